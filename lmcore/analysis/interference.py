@@ -1,0 +1,106 @@
+"""Turning edits into a tap that changes values as the model computes them."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from lmcore.analysis.edits import Edit
+from lmcore.errors import LmError
+from lmcore.models.ngram.model import Ngram
+from lmcore.models.protocol import Model
+from lmcore.models.shape import Smoothing
+from lmcore.models.tap import OFF, Tap
+
+Change = Callable[[Any], Any]
+FAR = 1e4  # a logit this much lower has a softmax of exactly 0
+# Sites where a held value is the one that the pass carries on with.
+HOLDABLE = (
+    "input_gate",
+    "forget_gate",
+    "output_gate",
+    "proposal",
+    "cell",
+    "state",
+    "step",
+    "keep",
+    "units",
+)
+
+
+def apply(model: Model, edits: tuple[Edit, ...]) -> tuple[Model, Tap]:
+    """The model to run, and the tap to run it with."""
+    if not edits:
+        return model, OFF
+    if isinstance(model, Ngram):
+        return _recount(model, edits), OFF
+    probe = Tap()
+    model.predict(np.zeros((1, 1), int), None, probe)
+    changes: dict[str, list[Change]] = defaultdict(list)
+    for edit in edits:
+        name, change = _change(edit)
+        everywhere = edit.kind in ("unscaled", "temperature", "top_k")
+        for layer in range(model.shape.layers) if everywhere else [edit.layer]:
+            if not _fits(edit, probe, f"{layer}.{name}", model.shape.experts):
+                raise LmError(f"this model cannot have {edit}")
+            changes[f"{layer}.{name}"].append(change)
+    in_turn = {name: partial(reduce, lambda v, f: f(v), fs) for name, fs in changes.items()}
+    return model, Tap(in_turn, only=())
+
+
+def _change(edit: Edit) -> tuple[str, Change]:
+    def held(where: Any, to: float, values: Any) -> Any:
+        values = values.clone()
+        values[where] = to
+        return values
+
+    def alone(logits: Any) -> Any:
+        others = [expert for expert in range(logits.shape[-1]) if expert != edit.index]
+        return held((..., others), -FAR, logits)
+
+    changes: dict[str, tuple[str, Change]] = {
+        "silence_head": ("mix", partial(held, (slice(None), edit.index), 0.0)),
+        "unscaled": ("scale", lambda _: 1.0),
+        "hold": (edit.site, partial(held, (..., edit.index), edit.value)),
+        "ban_expert": ("router_logits", partial(held, (..., edit.index), -FAR)),
+        "force_expert": ("router_logits", alone),
+        "temperature": ("router_logits", lambda logits: logits / edit.value),
+        "top_k": ("top_k", lambda _: int(edit.value)),
+    }
+    return changes.get(edit.kind, ("", lambda value: value))
+
+
+def _fits(edit: Edit, probe: Tap, name: str, experts: int) -> bool:
+    if name not in probe.sites:
+        return False
+    size = probe.sites[name].array().shape
+    match edit.kind:
+        case "silence_head":
+            return edit.index < size[0]
+        case "hold":
+            return edit.site in HOLDABLE and edit.index < size[-1]
+        case "temperature":
+            return 0.01 <= edit.value <= 100
+        case "top_k":
+            return 1 <= edit.value <= experts
+    return edit.kind == "unscaled" or edit.index < experts
+
+
+def smoothings(model: Ngram) -> tuple[Smoothing, ...]:
+    """Maximum likelihood and add-k use the top order alone, so they need all of its counts."""
+    return ("kneser-ney", "interpolated", *(() if model.pruned else ("add-k", "mle")))
+
+
+def _recount(model: Ngram, edits: tuple[Edit, ...]) -> Ngram:
+    shape = model.shape
+    for edit in edits:
+        if edit.kind == "order" and 1 <= edit.value <= model.shape.order:
+            shape = replace(shape, order=int(edit.value))
+        elif edit.kind == "smoothing" and edit.smoothing in smoothings(model):
+            shape = replace(shape, smoothing=edit.smoothing)
+        else:
+            raise LmError(f"this model's counts do not allow {edit}")
+    return Ngram(shape, model.tables[: shape.order])

@@ -1,0 +1,74 @@
+"""A model's next-token probabilities, remembering the work done for earlier keystrokes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from cachetools import LRUCache
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.interference import apply
+from lmcore.bundle import Bundle
+from lmcore.models.protocol import Floats, Path, State
+from lmcore.models.tap import Tap
+
+CACHED_BYTES = 6_000_000  # of distributions
+CACHED_STATES = 4
+
+
+class Reader:
+    """The caches only save time: an answer depends on the tokens alone."""
+
+    def __init__(self, bundle: Bundle, edits: tuple[Edit, ...] = ()) -> None:
+        self.bundle, self.edits = bundle, edits
+        self.model, self.tap = apply(bundle.model, edits)
+        self._edited: Reader | None = None
+        self.states: LRUCache[Path, State] = LRUCache(CACHED_STATES)
+        self.answers: LRUCache[Path, Floats] = LRUCache(CACHED_BYTES, lambda row: row.nbytes)
+
+    def edited(self, edits: tuple[Edit, ...]) -> "Reader":
+        """A reader of the same weights, with these edits to every pass."""
+        if edits == self.edits:
+            return self
+        if self._edited is None or self._edited.edits != edits:
+            self._edited = Reader(self.bundle, edits)
+        return self._edited
+
+    def recording(self, *names: str) -> Tap:
+        """A new tap with this reader's edits, which records the named sites, or else all."""
+        return Tap(self.tap.edits, only=names or None)
+
+    def after(self, trunk: Path, paths: Sequence[Path] = ((),)) -> list[Floats]:
+        """The (V,) probabilities of the token after `trunk + path`, for each path."""
+        dropped = min(self.model.window_start(len(trunk)), len(trunk) - 1)
+        visible = trunk[dropped:]
+        found: dict[Path, Floats] = {}
+        # The stem is the part of a window that lies in the trunk, less the trunk's last token.
+        missing: dict[Path, list[tuple[Path, Path]]] = defaultdict(list)
+        for path in paths:
+            length = len(trunk) + len(path)
+            start = min(self.model.window_start(length), length - 1) - dropped
+            window = (visible + path)[start:]
+            if (answer := self.answers.get(window)) is not None:
+                found[path] = answer
+            else:
+                missing[visible[start:-1]].append((path, window))
+        for stem, wanted in missing.items():
+            answers = self._compute(stem, [window[len(stem) :] for _, window in wanted])
+            for (path, window), answer in zip(wanted, answers, strict=True):
+                found[path] = self.answers[window] = answer.copy()  # a view would hold the batch
+        return [found[path] for path in paths]
+
+    def _compute(self, stem: Path, branches: list[Path]) -> Floats:
+        if self.bundle.card.sees_the_answer:
+            # Without the mask a new token changes all the earlier ones, so no state can be reused.
+            passes = (self.model.predict(np.array([stem + b]), None, self.tap)[0] for b in branches)
+            return np.exp([log_probabilities[0, -1] for log_probabilities in passes])
+        return self.model.branch(branches, self._state(stem), self.tap)
+
+    def _state(self, stem: Path) -> State:
+        if stem and stem not in self.states:
+            known = max((s for s in self.states if stem[: len(s)] == s), key=len, default=())
+            unread = stem[len(known) :]
+            self.states[stem] = self.model.advance(unread, self.states.get(known), self.tap)
+        return self.states.get(stem)

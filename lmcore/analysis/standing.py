@@ -1,0 +1,97 @@
+"""Where one chosen word stands among a model's candidates, however far down."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lmcore.analysis.candidates import Candidate, next_words, raw_context, word_token_candidates
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Search
+from lmcore.analysis.words import Guess
+from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
+
+RANK_FLOOR = 1e-6  # rivals less likely than this are not counted one by one
+MAX_RIVALS = 5000  # paths followed to count them
+
+
+@dataclass(frozen=True)
+class Standing:
+    probability: float
+    rank: int | None = None  # None while it is being counted, and for a word with no chance
+    at_least: bool = False  # the count was cut short, so the true rank is this or lower down
+
+
+def word_probability(
+    reader: Reader, text: str, word: str, typed: int | None = None
+) -> tuple[float, Guess]:
+    """As the next word, or as a completion: whichever is likelier, unless `typed` says."""
+    if reader.bundle.tokenizer.kind == "word":
+        return _word_token_standing(reader, text, word).probability, Guess(word, 0)
+    word = "" if word == SPECIALS[END] else word
+    search = AimedSearch(reader, text, word)
+    guesses = [Guess(word, n) for n in ([0, len(search.typed)] if typed is None else [typed])]
+
+    def best() -> Guess:
+        return max(guesses, key=search.probability)
+
+    while True:
+        # Go deep along the likeliest path first: once it settles, most others can be dropped.
+        settled = search.masses.get(best(), 0.0)
+        least = TAIL_TOLERANCE * (settled or max((node.mass for node in search.open), default=0))
+        if not search.step(lambda node, least=least: node.mass >= least):  # type: ignore[misc]
+            return search.probability(best()), best()
+
+
+def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
+    """The probability at once, then again after each pass of the count; the last has the rank."""
+    if reader.bundle.tokenizer.kind == "word":
+        yield _word_token_standing(reader, text, word)
+        return
+    probability, guess = word_probability(reader, text, word)
+    yield Standing(probability)
+    if not probability:
+        return
+    search = Search(reader, text, max(probability / 4, RANK_FLOOR))
+    own = probability * search.tail_mass
+    for _ in range(MAX_RIVALS // AT_ONCE):
+        if not search.step(lambda node: node.mass > own / 2):
+            break
+        yield Standing(probability)
+    ahead = sum(mass > own for rival, mass in search.masses.items() if rival != guess)
+    unsure = probability < RANK_FLOOR or any(node.mass > own for node in search.open)
+    yield Standing(probability, ahead + 1, unsure)
+
+
+def _word_token_standing(reader: Reader, text: str, word: str) -> Standing:
+    candidates = word_token_candidates(reader, text, top=len(reader.bundle.tokenizer))
+    for rank, candidate in enumerate(candidates, start=1):
+        if candidate.word == word:
+            return Standing(candidate.probability, rank)
+    return Standing(0.0)
+
+
+def token_standing(reader: Reader, text: str, word: str) -> tuple[str, Standing]:
+    """Among raw tokens: the first token of the word, with or without a space, and its place."""
+    tokenizer = reader.bundle.tokenizer
+    (after,) = reader.after(raw_context(reader, text)[1])
+    spaced = [" " + word] if tokenizer.kind == "bpe" and not word[0].isspace() else []
+    firsts = [tokenizer.encode(spelling) for spelling in [word, *spaced]]
+    token = max(firsts, key=lambda tokens: (-len(tokens), after[tokens[0]]))[0]
+    chance = float(after[token]) if token != UNKNOWN else 0.0
+    rank = int((after > chance).sum()) + 1 if chance else None
+    return tokenizer.label(token), Standing(chance, rank)
+
+
+def rescored(reader: Reader, text: str, candidates: Sequence[Candidate], raw: bool) -> list[float]:
+    """This reader's probabilities for another's candidates."""
+    if raw:
+        (after,) = reader.after(raw_context(reader, text)[1])
+        return [float(after[candidate.token]) for candidate in candidates]
+    # A word that this reader lists too gets the very figure that its own list would show.
+    own = {
+        (c.word, c.typed): c.probability
+        for c in next_words(reader, text, len(candidates) or 1).candidates
+    }
+    return [
+        own.get((c.word, c.typed)) or word_probability(reader, text, c.word, c.typed)[0]
+        for c in candidates
+    ]

@@ -1,0 +1,110 @@
+"""One real forward pass over the end of a text, with everything that it computed on the way."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmcore.analysis.candidates import check_prompt, raw_context
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.words import read as read_word
+from lmcore.analysis.words import unfinished_word
+from lmcore.models.ngram.model import Ngram
+from lmcore.models.protocol import Floats, Path
+from lmcore.models.shape import Shape
+from lmcore.text.tokenizer import END, SPECIALS, Tokenizer
+
+LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each place
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """T tokens were read. `tokens` has one more: the guess that follows the last."""
+
+    tokenizer: Tokenizer
+    shape: Shape
+    tokens: Path
+    labels: list[str]
+    earlier: Path  # the tokens before the window, which the model did not see
+    sites: dict[str, NDArray[Any]]
+    probabilities: Floats  # (T, V)
+    unedited: Floats | None  # the same without the edits, if there are any
+    to_end: list[int]  # bytes of text after each token, which marks a place for any tokenizer
+    guess_at: int  # the token after which the guessed word begins
+
+    def __len__(self) -> int:
+        return len(self.tokens) - 1
+
+    def place(self, to_end: int | None) -> int:
+        """The token that ends this many bytes before the end, or just before that."""
+        if to_end is None:
+            return self.guess_at
+        return max(0, sum(bytes_left >= to_end for bytes_left in self.to_end) - 1)
+
+    def guess_after(self, at: int) -> tuple[str, str]:
+        """The text up to a token, and the word that it goes on to."""
+        decode, whole = self.tokenizer.decode, self.earlier + self.tokens
+        cut = len(self.earlier) + at + 1
+        before = decode(whole[:cut]).rstrip("\ufffd")  # a token may end inside a character
+        rest = decode(whole)[len(before) :]
+        if self.tokenizer.kind == "word":
+            return before.lstrip() + " ", self.labels[at + 1].strip()
+        found = read_word(unfinished_word(before), rest[:200].encode(), True)
+        if not found or not found.guess.word:
+            return before, SPECIALS[END]
+        # Up to where the word begins, so that taking out other words leaves its start alone.
+        return (before + found.adds).removesuffix(found.guess.word), found.guess.word
+
+    def has(self, name: str) -> bool:
+        return name in self.sites or f"0.{name}" in self.sites
+
+
+def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
+    """`guess` is what a candidate adds: "" for the end of the text, None for the likeliest token."""
+    check_prompt(text)
+    bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
+    read = raw_context(reader, text)[1]
+    guess_at = len(read) - 1
+    if guess and len(whole := bundle.prompt_tokens(text + guess)) > 1:
+        # A completion's word began in the text, and may be cut into tokens in a new way.
+        completes = (
+            unfinished_word(text) and unfinished_word(text + guess[:1]) and not guess[0].isspace()
+        )
+        before = (
+            raw_context(reader, text.removesuffix(unfinished_word(text)))[1] if completes else read
+        )
+        shared = next(
+            (n for n, (a, b) in enumerate(zip(before, whole, strict=False)) if a != b), len(before)
+        )
+        read, last, guess_at = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1
+    else:
+        last = END if guess is not None else int(reader.edited(()).after(read)[0].argmax())
+
+    # An N-gram's window is a few tokens and slides, so a longer stretch of its text is shown.
+    slides = isinstance(reader.model, Ngram)
+    start = max(0, len(read) - LEAST_SHOWN) if slides else reader.model.window_start(len(read))
+    state = reader.model.advance(read[:start], None) if slides else None
+    window, tap = np.array([read[start:]]), reader.recording()
+    probabilities = np.exp(reader.model.predict(window, state, tap)[0][0])
+    unedited = None
+    if reader.edits:
+        state = bundle.model.advance(read[:start], None) if slides else None
+        unedited = np.exp(bundle.model.predict(window, state)[0][0])
+
+    tokens = (*read[start:], last)
+    sizes = [len(tokenizer.pieces[token]) or 1 for token in tokens[1:]]
+    sizes[-1] *= bool(guess)  # the likeliest token differs between models, so it is not counted
+    return Trace(
+        tokenizer=tokenizer,
+        shape=reader.model.shape,
+        tokens=tokens,
+        labels=tokenizer.labels((*read, last)[max(0, start - 3) :])[min(3, start) :],
+        earlier=read[:start],
+        sites={name: site.array() for name, site in tap.sites.items()},
+        probabilities=probabilities,
+        unedited=unedited,
+        to_end=list(accumulate(reversed(sizes)))[::-1],
+        guess_at=max(0, guess_at - start),
+    )

@@ -1,0 +1,119 @@
+"""What counts as a word, and which word a continuation of the text spells.
+
+A word is letters and digits with inner apostrophes. A Chinese or Japanese character is a word by
+itself, and so is any other mark.
+"""
+
+import codecs
+from bisect import bisect_left
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from lmcore.text.tokenizer import END, SPECIALS, Tokenizer
+
+_ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_LETTER = rf"(?:(?!{_ALONE})[\p{{L}}\p{{N}}\p{{M}}])"
+_WORD = rf"{_LETTER}+(?:['’]{_LETTER}+)*"
+_NEXT = regex.compile(rf"\s*(?:(?P<word>{_WORD})|(?P<mark>\S))")
+_UNFINISHED = regex.compile(rf"(?r){_WORD}['’]?\Z")
+# The last run of letters, marks or spaces. No token reaches back across its start.
+_TAIL = regex.compile(r"(?r)(?: ?(?:[\p{L}\p{N}\p{M}'’]+|[^\p{L}\p{N}\p{M}\s]+)| +|\s)\Z")
+_ENDS_A_WORD = regex.compile(rf"['’](?!{_LETTER}).|(?!{_LETTER})[^'’]", regex.DOTALL)
+
+
+class Guess(NamedTuple):
+    word: str  # empty for the end of the text
+    typed: int  # how many of its characters are typed already
+
+
+class Reading(NamedTuple):
+    """What a continuation spells so far."""
+
+    guess: Guess
+    adds: str  # the part of the continuation that spells it
+    settled: bool  # nothing that follows can change the guess
+    whole: bool = False  # a boundary right here would settle this guess
+
+
+def unfinished_word(text: str) -> str:
+    """The word that the text ends in, if more letters could still join it."""
+    found = _UNFINISHED.search(text[-200:])
+    return found[0] if found else ""
+
+
+def is_one_word(text: str) -> bool:
+    return text == text.strip() and bool(_NEXT.fullmatch(text))
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word and each mark of a text begins and ends."""
+    return [found.span(found.lastgroup or 0) for found in _NEXT.finditer(text.rstrip())]
+
+
+def tail_of(text: str) -> str:
+    found = _TAIL.search(text[-200:])
+    return found[0] if found else ""
+
+
+@lru_cache(maxsize=4096)
+def read(typed: str, continuation: bytes, ended: bool = False) -> Reading | None:
+    """The first word that a continuation finishes or adds after the unfinished word `typed`.
+
+    None if the bytes are not text. They may stop in the middle of a character.
+    """
+    try:
+        more, used = codecs.utf_8_decode(continuation, "strict", ended)
+    except UnicodeDecodeError:
+        return None
+    text, clean_end = typed + more, used == len(continuation)
+    found = _NEXT.match(text)
+    if found and found.end() <= len(typed):  # the typed word has not grown
+        if not ended and text[found.end() :] in ("", "'", "’"):
+            # It still may. If an apostrophe came and no letter follows, that is the guess.
+            pending = more if text[found.end() :] == more else ""
+            return Reading(Guess(pending, 0), pending, False, bool(pending) and clean_end)
+        found = _NEXT.match(text, len(typed))
+    if not found:
+        return Reading(Guess("", 0), "", ended)
+    word = found["word"] or found["mark"]
+    guess = Guess(word, len(typed) if found.start() < len(typed) else 0)
+    adds = text[len(typed) : found.end()]
+    if ended or found["mark"] or text[found.end() :] not in ("", "'", "’"):
+        return Reading(guess, adds, True)
+    return Reading(guess, adds, False, whole=clean_end)
+
+
+class Spelling:
+    """A tokenizer's tokens, arranged for looking up by their bytes."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.pieces = tokenizer.pieces
+        self.in_order = np.array(
+            sorted(range(len(SPECIALS), len(tokenizer)), key=self.pieces.__getitem__), int
+        )
+        self.sorted_pieces = [self.pieces[token] for token in self.in_order.tolist()]
+        self.longest = max(map(len, self.pieces))
+        # 1 for a token that is sure to end a word before it, and 0 for one that may not.
+        ends = [bool(_ENDS_A_WORD.match(piece.decode(errors="ignore"))) for piece in self.pieces]
+        self.boundary = np.array(ends, np.float32)
+        self.boundary[END] = 1
+
+    def beginning_with(self, prefix: bytes) -> np.ndarray:
+        first = bisect_left(self.sorted_pieces, prefix)
+        return self.in_order[first : bisect_left(self.sorted_pieces, prefix + b"\xff\xff", first)]
+
+    def short_of(self, wanted: bytes) -> list[int]:
+        """The tokens that spell a beginning of `wanted`, but not all of it."""
+        tokens = []
+        for length in range(1, min(len(wanted), self.longest + 1)):
+            at = bisect_left(self.sorted_pieces, wanted[:length])
+            while at < len(self.sorted_pieces) and self.sorted_pieces[at] == wanted[:length]:
+                tokens.append(int(self.in_order[at]))
+                at += 1
+        return tokens
+
+
+spelling_of = lru_cache(maxsize=8)(Spelling)

@@ -1,0 +1,91 @@
+"""The card: everything about a saved model but its numbers. `docs/formats.md` describes it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lmcore.errors import LmError, explain
+from lmcore.models.registry import family_named
+from lmcore.models.shape import Shape
+from lmcore.text.parts import Cut, TokenizerKind
+
+FORMAT = 1
+CARD = "card.json"
+Bits = Literal[8, 16, 32]
+# A plain name, so that a card cannot point outside its folder.
+FileName = Annotated[str, Meta(pattern=r"^[a-z]+-[0-9a-f]{8}\.[a-z]+$")]
+
+
+class Point(Struct, frozen=True, omit_defaults=True):
+    """A place on a training curve. Losses are nats a token."""
+
+    step: int
+    seconds: float
+    tokens: int
+    train_loss: float | None = None
+    valid_loss: float | None = None
+    accuracy: float | None = None  # on a generated task
+
+
+class Score(Struct, frozen=True):
+    """A model's fit to a text. JSON has no infinity, so a zero probability gives `None`."""
+
+    tokens: int
+    unknown: int  # tokens that were scored as `<unk>`, which hides what they were
+    loss: float | None
+    perplexity: float | None
+    bits_per_byte: float | None
+    impossible: str | None = None  # the first token that had no chance, with what came before it
+
+
+class History(Struct, frozen=True, kw_only=True):
+    """How the model was made."""
+
+    recipe: dict[str, Any] = {}
+    text_digest: str = ""  # runs with the same digest can be drawn on one chart
+    hardware: str = ""
+    steps: int = 0
+    tokens: int = 0
+    train_seconds: float = 0.0
+    kept_step: int = 0  # the step with the best held-out loss, whose weights these are
+    score: Score | None = None
+    source_scores: dict[str, Score] = {}
+    curve: list[Point] = []
+    notes: list[str] = []
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    family: str
+    shape: Shape
+    tokenizer: TokenizerKind
+    cut: Cut
+    parameters: int
+    active_parameters: int
+    bits: Bits = 32
+    about: dict[str, str] = {}  # credits, licence and limits, from the recipe
+    history: History = History()
+    weights_file: FileName = "weights-00000000.safetensors"
+    tokenizer_file: FileName = "tokenizer-00000000.json"
+
+    @property
+    def sees_the_answer(self) -> bool:
+        return not self.shape.causal
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def read_card(folder: Path, name: str) -> Card:
+    try:
+        data = (folder / CARD).read_bytes()
+        if msgspec.json.decode(data, type=_Version).format > FORMAT:
+            raise LmError("it was saved by a newer lmplay; upgrade to open it")
+        card = msgspec.json.decode(data, type=Card)
+        family_named(card.family)
+    except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
+        raise LmError(f"cannot open the card of {name}: {explain(error)}") from None
+    return card

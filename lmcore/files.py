@@ -1,0 +1,33 @@
+"""Where lmplay's files live, and how they are written so that a crash loses nothing."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).parent
+# A checkout keeps the assets beside the package; a wheel carries them inside it.
+ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+
+
+def home() -> Path:
+    """The folder for a person's own models and runs."""
+    chosen = os.environ.get("LMPLAY_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("lmplay", False)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Afterwards `path` holds its old contents or all of `data`, even after a kill."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a full disk's error names no file
+        raise
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,8 @@
+"""The limits on what lmplay accepts. All are far above real use, and are checked before any work."""
+
+MAX_PROMPT = 100_000  # characters
+MAX_TOP = 1000  # candidates in a list
+MAX_BYTES = 200_000_000  # of text in a file, a folder or a run
+MAX_FILES = 20_000  # in a folder
+MAX_VOCABULARY = 500_000
+MAX_PARAMETERS = 100_000_000

@@ -1,0 +1,1 @@
+"""Blocks that the neural families are built from."""

@@ -1,0 +1,17 @@
+"""Starting values for weights."""
+
+import torch
+from torch import Tensor, nn
+
+
+def normal(*size: int, std: float) -> Tensor:
+    """Random weights. An outline gets none: drawing them would load half of torch's compiler."""
+    weights = torch.empty(size)
+    return weights if weights.is_meta else weights.normal_(std=std)
+
+
+def linear(inputs: int, outputs: int, gain: float = 0.6, bias: bool = False) -> nn.Linear:
+    """A layer whose outputs start at `gain` times the size of its inputs."""
+    layer = nn.Linear(inputs, outputs, bias)
+    layer.weight = nn.Parameter(normal(outputs, inputs, std=gain * inputs**-0.5))
+    return layer

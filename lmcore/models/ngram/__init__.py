@@ -1,0 +1,1 @@
+"""The N-gram: counting, smoothing, predicting and exporting, in numpy alone."""

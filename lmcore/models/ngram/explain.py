@@ -1,0 +1,71 @@
+"""One N-gram probability, taken apart order by order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmcore.models.ngram.counts import CONTINUATION, RAW
+from lmcore.models.ngram.model import Ngram
+from lmcore.models.ngram.smoothing import kind_of_count, leftover, shares
+from lmcore.models.protocol import Path
+
+FOLLOWERS = 60
+
+
+@dataclass(frozen=True)
+class Term:
+    """What one order adds: `reaching · share`. Order 0 is the even spread under them all."""
+
+    order: int
+    context: Path
+    reaching: float  # the product of the back-off weights above it
+    share: float
+    backoff: float = 0.0
+    count: int = 0  # the count that the share is made from
+    total: int = 0  # of such counts after this context, before any pruning; 0 if it is unseen
+    discount: float = 0.0  # count - share · total
+    continuation: bool = False  # `count` is of different tokens before it, not of occurrences
+    occurrences: int = 0
+    followers: tuple[tuple[int, int], ...] = ()  # the commonest (token, count) after the context
+    different_followers: int = 0
+
+    @property
+    def adds(self) -> float:
+        return self.reaching * self.share
+
+
+def explain(model: Ngram, history: Path, token: int) -> list[Term]:
+    """The terms from the longest context down. Their `adds` sum to the token's probability."""
+    whole, terms, reaching = model.context_of(history), [], 1.0
+    for length in range(len(whole), -1, -1):
+        context, table, top = (
+            whole[len(whole) - length :],
+            model.tables[length],
+            length == len(whole),
+        )
+        row = model.row_of(context) if context else 0
+        if row < 0 or not table.totals[RAW, row]:
+            terms.append(Term(length + 1, context, reaching, 0.0, float(not model.keeps_zeros)))
+        else:
+            rows, kind = model.followers(length, row), kind_of_count(model.shape, top)
+            tokens, counts = table.keys[rows] % model.shape.vocabulary, table.counts[kind, rows]
+            own, here = shares(model.shape, table, rows, top), tokens == token
+            share, count, total = own[here].sum(), counts[here].sum(), table.totals[kind, row]
+            common = np.argsort(-counts, kind="stable")[: min(FOLLOWERS, np.count_nonzero(counts))]
+            term = Term(
+                order=length + 1,
+                context=context,
+                reaching=reaching,
+                share=float(share),
+                backoff=float(leftover(own.sum())),
+                count=int(count),
+                total=int(total),
+                discount=round(float(count - share * total), 9),
+                continuation=kind == CONTINUATION,
+                occurrences=int(table.counts[RAW, rows][here].sum()),
+                followers=tuple(zip(tokens[common].tolist(), counts[common].tolist(), strict=True)),
+                different_followers=int(np.count_nonzero(counts)),
+            )
+            terms.append(term)
+        reaching *= terms[-1].backoff
+    return [*terms, Term(0, (), reaching, float(model.uniform[token]))]

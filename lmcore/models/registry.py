@@ -1,0 +1,45 @@
+"""The families. Each is imported when it is first used, because torch is slow to import."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from lmcore.errors import LmError
+
+_NGRAM = ("order", "smoothing", "add_k", "interpolation")
+_NEURAL = ("layers", "width", "context", "dropout")
+_RECURRENT = (*_NEURAL, "embedding")
+_ATTENTION = (*_NEURAL, "heads", "feed_forward", "positions", "norm", "scale", "causal")
+_MOE = (*_ATTENTION, "experts", "top_k", "balance")
+
+
+@dataclass(frozen=True)
+class Family:
+    title: str
+    location: str
+    settings: tuple[str, ...]  # the fields of `Shape` that it reads
+
+    @property
+    def neural(self) -> bool:
+        return "width" in self.settings
+
+    def load(self) -> Any:
+        """The class, which follows `Model`."""
+        return resolve_name(self.location)
+
+
+FAMILIES = {
+    "ngram": Family("N-gram", "lmcore.models.ngram.model:Ngram", _NGRAM),
+    "rnn": Family("RNN", "lmcore.models.rnn:Rnn", _RECURRENT),
+    "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", _RECURRENT),
+    "transformer": Family("Transformer", "lmcore.models.transformer:Transformer", _ATTENTION),
+    "moe": Family("MoE", "lmcore.models.moe:Moe", _MOE),
+    "ssm": Family("State-space", "lmcore.models.ssm:Ssm", _NEURAL),
+}
+MAIN_FAMILIES = ("ngram", "lstm", "transformer", "moe")
+
+
+def family_named(name: str) -> Family:
+    if name not in FAMILIES:
+        raise LmError(f"no family is named {name}; there are {', '.join(FAMILIES)}")
+    return FAMILIES[name]

@@ -1,0 +1,156 @@
+"""Models by name: the shipped ones (`en/lstm`), a person's own, and their snapshots (`mine@40`)."""
+
+import difflib
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lmcore.card import CARD, Card, read_card
+from lmcore.errors import LmError
+from lmcore.files import ASSETS, home
+from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
+
+if TYPE_CHECKING:
+    from lmcore.bundle import Bundle
+
+SHIPPED = ASSETS / "models"
+CHECKPOINT = "checkpoint.safetensors"
+_NAME = re.compile(r"\w([\w.-]{0,38}\w)?")
+
+
+def own_folder(name: str) -> Path:
+    if not _NAME.fullmatch(name):
+        raise LmError(
+            f"{name!r} cannot be a name: use up to 40 letters, digits, - _ and inner dots"
+        )
+    return home() / "models" / name
+
+
+def snapshot_folder(name: str, step: int) -> Path:
+    return own_folder(name) / "snapshots" / str(step)
+
+
+def snapshot_steps(name: str) -> list[int]:
+    return sorted(int(card.parent.name) for card in own_folder(name).glob(f"snapshots/*/{CARD}"))
+
+
+@cache
+def languages() -> list[str]:
+    return sorted({card.parts[-3] for card in SHIPPED.glob(f"*/*/{CARD}")})
+
+
+def default_names(language: str) -> list[str]:
+    if language not in languages():
+        raise LmError(f"no models ship for {language}; there are {', '.join(languages())}")
+    return [f"{language}/{family}" for family in MAIN_FAMILIES]
+
+
+@cache
+def shipped_names() -> list[str]:
+    names = [f"{language}/{family}" for language in languages() for family in FAMILIES]
+    return [name for name in names if (SHIPPED / name / CARD).exists()]
+
+
+def own_names() -> list[str]:
+    """The person's models, and runs that were cut off before they saved one."""
+    folders = sorted((home() / "models").glob("*"))
+    return [folder.name for folder in folders if _NAME.fullmatch(folder.name) and _in_use(folder)]
+
+
+def _in_use(folder: Path) -> bool:
+    return (folder / CARD).exists() or (folder / CHECKPOINT).exists()
+
+
+def is_taken(name: str) -> bool:
+    return _in_use(own_folder(name))
+
+
+def can_resume(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and (own_folder(name) / CHECKPOINT).exists()
+
+
+def free_name(stem: str, suffixes: tuple[str, ...] = ("",)) -> str:
+    """`stem`, or `stem-2`, `stem-3`…, whichever is first free with every suffix."""
+    number, name = 1, stem
+    while any(is_taken(name + suffix) for suffix in suffixes):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def find(name: str) -> Path:
+    """A name's folder. Any other folder with a card can be given by its path."""
+    if name in shipped_names():
+        return SHIPPED / name
+    owner, _, step = name.partition("@")
+    if _NAME.fullmatch(owner):
+        folder = snapshot_folder(owner, int(step)) if step.isdecimal() else own_folder(owner)
+        if (folder / CARD).exists() and (step.isdecimal() or owner == name):
+            return folder
+    if can_resume(name):
+        raise LmError(f"{name} was cut off before it finished: lmplay train --resume {name}")
+    if len(name) < 255 and (Path(name).expanduser() / CARD).exists():
+        return Path(name).expanduser()
+    close = difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
+    hint = f"did you mean {close[0]}?" if close else "`lmplay models` lists them"
+    raise LmError(f"no model is named {name}; {hint}")
+
+
+def load(name: str) -> "Bundle":
+    from lmcore import bundle  # here, so that the app can draw before numpy is loaded
+
+    return bundle.load(find(name), name)
+
+
+def card_of(name: str) -> Card:
+    return read_card(find(name), name)
+
+
+@contextmanager
+def claim(name: str) -> Iterator[Path]:
+    """Keep other runs and other windows off a name."""
+    import filelock  # here, because it is slow to import and predicting does not need it
+
+    folder = own_folder(name)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder.with_name(f".{name}.lock")).acquire(blocking=False)
+    except filelock.Timeout:
+        raise LmError(f"{name} is being trained right now") from None
+    with held:
+        yield folder
+
+
+def _require_own(name: str) -> None:
+    if name in shipped_names():
+        raise LmError(f"{name} ships with lmplay, and cannot be renamed or deleted")
+    if not is_taken(name):
+        raise LmError(f"you have no model named {name}")
+
+
+def rename(name: str, new_name: str) -> None:
+    _require_own(name)
+    if is_taken(new_name):
+        raise LmError(f"you already have a model named {new_name}")
+    with claim(name) as folder, claim(new_name) as new_folder:
+        discard(new_folder)
+        folder.rename(new_folder)
+
+
+def delete(name: str) -> None:
+    _require_own(name)
+    with claim(name) as folder:
+        discard(folder)
+
+
+def discard(folder: Path) -> None:
+    """Move it out of sight first, so that a kill never leaves half a model under its name."""
+    if folder.exists():
+        trash = Path(tempfile.mkdtemp(prefix=".trash", dir=folder.parent))
+        folder.rename(trash / folder.name)
+        shutil.rmtree(trash)

@@ -1,0 +1,88 @@
+"""Byte-pair encoding (Sennrich et al. 2016) by sentencepiece, set up to lose nothing.
+
+A character that has no token of its own is spelled as its UTF-8 bytes.
+"""
+
+import io
+import random
+import re
+from collections import Counter
+from typing import Self
+
+import sentencepiece
+
+from lmcore.text.tokenizer import END, SPECIALS, START, UNKNOWN, Tokenizer
+
+SPACE_MARK = "▁"  # what sentencepiece writes for a space
+RESERVED = len(SPECIALS) + 256
+SAMPLE_PER_TOKEN = 500  # characters of text to learn from, for each token wanted
+# A run of text that is short enough for sentencepiece, and holds no character that it drops.
+_CHUNK = re.compile(r"[^\n\0▁▅]{1,800}")
+
+
+class BpeTokenizer(Tokenizer):
+    kind = "bpe"
+
+    def __init__(self, saved: bytes) -> None:
+        self.saved = saved
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=saved)
+        learned = self.processor.id_to_piece(list(range(RESERVED, len(self.processor))))
+        self.pieces = [b""] * len(SPECIALS) + [bytes([byte]) for byte in range(256)]
+        self.pieces += [piece.replace(SPACE_MARK, " ").encode() for piece in learned]
+
+    @classmethod
+    def learn(cls, parts: list[str], size: int) -> Self:
+        """Learn at most `size` tokens from an even sample of the text."""
+        share = size * SAMPLE_PER_TOKEN / max(1, sum(map(len, parts)))
+        draw = random.Random(0).random
+        sample = "\n".join(c for part in parts for c in _CHUNK.findall(part) if draw() < share)
+        # Chinese has more characters than we have tokens: the rarest are left to their bytes.
+        rare = Counter(sample).most_common()[(size - RESERVED) * 3 // 4 :]
+        sample = sample.translate({ord(character): "\n" for character, _ in rare})
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            # The extra line gives the space a token even where the text has none.
+            sentence_iterator=iter([". .", *filter(None, sample.split("\n"))]),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            required_chars=SPACE_MARK,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            add_dummy_prefix=False,
+            allow_whitespace_only_pieces=True,
+            split_digits=True,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            num_threads=1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def encode(self, text: str) -> list[int]:
+        # A literal ▁ would come back as a space, so it is spelled in bytes.
+        first, *rest = text.split(SPACE_MARK)
+        tokens: list[int] = self.processor.encode(first)
+        for run in rest:
+            tokens += [len(SPECIALS) + byte for byte in SPACE_MARK.encode()]
+            tokens += self.processor.encode(run)
+        return tokens
+
+    def encode_all(self, texts: list[str]) -> list[list[int]]:
+        # No token crosses a line end, and sentencepiece is much faster on short texts.
+        newline = len(SPECIALS) + ord("\n")
+        encoded = []
+        for text in texts:
+            tokens: list[int] = []
+            for line in text.split("\n"):
+                tokens += self.encode(line)
+                tokens.append(newline)
+            encoded.append(tokens[:-1])
+        return encoded
+
+    def to_bytes(self) -> bytes:
+        return self.saved

@@ -1,0 +1,67 @@
+"""Texts that need no file. A recipe or a command names one as `builtin:NAME`."""
+
+import importlib
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from lmcore.errors import LmError
+from lmcore.files import ASSETS
+from lmcore.text import tasks
+from lmcore.text.parts import Cut
+
+PREFIX = "builtin:"
+_MODULES = """argparse ast calendar configparser csv dataclasses difflib fractions ftplib gettext
+    heapq inspect ipaddress logging mailbox optparse pickle pprint random shutil smtplib
+    statistics tarfile tempfile textwrap threading tokenize traceback"""
+
+
+@dataclass(frozen=True)
+class Builtin:
+    title: str
+    load: Callable[[], str]
+    prompt: str  # something worth typing into a model of it
+    cut: Cut = "stream"
+    is_task: bool = False
+
+
+def _python_docs() -> str:
+    from pydoc_data.topics import topics
+
+    # Some topics quote others whole, which would put held-out text into the training text.
+    paragraphs = (paragraph for topic in topics.values() for paragraph in topic.split("\n\n"))
+    return "\n\n".join(dict.fromkeys(paragraphs))
+
+
+def _python_source() -> str:
+    return "\n".join(inspect.getsource(importlib.import_module(name)) for name in _MODULES.split())
+
+
+def _stories(language: str) -> str:
+    return (ASSETS / "texts" / f"stories-{language}.txt").read_text(encoding="utf-8")
+
+
+def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:
+    return Builtin(f"Task: {title}", partial(tasks.generate, task), prompt, "lines", is_task=True)
+
+
+BUILTINS = {
+    "python-docs": Builtin("Python's documentation", _python_docs, "The value of the "),
+    "python-source": Builtin("Python's library source", _python_source, "    def __init__("),
+    "stories-en": Builtin("English stories", partial(_stories, "en"), "Once upon a ", "documents"),
+    "stories-zh": Builtin("Chinese stories", partial(_stories, "zh"), "从前有一", "documents"),
+    "copying": _task("copy across a gap", tasks.copying, "plant....="),
+    "brackets": _task("close the brackets", tasks.brackets, "([]{<>="),
+    "agreement": _task("agree past distractors", tasks.agreement, "the keys by the door="),
+    "addition": _task("add two numbers", tasks.addition, "127+045="),
+}
+
+
+def builtin_at(path: str) -> Builtin | None:
+    """The built-in text that a path names, if it has the prefix."""
+    if not path.startswith(PREFIX):
+        return None
+    if (name := path.removeprefix(PREFIX)) not in BUILTINS:
+        raise LmError(f"no built-in text is named {name}; there are {', '.join(BUILTINS)}")
+    return BUILTINS[name]

@@ -1,0 +1,66 @@
+"""What every tokenizer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmcore.text.parts import Cut, TokenizerKind
+
+Tokens = NDArray[np.int64]
+
+UNKNOWN, START, END = 0, 1, 2
+SPECIALS = ("<unk>", "<s>", "</s>")
+
+
+class Tokenizer(ABC):
+    kind: TokenizerKind
+    pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the three specials
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def to_bytes(self) -> bytes:
+        """The contents of the tokenizer's file, which the constructor takes."""
+
+    def encode_all(self, texts: list[str]) -> list[list[int]]:
+        return [self.encode(text) for text in texts]
+
+    def pack(self, parts: list[str], cut: Cut) -> Tokens:
+        """All the parts in one array: `<s> … </s> <s> … </s>`, or `<s> …` for a stream."""
+        end = [] if cut == "stream" else [END]
+        packed = []
+        for first in range(0, len(parts), 10_000):  # lists of ints are large, so a few at a time
+            framed = ([START, *ids, *end] for ids in self.encode_all(parts[first : first + 10_000]))
+            packed.append(np.fromiter(chain.from_iterable(framed), np.int64))
+        return np.concatenate(packed) if packed else np.zeros(0, np.int64)
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        return b"".join(self.pieces[token] for token in tokens).decode(errors="replace")
+
+    def label(self, token: int) -> str:
+        """One token for display; a piece of a character is shown as its byte."""
+        if token < len(SPECIALS):
+            return SPECIALS[token]
+        try:
+            return self.pieces[token].decode()
+        except UnicodeDecodeError:
+            return f"<{self.pieces[token].hex().upper()}>"
+
+    def labels(self, tokens: Sequence[int]) -> list[str]:
+        """A label a token, where the bytes of one character read `🙂¹ 🙂² 🙂³ 🙂⁴`."""
+        labels = [self.label(token) for token in tokens]
+        for first, token in enumerate(tokens):
+            piece = self.pieces[token]
+            if len(piece) == 1 and piece[0] >= 0xC0:
+                length = 2 + (piece[0] >= 0xE0) + (piece[0] >= 0xF0)
+                character = self.decode(tokens[first : first + length])
+                if len(character) == 1 and character != "\ufffd":
+                    labels[first : first + length] = [character + n for n in "¹²³⁴"[:length]]
+        return labels

@@ -1,0 +1,101 @@
+"""All that a run needs to carry on exactly where it was.
+
+The tokens are saved once, so that a resumed run depends on no outside file. The rest is one file,
+replaced in one step.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+from msgspec import Struct
+
+from lmcore.card import FORMAT, Point
+from lmcore.errors import LmError, explain
+from lmcore.files import write_atomically
+from lmcore.models.protocol import Tensors
+from lmcore.store import CHECKPOINT
+from lmcore.text.kinds import TOKENIZERS
+from lmcore.training.corpus import Corpus, Facts
+from lmcore.training.plan import Plan
+from lmcore.training.recipe import Recipe
+
+TOKENS = "tokens.safetensors"
+
+
+class Progress(Struct):
+    step: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    looks: int = 0  # how many of the planned measurements are done
+    recent_loss: float | None = None
+    best: Point | None = None
+    curve: list[Point] = []
+
+
+class Header(Struct, frozen=True):
+    format: int
+    recipe: Recipe
+    plan: Plan
+    progress: Progress
+    facts: Facts
+    once: int
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    recipe: Recipe
+    plan: Plan
+    corpus: Corpus
+    progress: Progress
+    tensors: dict[str, Tensors]  # "model", "best" and "optimiser"
+
+
+def save(checkpoint: Checkpoint, folder: Path) -> None:
+    corpus = checkpoint.corpus
+    if not (folder / CHECKPOINT).exists():
+        small = np.min_scalar_type(len(corpus.tokenizer))
+        tokens = {
+            "train": corpus.train.astype(small),
+            "valid": corpus.valid.astype(small),
+            "tokenizer": np.frombuffer(corpus.tokenizer.to_bytes(), np.uint8),
+        }
+        write_atomically(folder / TOKENS, safetensors.numpy.save(tokens))
+    recipe = msgspec.convert(
+        checkpoint.recipe.for_card() | {"about": checkpoint.recipe.about}, Recipe
+    )
+    header = Header(FORMAT, recipe, checkpoint.plan, checkpoint.progress, corpus.facts, corpus.once)
+    flat = {
+        f"{g}/{name}": v for g, group in checkpoint.tensors.items() for name, v in group.items()
+    }
+    metadata = {"lmplay": msgspec.json.encode(header).decode()}
+    write_atomically(folder / CHECKPOINT, safetensors.numpy.save(flat, metadata))
+
+
+def load(folder: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(folder / CHECKPOINT, "np") as file:
+            saved = (file.metadata() or {})["lmplay"]
+            if msgspec.json.decode(saved)["format"] > FORMAT:
+                raise LmError("it was saved by a newer lmplay; upgrade to open it")
+            header = msgspec.json.decode(saved, type=Header)
+        tensors: dict[str, Tensors] = {"model": {}, "best": {}, "optimiser": {}}
+        for key, values in safetensors.numpy.load_file(folder / CHECKPOINT).items():
+            group, _, name = key.partition("/")
+            tensors[group][name] = values
+        tokens = safetensors.numpy.load_file(folder / TOKENS)
+        tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
+    except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
+        raise LmError(f"cannot resume {folder.name}: {explain(e)}") from None
+    train, valid = tokens["train"].astype(np.int64), tokens["valid"].astype(np.int64)
+    corpus = Corpus(tokenizer, train, header.once, valid, header.facts)
+    recipe = msgspec.structs.replace(header.recipe, name=folder.name)  # it may have been renamed
+    return Checkpoint(recipe, header.plan, corpus, header.progress, tensors)
+
+
+def remove(folder: Path) -> None:
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    (folder / TOKENS).unlink(missing_ok=True)

@@ -1,0 +1,136 @@
+"""The text of a run as tokens: what is trained on, and what is held out."""
+
+import hashlib
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from msgspec import Struct
+
+from lmcore.bundle import Bundle
+from lmcore.errors import LmError
+from lmcore.limits import MAX_BYTES, MAX_VOCABULARY
+from lmcore.text.builtin import builtin_at
+from lmcore.text.kinds import TOKENIZERS
+from lmcore.text.parts import Cut, TokenizerKind, count_bytes
+from lmcore.text.reading import too_large
+from lmcore.text.tasks import question_and_answer
+from lmcore.text.tokenizer import START, Tokenizer, Tokens
+from lmcore.training import mixing
+from lmcore.training.mixing import size
+from lmcore.training.recipe import Recipe
+
+# No processor trains on more characters a second than this, so a short run need not read more.
+FASTEST_READING = 300_000
+LEAST_READ = 3_000_000
+NEURAL_WORDS = 10_000  # each word in the vocabulary slows every step of a neural model
+
+
+class Facts(Struct, frozen=True):
+    """What is known about the text besides its tokens."""
+
+    cut: Cut
+    tokenizer: TokenizerKind
+    read: list[str]  # a line a source
+    notes: list[str]
+    valid_sizes: dict[str, tuple[int, int]]  # for each held-out source, its tokens and bytes
+    examples: list[tuple[str, str]]  # a task's held-out questions and answers
+    digest: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    tokenizer: Tokenizer
+    train: Tokens  # every source once, and then the repeats of those that weigh more than 1
+    once: int  # where the repeats begin; counting them would mislead Kneser-Ney
+    valid: Tokens
+    facts: Facts
+
+
+def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
+    builtin = builtin_at(recipe.sources[0].path)
+    is_task = bool(builtin and builtin.is_task)
+    cut = recipe.cut or (base.card.cut if base else builtin.cut if builtin else "stream")
+    kind = base.tokenizer.kind if base else recipe.tokenizer or ("char" if is_task else "bpe")
+    sources, valid, read = _read(recipe, cut, whole_words=kind == "word")
+
+    notes, share = [], 1.0
+    total = sum(size(parts) * s.weight for parts, s in zip(sources, recipe.sources, strict=True))
+    if total > MAX_BYTES:
+        raise too_large("the weighted text")
+    if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
+        share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
+    if share < 1:
+        notes.append(f"the text is more than the run could read: it uses an even {share:.0%} of it")
+    once, repeats = [], []
+    for parts, source in zip(sources, recipe.sources, strict=True):
+        weight = source.weight * share
+        parts = mixing.reshape(parts, source, cut, weight)
+        once += parts
+        repeats += parts * (int(weight) - 1)
+        repeats += mixing.sample(parts, weight % 1) if weight > 1 and weight % 1 else []
+    if not once:
+        raise LmError("thinning left no text to train on")
+
+    held = list(chain.from_iterable(valid.values()))
+    if held and (repeated := mixing.repeated_share(once, held)) >= 0.1:
+        notes.append(f"about {repeated:.0%} of the held-out text is also in the training text")
+    if not held:
+        notes.append("the text is too short to hold any out, so there is no held-out score")
+
+    if base:
+        tokenizer = base.tokenizer
+    else:
+        wanted = recipe.vocabulary or _vocabulary(kind, once, recipe, neural)
+        tokenizer = TOKENIZERS[kind].learn(once + repeats, wanted)
+    first = _pack(tokenizer, once, cut)
+    train = np.concatenate([first, _pack(tokenizer, repeats, cut)[cut == "stream" :]])
+    valid_tokens = {title: tokenizer.pack(parts, cut) for title, parts in valid.items()}
+    packed = np.concatenate([train[:0], *valid_tokens.values()])
+    facts = Facts(
+        cut,
+        kind,
+        read,
+        notes,
+        {title: (len(valid_tokens[title]), count_bytes(p, cut)) for title, p in valid.items()},
+        [question_and_answer(line) for line in held[:200]] if is_task and cut == "lines" else [],
+        hashlib.sha256(tokenizer.to_bytes() + packed.tobytes()).hexdigest()[:12],
+    )
+    return Corpus(tokenizer, train, len(first), packed, facts)
+
+
+def _read(
+    recipe: Recipe, cut: Cut, whole_words: bool
+) -> tuple[list[list[str]], dict[str, list[str]], list[str]]:
+    """Each source's training parts, the held-out parts by source, and what was read."""
+    found = [mixing.read_source(s, cut, recipe.encoding) for s in recipe.sources + recipe.valid]
+    sources = [parts for parts, _ in found[: len(recipe.sources)]]
+    valid: dict[str, list[str]] = {}
+    for source, (parts, _) in zip(recipe.valid, found[len(sources) :], strict=True):
+        valid.setdefault(source.title, []).extend(parts)
+    total = sum(map(size, sources))
+    if not valid and total >= mixing.TINY:
+        for index, source in enumerate(recipe.sources):
+            most = mixing.MOST_HELD_OUT * size(sources[index]) // total
+            if size(sources[index]) >= 100 and most:
+                sources[index], held = mixing.hold_out(sources[index], most, whole_words)
+                valid.setdefault(source.title, []).extend(held)
+    return sources, valid, [line for _, line in found[: len(sources)]]
+
+
+def _pack(tokenizer: Tokenizer, parts: list[str], cut: Cut) -> Tokens:
+    """A stream keeps only its first `<s>`, however many sources or slices it came from."""
+    packed = tokenizer.pack(parts, cut)
+    if cut == "stream" and len(parts) > 1:
+        return np.concatenate([[START], packed[packed != START]])
+    return packed
+
+
+def _vocabulary(kind: TokenizerKind, parts: list[str], recipe: Recipe, neural: bool) -> int:
+    if kind != "bpe":
+        return NEURAL_WORDS if neural else MAX_VOCABULARY
+    # More tokens say more with each step, but each needs examples, and makes every step dearer.
+    budget = recipe.steps / 15 if recipe.steps else recipe.budget
+    merges = min(size(parts) / 200, 20 * budget if neural else 8000)
+    alphabet = len(set("".join(mixing.sample(parts, 200_000 / size(parts)))))
+    return int(min(8192, 300 + alphabet + merges))

@@ -1,0 +1,58 @@
+"""The N-gram's run, which is one step: it counts."""
+
+import time
+from collections.abc import Iterator
+
+from lmcore.card import History, Point
+from lmcore.models.ngram.model import Ngram
+from lmcore.text.tokenizer import Tokens
+from lmcore.training import results
+from lmcore.training.batches import even_sample, held_out_sample
+from lmcore.training.corpus import Corpus
+from lmcore.training.events import Baseline, Event, Measured, Stage
+from lmcore.training.recipe import Recipe, make_shape
+
+DEFAULT_ORDERS = {"char": 6, "bpe": 4, "word": 3}
+BASELINE_TOKENS = 3_000_000  # so that the baseline never holds up a run for long
+
+
+def _count(corpus: Corpus, packed: Tokens, recipe: Recipe | None = None) -> Ngram:
+    defaults = {"order": DEFAULT_ORDERS[corpus.tokenizer.kind], "vocabulary": len(corpus.tokenizer)}
+    shape = make_shape(defaults | (recipe.settings if recipe else {}))
+    return Ngram.learn(shape, packed, recipe.prune if recipe else 0)
+
+
+def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
+    scores = model.score(held_out_sample(corpus.valid)) if len(corpus.valid) else None
+    return None if scores is None or scores.min() == float("-inf") else -float(scores.mean())
+
+
+def run_counting(recipe: Recipe, corpus: Corpus) -> Iterator[Event]:
+    yield Stage(name=recipe.name, doing="counting")
+    start = time.perf_counter()
+    model = _count(corpus, corpus.train[: corpus.once], recipe)
+    seconds = time.perf_counter() - start
+    made = results.bundled(recipe, corpus, model)
+    yield results.started(made, corpus, "CPU", [])
+    loss, accuracy = _sample_loss(model, corpus), results.task_accuracy(made, corpus)
+    point = Point(1, seconds, corpus.once, None, loss, accuracy)
+    sample = results.write_sample(made)
+    yield Measured(name=recipe.name, point=point, sample=sample, expert_load=[], snapshot=None)
+    history = History(
+        hardware="CPU",
+        steps=1,
+        kept_step=1,
+        tokens=corpus.once,
+        train_seconds=seconds,
+        curve=[point],
+    )
+    yield results.finish(recipe, corpus, model, history, stopped=False)
+
+
+def baseline(name: str, corpus: Corpus) -> Iterator[Baseline]:
+    """What counting alone achieves on the same held-out sample."""
+    if len(corpus.valid):
+        model = _count(corpus, even_sample(corpus.train[: corpus.once], BASELINE_TOKENS))
+        title = f"{model.shape.order}-gram" + " of a sample" * (corpus.once > BASELINE_TOKENS)
+        if (loss := _sample_loss(model, corpus)) is not None:
+            yield Baseline(name=name, title=title, loss=loss)

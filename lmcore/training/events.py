@@ -1,0 +1,89 @@
+"""What a run reports. The command line prints these, and the app draws them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from lmcore.card import Point, Score
+from lmcore.models.shape import Shape
+from lmcore.training.recipe import Recipe
+
+
+class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+    name: str  # of the model
+
+
+class Stage(_Event, frozen=True):
+    """What is going on while no steps are."""
+
+    doing: str
+
+
+class Started(_Event, frozen=True):
+    family: str
+    shape: Shape
+    parameters: int
+    hardware: str
+    read: list[str]
+    text_tokens: int
+    text_digest: str
+    uniform_loss: float  # of guessing every token equally
+    curve: list[Point]  # of a resumed run, so far
+
+
+class Baseline(_Event, frozen=True):
+    title: str
+    loss: float
+
+
+class Stepped(_Event, frozen=True):
+    point: Point
+    progress: float  # from 0 to 1
+    seconds_left: float
+    tokens_per_second: float
+
+
+class Measured(_Event, frozen=True):
+    """A look at the model as it is now. The held-out loss is from a fixed sample."""
+
+    point: Point
+    sample: str
+    expert_load: list[list[float]]  # by layer and expert
+    snapshot: str | None  # a name that `store.load` takes
+
+
+class Finished(_Event, frozen=True):
+    valid_loss: float | None  # nats a token, on the whole held-out text
+    train_seconds: float
+    steps: int
+    stopped: bool  # before the end, so it can be resumed
+    score: Score | None
+    accuracy: float | None
+    notes: list[str]
+
+
+class Failed(_Event, frozen=True):
+    error: str
+
+
+Event = Stage | Started | Baseline | Stepped | Measured | Finished | Failed
+
+
+@dataclass
+class Control:
+    """How a run is steered between steps."""
+
+    stop: bool = False  # end now, keep the model, and leave a checkpoint
+    leave: bool = False  # end now and leave only a checkpoint, which is quicker
+    look: bool = False  # measure after every step
+    stop_at: int | None = None  # stop at this step
+    before_step: Callable[[], None] = lambda: None  # a run is paused for as long as this waits
+
+
+class Order(Struct, frozen=True):
+    """What a child process is to do: follow a recipe, race with it, or resume a run."""
+
+    recipe: Recipe | None = None
+    race: bool = False
+    resume: str = ""

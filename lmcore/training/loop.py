@@ -1,0 +1,166 @@
+"""The training loop of every neural family: step, now and then look, and keep the best."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import torch
+
+from lmcore import bundle, store
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.survey import survey_experts
+from lmcore.card import History, Point
+from lmcore.errors import LmError
+from lmcore.training import checkpoint, hardware, results
+from lmcore.training.batches import held_out_sample
+from lmcore.training.checkpoint import Checkpoint
+from lmcore.training.counting import baseline
+from lmcore.training.events import Control, Event, Measured, Stage, Stepped
+from lmcore.training.learner import Learner
+
+# When to look, as shares of the run: often at first, when the model changes fastest.
+LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+CHECKPOINT_EVERY = 15.0  # seconds of training
+
+
+class Run:
+    def __init__(self, start: Checkpoint) -> None:
+        """A new run starts from a checkpoint too: one at step 0, with no tensors or a base's."""
+        self.start, self.recipe, self.plan, self.corpus = (
+            start,
+            start.recipe,
+            start.plan,
+            start.corpus,
+        )
+        self.progress, self.best = start.progress, start.tensors.get("best", {})
+        self.name, self.folder = start.recipe.name, store.own_folder(start.recipe.name)
+        self.learner = Learner(self.plan, self.corpus.train)
+        self.model = self.learner.model
+        if weights := start.tensors.get("model"):
+            self.model.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        for name, values in start.tensors.get("optimiser", {}).items():
+            self.learner.optimiser.state[name].copy_(torch.from_numpy(values))
+        self.made = results.bundled(self.recipe, self.corpus, self.model)
+        self.hardware = hardware.describe(self.plan.device, self.plan.bfloat16)
+        self.held_out = held_out_sample(self.corpus.valid)
+
+    @property
+    def done(self) -> float:
+        return self.plan.progress(self.progress.step, self.progress.seconds)
+
+    def events(self, control: Control) -> Iterator[Event]:
+        progress, saved_at = self.progress, self.progress.seconds
+        yield results.started(self.made, self.corpus, self.hardware, progress.curve)
+        yield from self.look_if_due()
+        yield from baseline(self.name, self.corpus)
+        try:
+            while self.done < 1 and not self.told_to_stop(control):
+                yield self.step()
+                yield from self.look_if_due(control.look)
+                if progress.seconds - saved_at > CHECKPOINT_EVERY:
+                    self.save_checkpoint()
+                    saved_at = progress.seconds
+        except FloatingPointError:
+            yield from self.give_up()
+        if stopped := self.done < 1:
+            self.save_checkpoint()  # before the last look, which an unbroken run would not take
+            if control.leave:
+                return
+            if not progress.curve or progress.curve[-1].step < progress.step:
+                yield self.look()
+        yield from self.finish(stopped, [])
+
+    def told_to_stop(self, control: Control) -> bool:
+        control.before_step()
+        return control.stop or control.leave or self.progress.step >= (control.stop_at or math.inf)
+
+    def step(self) -> Stepped:
+        progress, start = self.progress, time.perf_counter()
+        loss = self.learner.step(progress.step, self.done)
+        took, usual = time.perf_counter() - start, progress.seconds / max(1, progress.step)
+        # A closed lid or Ctrl+Z is not time spent in training.
+        progress.seconds += usual if progress.step and took > 2 + 20 * usual else took
+        progress.step += 1
+        progress.tokens += self.learner.batches.tokens
+        if not math.isfinite(loss):
+            raise FloatingPointError
+        # One batch's loss is noisy, so the curve shows a running mean of the last few.
+        progress.recent_loss = 0.7 * (progress.recent_loss or loss) + 0.3 * loss
+        return Stepped(
+            name=self.name,
+            point=Point(progress.step, progress.seconds, progress.tokens, progress.recent_loss),
+            progress=min(1.0, self.done),
+            seconds_left=max(0.0, progress.seconds / self.done - progress.seconds),
+            tokens_per_second=progress.tokens / progress.seconds,
+        )
+
+    def look_if_due(self, asked: bool = False) -> Iterator[Measured]:
+        due = sum(share <= self.done for share in LOOKS)
+        if due > self.progress.looks or asked:
+            self.progress.looks = due
+            yield self.look()
+
+    def look(self) -> Measured:
+        progress, weights = self.progress, self.model.eval().tensors()
+        loss = -float(self.model.score(self.held_out).mean()) if len(self.held_out) else None
+        if not math.isfinite(loss or 0) or not all(np.isfinite(w).all() for w in weights.values()):
+            raise FloatingPointError
+        accuracy = results.task_accuracy(self.made, self.corpus)
+        point = Point(
+            progress.step, progress.seconds, progress.tokens, progress.recent_loss, loss, accuracy
+        )
+        progress.curve.append(point)
+        if loss is None or progress.best is None or loss < (progress.best.valid_loss or 0):
+            progress.best, self.best = point, weights
+        if self.recipe.snapshots:
+            small = replace(self.made, card=msgspec.structs.replace(self.made.card, bits=8))
+            bundle.save(small, store.snapshot_folder(self.name, progress.step))
+        text = self.held_out if len(self.held_out) else self.corpus.train
+        habits = survey_experts(Reader(self.made), text[:512])
+        return Measured(
+            name=self.name,
+            point=point,
+            sample=results.write_sample(self.made),
+            expert_load=[[expert.load for expert in layer] for layer in habits],
+            snapshot=f"{self.name}@{progress.step}" if self.recipe.snapshots else None,
+        )
+
+    def save_checkpoint(self) -> None:
+        optimiser = {name: v.cpu().numpy() for name, v in self.learner.optimiser.state.items()}
+        tensors = {"model": self.model.tensors(), "best": self.best, "optimiser": optimiser}
+        checkpoint.save(replace(self.start, tensors=tensors), self.folder)
+
+    def give_up(self) -> Iterator[Event]:
+        problem = f"diverged at step {self.progress.step}"
+        if self.progress.best and self.progress.best.step and self.progress.best.valid_loss:
+            yield from self.finish(False, [problem])
+            raise LmError(f"{problem}; kept the model from step {self.progress.best.step}")
+        checkpoint.remove(self.folder)
+        raise LmError(f"{problem}; try a lower learning rate")
+
+    def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:
+        progress, seconds = self.progress, self.plan.seconds
+        kept = progress.best.step if progress.best else progress.step
+        if kept < progress.step:
+            notes.append(f"kept step {kept} of {progress.step}, where the held-out loss was best")
+        if seconds and progress.step >= self.plan.steps:
+            passes = progress.tokens / len(self.corpus.train)
+            notes.append(f"ended early, after reading the text {passes:,.0f} times")
+        history = History(
+            hardware=self.hardware,
+            steps=progress.step,
+            tokens=progress.tokens,
+            train_seconds=progress.seconds,
+            kept_step=kept,
+            curve=progress.curve,
+            notes=notes,
+        )
+        yield Stage(name=self.name, doing="scoring the whole held-out text")
+        model = self.model.from_tensors(self.plan.shape, self.best)
+        finished = results.finish(self.recipe, self.corpus, model, history, stopped)
+        if not stopped:
+            checkpoint.remove(self.folder)
+        yield finished

@@ -1,0 +1,109 @@
+"""Choosing what a recipe leaves open, from the budget, the text and the speed of the machine.
+
+A larger model learns more from each token, but gets through fewer of them. In runs of seconds or
+minutes the best size is the one that sees about five tokens for each parameter of its layers.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from lmcore.models.registry import family_named
+from lmcore.models.shape import Shape
+from lmcore.training.corpus import Corpus
+from lmcore.training.recipe import Optimiser, Recipe, make_shape
+
+# Width and layers, smallest first.
+SIZES = [(64, 2), (96, 2), (96, 3), (128, 3), (160, 4), (192, 4), (256, 4), (320, 6), (512, 6)]
+TOKENS_PER_PARAMETER = 5
+OVERHEAD = 60_000  # a token's work outside the matrices, counted as so many parameters
+MOST_PASSES = 16  # over the text, in a timed run; more would only memorise it
+LEAST_STEPS = 200
+RATES: dict[Optimiser, float] = {"muon": 0.02, "adamw": 0.004, "sgd": 0.3}
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    family: str
+    shape: Shape
+    batch: int  # tokens a step
+    optimiser: Optimiser
+    learning_rate: float
+    weight_decay: float
+    seed: int
+    seconds: float | None  # the run ends at whichever of these two comes first
+    steps: int
+    device: str = "cpu"
+    bfloat16: bool = False
+
+    def progress(self, step: int, seconds: float) -> float:
+        return max(step / self.steps, seconds / self.seconds if self.seconds else 0.0)
+
+
+def work_per_token(family: str, shape: Shape) -> tuple[int, int]:
+    """A token's cost in parameters, and how many of them belong to the layers."""
+    model = family_named(family).load().outline(shape)
+    tables = sum(w.numel() for name, w in model.named_parameters() if name.endswith("embedding"))
+    layers = model.parameter_counts()[1] - tables
+    return layers + shape.vocabulary * model.final_norm.weight.numel() + OVERHEAD, layers
+
+
+def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None = None) -> Plan:
+    """`speed` is the work that the machine does in a second, in the units of `work_per_token`."""
+    text = len(corpus.train)
+
+    def affordable(work: int) -> float:
+        if recipe.steps:
+            return recipe.steps * (recipe.batch or 1536)
+        return min(speed * recipe.budget / work, max(MOST_PASSES * text, 100_000))
+
+    shape = base or _shape(recipe, corpus, *SIZES[0], affordable(2 * OVERHEAD))
+    for width, layers in [] if base else SIZES[1:]:
+        larger = _shape(recipe, corpus, width, layers, float("inf"))
+        work, parameters = work_per_token(recipe.family, larger)
+        if affordable(work) < TOKENS_PER_PARAMETER * parameters or parameters > 2 * text:
+            break
+        shape = _shape(recipe, corpus, width, layers, affordable(work))
+    tokens = affordable(work_per_token(recipe.family, shape)[0])
+
+    batch = recipe.batch or 256 * max(2, round(6 * (tokens / 500_000) ** 0.3))
+    if tokens > 4 * text and "dropout" not in recipe.settings:
+        shape = make_shape(_fields(shape) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
+    # Wide models and long runs want smaller steps, and so does a model that knows much already.
+    rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
+    if "embedding" in family_named(recipe.family).settings:
+        rate *= 2 if recipe.family == "lstm" else 0.5
+    return Plan(
+        family=recipe.family,
+        shape=shape,
+        batch=batch,
+        optimiser=recipe.optimiser,
+        learning_rate=recipe.learning_rate or rate,
+        weight_decay=0.05 if recipe.weight_decay is None else recipe.weight_decay,
+        seed=recipe.seed,
+        seconds=None if recipe.steps else recipe.budget,
+        steps=recipe.steps or max(LEAST_STEPS, MOST_PASSES * text // batch),
+    )
+
+
+def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: float) -> Shape:
+    known, chosen = family_named(recipe.family).settings, recipe.settings
+    # A short run cannot learn to use a long context, which only makes attention dearer.
+    context = 32 if tokens < 800_000 else 64 if tokens < 8_000_000 else 128
+    values: dict[str, Any] = {"context": max(context, 64) if corpus.facts.examples else context}
+    if "embedding" in known:  # one wide layer learns fastest
+        memory = 32 * round(width * (2 * layers) ** 0.5 / 32)
+        embedding = width if len(corpus.tokenizer) > 300 else width // 2
+        values |= {"width": memory, "layers": 1, "embedding": embedding}
+    else:
+        pair = 2 * chosen.get("heads", 1)  # each head's width must be even
+        width = chosen.get("width", -(-width // pair) * pair)
+        heads = next((h for h in (max(4, width // 48), 4, 2) if width % (2 * h) == 0), 1)
+        values |= {"width": width, "layers": layers, "heads": heads, "feed_forward": 3 * width}
+        # Small experts spend more time in being called than in working, so there are fewer.
+        values["experts"] = max(8 if width > 128 else 4, chosen.get("top_k", 0))
+    values = {name: value for name, value in values.items() if name in known}
+    return make_shape(values | chosen | {"vocabulary": len(corpus.tokenizer)})
+
+
+def _fields(shape: Shape) -> dict[str, Any]:
+    return {name: getattr(shape, name) for name in shape.__struct_fields__}

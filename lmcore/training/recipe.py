@@ -1,0 +1,165 @@
+"""The recipe: all that a person decides about a run. What is left as None is chosen for them."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lmcore.card import Bits
+from lmcore.errors import LmError
+from lmcore.limits import MAX_VOCABULARY
+from lmcore.models.registry import family_named
+from lmcore.models.shape import Shape
+from lmcore.text.builtin import builtin_at
+from lmcore.text.parts import Cut, TokenizerKind
+from lmcore.text.reading import read_file
+
+DEFAULT_SECONDS = 30.0
+Share = Annotated[float, Meta(ge=0, le=1)]
+Optimiser = Literal["muon", "adamw", "sgd"]
+Device = Literal["auto", "cpu", "cuda", "mps"]
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "2017": {
+        "positions": "sinusoidal",
+        "norm": "post",
+        "width": 128,
+        "heads": 2,
+        "feed_forward": 256,
+    }
+}
+
+
+class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    path: str = ""  # a file, a folder, `-` or `builtin:NAME`
+    text: str = ""  # or the text itself
+    weight: Annotated[float, Meta(gt=0, le=100)] = 1.0  # how often it is read in one pass
+    paragraphs: Annotated[int, Meta(ge=0)] = 0  # cut documents into pieces of about this many lines
+    curl: Share = 0.0  # the share of parts whose straight quotes are curled
+    thin: dict[str, Share] = {}  # of the parts that hold one of these words, the share to keep
+
+    @property
+    def title(self) -> str:
+        """Without its folders, since a card may be shared."""
+        return Path(self.path).name or self.path or "pasted text"
+
+
+class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    name: str
+    family: str = "transformer"
+    base: str | None = None  # a model to fine-tune, which then fixes family, shape and tokenizer
+
+    sources: list[Source] = []
+    valid: list[Source] = []
+    encoding: str | None = None
+    cut: Cut | None = None
+    tokenizer: TokenizerKind | None = None
+    vocabulary: Annotated[int, Meta(ge=300, le=MAX_VOCABULARY)] | None = None
+
+    preset: str | None = None
+    shape: dict[str, Any] = {}  # any fields of `Shape` that the family reads
+    prune: Annotated[int, Meta(ge=0, le=10**9)] = 0  # drop N-grams seen this often or less
+
+    seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    steps: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
+    batch: Annotated[int, Meta(ge=16, le=65_536)] | None = None  # tokens a step
+    optimiser: Optimiser = "muon"
+    learning_rate: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    weight_decay: Share | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+
+    device: Device = "auto"
+    precision: Literal["auto", "float32"] = "auto"
+    threads: Annotated[int, Meta(ge=1, le=256)] | None = None
+
+    bits: Bits = 32
+    snapshots: bool = True
+    overwrite: bool = False
+    about: dict[str, str] = {}
+
+    @property
+    def budget(self) -> float:
+        """The seconds of training, where no number of steps is given."""
+        return self.seconds or DEFAULT_SECONDS
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return PRESETS.get(self.preset or "", {}) | self.shape
+
+    def for_card(self) -> dict[str, Any]:
+        """The recipe without the person's text or folders."""
+        public = msgspec.structs.replace(
+            self,
+            sources=[msgspec.structs.replace(s, path=s.title, text="") for s in self.sources],
+            valid=[Source(source.title) for source in self.valid],
+            base=self.base and "/".join(Path(self.base).parts[-2:]),
+            about={},
+            overwrite=False,
+        )
+        return msgspec.to_builtins(public)
+
+
+def make_recipe(values: dict[str, Any]) -> Recipe:
+    """A recipe from plain values, such as a file's or a form's, with every limit checked."""
+    recipe = _convert(values, Recipe)
+    family_named(recipe.family)
+    if not recipe.sources:
+        raise LmError("there is no text to train on")
+    if recipe.seconds and recipe.steps:
+        raise LmError("give seconds or steps, not both")
+    if recipe.preset and recipe.preset not in PRESETS:
+        raise LmError(f"no preset is named {recipe.preset}; there is {', '.join(PRESETS)}")
+    if recipe.base and (recipe.settings or recipe.tokenizer or recipe.vocabulary):
+        raise LmError(f"fine-tuning keeps the shape and the tokenizer of {recipe.base}")
+    make_shape({"vocabulary": 4} | recipe.settings)
+    return recipe
+
+
+def make_shape(values: dict[str, Any]) -> Shape:
+    return _convert(values, Shape)
+
+
+def check_settings(recipe: Recipe) -> None:
+    """A switch that the family would ignore is a mistake, and an experiment would mislead."""
+    family = family_named(recipe.family)
+    stray = [setting for setting in recipe.settings if setting not in family.settings]
+    others = ["prune"] if family.neural else ["learning_rate", "batch", "weight_decay"]
+    stray += [setting for setting in others if getattr(recipe, setting)]
+    if stray:
+        raise LmError(f"the {family.title} has no setting {stray[0].replace('_', '-')}")
+
+
+def _convert(values: dict[str, Any], kind: type[Any]) -> Any:
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        problem = problem.replace("`float`", "a number").replace("`int`", "a whole number")
+        raise LmError(f"{place.rstrip('`') or 'recipe'}: {problem}") from None
+
+
+def merge(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later values win. Tables are merged key by key, and a later budget replaces an earlier."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if "seconds" in layer or "steps" in layer:
+            merged = {key: v for key, v in merged.items() if key not in ("seconds", "steps")}
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if both_tables else value
+    return merged
+
+
+def read_recipe(file: Path, text_folder: Path | None = None) -> dict[str, Any]:
+    """A TOML file's values. Its paths start from `text_folder`, or else from its own folder."""
+    try:
+        values = tomllib.loads(read_file(file).content)
+        _convert({"name": "any"} | values, Recipe)
+    except (tomllib.TOMLDecodeError, LmError) as error:
+        raise LmError(f"recipe {file.name}: {error}") from None
+    for source in values.get("sources", []) + values.get("valid", []):
+        if source.get("path", "-") != "-" and not builtin_at(source["path"]):
+            source["path"] = str((text_folder or file.parent) / Path(source["path"]).expanduser())
+    return values

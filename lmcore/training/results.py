@@ -1,0 +1,105 @@
+"""What every family does at the start and the end of a run: announce it, score it, save it."""
+
+import math
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from lmcore import bundle, store
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.sampling import draw_tokens
+from lmcore.analysis.scoring import accuracy, summarise
+from lmcore.bundle import Bundle
+from lmcore.card import Card, History, Point
+from lmcore.models.precision import expand, shrink
+from lmcore.models.protocol import Model
+from lmcore.text.tokenizer import START
+from lmcore.training.corpus import Corpus
+from lmcore.training.events import Finished, Started
+from lmcore.training.recipe import Recipe
+
+SEES_THE_ANSWER = "without the causal mask it sees the answer, so its scores mean nothing"
+
+
+def bundled(recipe: Recipe, corpus: Corpus, model: Model) -> Bundle:
+    parameters, active = model.parameter_counts()
+    card = Card(
+        family=recipe.family,
+        shape=model.shape,
+        tokenizer=corpus.tokenizer.kind,
+        cut=corpus.facts.cut,
+        parameters=parameters,
+        active_parameters=active,
+        bits=recipe.bits,
+        about=recipe.about,
+    )
+    return Bundle(recipe.name, card, corpus.tokenizer, model)
+
+
+def started(made: Bundle, corpus: Corpus, hardware: str, curve: list[Point]) -> Started:
+    return Started(
+        name=made.name,
+        family=made.card.family,
+        shape=made.card.shape,
+        parameters=made.card.parameters,
+        hardware=hardware,
+        read=corpus.facts.read,
+        text_tokens=len(corpus.train),
+        text_digest=corpus.facts.digest,
+        uniform_loss=math.log(len(corpus.tokenizer) - 1),
+        curve=list(curve),
+    )
+
+
+def write_sample(made: Bundle) -> str:
+    """The same seed every time, so that samples differ only by what the model has learned."""
+    length = 80 if made.tokenizer.kind == "char" else 32
+    return made.tokenizer.decode(islice(draw_tokens(Reader(made), (START,), seed=1), length))
+
+
+def task_accuracy(made: Bundle, corpus: Corpus) -> float | None:
+    examples = corpus.facts.examples
+    return accuracy(made.model, made.tokenizer, examples) if examples else None
+
+
+def finish(
+    recipe: Recipe, corpus: Corpus, model: Model, history: History, stopped: bool
+) -> Finished:
+    """Score the model as it will be when loaded, on the whole held-out text, and save it."""
+    model = model.from_tensors(model.shape, expand(shrink(model.tensors(), recipe.bits)))
+    made = bundled(recipe, corpus, model)
+    notes = corpus.facts.notes + history.notes + [SEES_THE_ANSWER] * made.card.sees_the_answer
+    score, source_scores = None, {}
+    if len(corpus.valid):
+        parts, scores, sizes = corpus.valid, [], corpus.facts.valid_sizes
+        for title, (tokens, size) in sizes.items():
+            part, parts = parts[:tokens], parts[tokens:]
+            scores.append(model.score(part))
+            source_scores[title] = summarise(scores[-1], part, corpus.tokenizer, size)
+        size = sum(size for _, size in sizes.values())
+        score = summarise(np.concatenate(scores), corpus.valid, corpus.tokenizer, size)
+        if score.impossible:
+            notes.append(f"the held-out loss is infinite: it gives no chance to {score.impossible}")
+        if score.unknown > score.tokens / 1000:
+            notes.append(f"{score.unknown:,} held-out tokens are unknown, and were scored as <unk>")
+    history = replace(
+        history,
+        recipe=recipe.for_card(),
+        text_digest=corpus.facts.digest,
+        score=score,
+        source_scores=source_scores if len(source_scores) > 1 else {},
+        notes=notes,
+    )
+    saved = Bundle(made.name, replace(made.card, history=history), made.tokenizer, model)
+    bundle.save(saved, store.own_folder(recipe.name))
+    return Finished(
+        name=recipe.name,
+        valid_loss=score.loss if score else None,
+        train_seconds=history.train_seconds,
+        steps=history.steps,
+        stopped=stopped,
+        score=score,
+        accuracy=task_accuracy(made, corpus),
+        notes=notes,
+    )

@@ -1,0 +1,108 @@
+"""The ways to run the trainer. Each yields events, and does its work as they are asked for."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from msgspec.structs import replace
+
+from lmcore import store
+from lmcore.bundle import Bundle
+from lmcore.errors import LmError
+from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
+from lmcore.training import checkpoint
+from lmcore.training.checkpoint import Checkpoint, Progress
+from lmcore.training.corpus import Corpus, prepare
+from lmcore.training.counting import run_counting
+from lmcore.training.events import Control, Event, Stage, Stepped
+from lmcore.training.recipe import Recipe, check_settings
+
+
+def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
+    """Make one model, and save it under the recipe's name."""
+    if recipe.base:
+        recipe = replace(recipe, family=store.card_of(recipe.base).family)
+        if not FAMILIES[recipe.family].neural:
+            raise LmError(f"{recipe.base} counts and has no weights, so it cannot be fine-tuned")
+    check_settings(recipe)
+    with _claim(recipe):
+        yield Stage(name=recipe.name, doing="reading the text")
+        base = store.load(recipe.base) if recipe.base else None
+        corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
+        yield from _run(recipe, corpus, control or Control(), base)
+
+
+def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
+    """The four main families on one text, tokenizer and budget, named `NAME-FAMILY`.
+
+    They take turns, a step at a time, so that each has the whole machine while its clock runs.
+    """
+    if recipe.base:
+        raise LmError("a race starts from scratch, so it takes no model to fine-tune")
+    recipes = [
+        replace(
+            recipe,
+            name=f"{recipe.name}-{family}",
+            family=family,
+            preset=None,
+            shape={k: v for k, v in recipe.settings.items() if k in FAMILIES[family].settings},
+        )
+        for family in MAIN_FAMILIES
+    ]
+    with ExitStack() as claims:
+        for entrant in recipes:
+            claims.enter_context(_claim(entrant))
+        yield Stage(name=recipe.name, doing="reading the text")
+        corpus, control = prepare(recipe, neural=True), control or Control()
+        progress = {_run(entrant, corpus, control): 0.0 for entrant in recipes}
+        while progress:
+            behind = min(progress, key=progress.__getitem__)
+            if (event := next(behind, None)) is None:
+                del progress[behind]
+                continue
+            if isinstance(event, Stepped):
+                progress[behind] = event.progress
+            yield event
+
+
+def resume(name: str, control: Control | None = None) -> Iterator[Event]:
+    """Carry on a run that was stopped or killed."""
+    if not store.can_resume(name):
+        raise LmError(f"{name} has no checkpoint: only a stopped or killed run can be resumed")
+    with store.claim(name) as folder:
+        start = checkpoint.load(folder)
+        from lmcore.training import hardware, loop
+
+        hardware.prepare_process(start.recipe.threads)
+        yield from loop.Run(start).events(control or Control())
+
+
+@contextmanager
+def _claim(recipe: Recipe) -> Iterator[None]:
+    with store.claim(recipe.name) as folder:
+        if store.is_taken(recipe.name) and not recipe.overwrite:
+            raise LmError(f"you already have a model named {recipe.name}; --overwrite replaces it")
+        try:
+            yield
+        finally:
+            if not store.is_taken(recipe.name):  # it failed, and left only snapshots
+                store.discard(folder)
+
+
+def _run(
+    recipe: Recipe, corpus: Corpus, control: Control, base: Bundle | None = None
+) -> Iterator[Event]:
+    folder = store.own_folder(recipe.name)
+    # A model that is being overwritten stays until the new one is saved; its leftovers go now.
+    checkpoint.remove(folder)
+    store.discard(folder / "snapshots")
+    if not FAMILIES[recipe.family].neural:
+        yield from run_counting(recipe, corpus)
+        return
+    yield Stage(name=recipe.name, doing="timing this machine")
+    # torch takes a second or two to import, so bad input is refused before this.
+    from lmcore.training import calibration, hardware, loop
+
+    hardware.prepare_process(recipe.threads)
+    plan = calibration.calibrated_plan(recipe, corpus, base.card.shape if base else None)
+    tensors = {"model": base.model.tensors()} if base else {}
+    yield from loop.Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)

@@ -1,0 +1,88 @@
+"""The trainer as a child process, so that the app never waits for it.
+
+It reads one JSON `Order` and then commands, a line each, on standard input, and writes events, a
+line each, on standard output. When its input closes, it saves a checkpoint and ends.
+"""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from lmcore.errors import explain
+from lmcore.training import trainer
+from lmcore.training.events import Control, Event, Failed, Order, Stepped
+
+STEP_EVERY = 0.2  # seconds between reports of steps
+LEAVE_WITHIN = 5.0  # seconds, once the parent has gone
+
+
+class Steering:
+    """Turns the commands pause, resume, step and stop into permission to take steps."""
+
+    def __init__(self) -> None:
+        self.control = Control()
+        self.allowed: int | None = None  # steps, while paused
+        self.changed = threading.Condition()
+
+    def listen(self) -> None:
+        for line in sys.stdin.buffer:
+            self.obey(line.decode().strip())
+        self.obey("leave")
+        time.sleep(LEAVE_WITHIN)  # it may be reading a long text, and not look at `control`
+        os._exit(0)
+
+    def obey(self, command: str) -> None:
+        with self.changed:
+            self.control.stop |= command == "stop"
+            self.control.leave |= command == "leave"
+            self.allowed = {"pause": 0, "step": (self.allowed or 0) + 1}.get(command)
+            self.changed.notify()
+
+    def wait_for_step(self) -> None:
+        with self.changed:
+            self.changed.wait_for(lambda: self.allowed != 0)
+            self.control.look = self.allowed is not None  # a single step is always looked at
+            self.allowed = self.allowed and self.allowed - 1
+
+
+def events_of(order: Order, control: Control) -> Iterator[Event]:
+    if order.recipe is None:
+        return trainer.resume(order.resume, control)
+    return (trainer.race if order.race else trainer.train)(order.recipe, control)
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    steering = Steering()
+    steering.control.before_step = steering.wait_for_step
+    threading.Thread(target=steering.listen, daemon=True).start()
+    sent_at: dict[str, float] = {}
+    try:
+        for event in events_of(order, steering.control):
+            recent = time.monotonic() - sent_at.get(event.name, 0) < STEP_EVERY
+            if isinstance(event, Stepped):
+                if recent and steering.allowed is None:
+                    continue
+                sent_at[event.name] = time.monotonic()
+            send(event, steering)
+    except Exception as error:  # the app shows it; nobody would see a traceback
+        send(Failed(name="", error=explain(error)), steering)
+    os._exit(0)  # the listening thread holds standard input, which a normal exit would wait for
+
+
+def send(event: Event, steering: Steering) -> None:
+    try:
+        sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
+        sys.stdout.buffer.flush()
+    except OSError:
+        steering.obey("leave")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The `lmplay` command and its screens."""

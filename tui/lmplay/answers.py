@@ -1,0 +1,52 @@
+"""A page's questions to the models, asked as it draws and remembered until they change."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from typing import Any
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.reader import Reader
+from lmcore.errors import LmError
+from lmplay.engine import Engine, Failure
+
+Work = Callable[[Reader], Iterable[Any]]
+
+
+class Answers:
+    def __init__(self, engine: Engine, on_change: Callable[[], None]) -> None:
+        self.engine, self.on_change = engine, on_change
+        self.questions: dict[Hashable, Hashable] = {}
+        self.answers: dict[Hashable, Any] = {}
+        self.arrival = asyncio.Event()
+
+    def need(
+        self, model: str, edits: tuple[Edit, ...], slot: Hashable, question: Hashable, work: Work
+    ) -> Any:
+        """The last thing that `work` yielded for this question, or None if nothing yet."""
+        question = model, edits, question
+        if self.questions.get(slot) != question:
+            self.questions[slot] = question
+            self.answers.pop(slot, None)
+            got = partial(self._got, slot, question)
+            self.engine.ask((self, slot), model, lambda r: work(r.edited(edits)), got, urgent=False)
+        if isinstance(answer := self.answers.get(slot), Failure):
+            raise LmError(answer.message)
+        return answer
+
+    def _got(self, slot: Hashable, question: Hashable, answer: Any) -> None:
+        if self.questions.get(slot) == question:
+            self.answers[slot] = answer
+            self.arrival.set()
+            self.on_change()
+
+    async def settled(self) -> None:
+        """Wait until every question has some answer."""
+        while self.questions.keys() - self.answers.keys():
+            self.arrival.clear()
+            await self.arrival.wait()
+
+    def forget(self) -> None:
+        for slot in self.questions:
+            self.engine.drop((self, slot))
+        self.questions, self.answers = {}, {}

@@ -1,0 +1,55 @@
+"""The `lmplay` command. A subcommand imports what it needs when it runs, so help is instant."""
+
+import os
+import sys
+
+import click
+
+from lmcore.errors import LmError, explain
+from lmplay.cli.inspect import inspect
+from lmplay.cli.models import export, models
+from lmplay.cli.play import play
+from lmplay.cli.predict import predict
+from lmplay.cli.train import train
+from lmplay.plain import visible
+
+
+class PlayByDefault(click.Group):
+    """`lmplay TEXT` is `lmplay play TEXT`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        named = args and (args[0] in self.commands or args[0] in ("-h", "--help", "--version"))
+        return super().parse_args(ctx, args if named or ctx.resilient_parsing else ["play", *args])
+
+
+@click.group(
+    cls=PlayByDefault,
+    commands=[play, predict, inspect, train, models, export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="lmplay")
+def lmplay() -> None:
+    """A terminal playground for language models.
+
+    With no command it opens the playground: lmplay [TEXT] [--lang en|zh] [--model NAME]...
+    """
+
+
+def main() -> None:
+    # numpy's matrices here are small, and its idle threads would take time from torch's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Errors are one line on standard error."""
+    try:
+        return lmplay.main(arguments, "lmplay", standalone_mode=False) or 0
+    except click.ClickException as error:
+        problem, status = error.format_message(), error.exit_code
+    except click.Abort:
+        problem, status = "interrupted", 130
+    except (LmError, OSError, MemoryError, UnicodeEncodeError) as error:
+        problem, status = explain(error), 1
+    click.echo(f"lmplay: {visible(' '.join(problem.split()))}", err=True)
+    return status

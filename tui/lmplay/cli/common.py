@@ -1,0 +1,79 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from lmcore.errors import LmError
+from lmcore.limits import MAX_PROMPT
+from lmplay.plain import visible
+
+
+def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from lmcore import store
+
+    return [name for name in store.shipped_names() + store.own_names() if name.startswith(typed)]
+
+
+def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    command = click.option(
+        "--lang", type=click.Choice(["en", "zh"]), help="Whose models to use, without --model."
+    )(command)
+    return click.option(
+        "--model",
+        "names",
+        metavar="NAME",
+        multiple=True,
+        shell_complete=complete_model,
+        help="A model's name or folder; repeat it for several.",
+    )(command)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only.")
+
+
+def model_names(names: Sequence[str], lang: str | None, text: str = "") -> list[str]:
+    """The named models, or else the four main ones of the language. All must exist."""
+    from lmcore import store
+    from lmplay.session import language_of
+
+    found = language_of(text)
+    default = lang or (found if found and found in store.languages() else "en")
+    chosen = list(dict.fromkeys(names)) or store.default_names(default)
+    for name in chosen:
+        store.find(name)
+    return chosen
+
+
+def read_prompt(text: str) -> str:
+    """`-` is standard input, less the line end that `echo` adds."""
+    if text == "-":
+        from lmcore.text.reading import decode
+
+        data = sys.stdin.buffer.read(4 * MAX_PROMPT + 4)
+        text = decode(data, "standard input").content.removesuffix("\n") if data.strip() else ""
+    if len(text) > MAX_PROMPT:
+        raise LmError(f"the text is over the limit of {MAX_PROMPT:,} characters")
+    return text.encode(errors="replace").decode()  # arguments can hold bytes that are not text
+
+
+def print_json(value: Any) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(value))
+
+
+def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
+    """Aligned by terminal cells, with a bold first row. `right` lists the columns of figures."""
+    from rich.cells import cell_len
+
+    shown = [[visible(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
+    for number, row in enumerate(shown):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            g + c if i in right else c + g for i, (c, g) in enumerate(zip(row, gaps, strict=True))
+        ]
+        click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)

@@ -1,0 +1,90 @@
+"""`lmplay inspect`: the Inspect screen without the screen."""
+
+from collections import deque
+from collections.abc import Hashable
+from typing import Any
+
+import click
+
+from lmcore.errors import LmError
+from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
+
+VIEWS = ["counts", "gates", "router", "attention", "layers", "influence", "words"]
+WIDTH, HEIGHT = 100, 22
+
+
+@click.command()
+@click.argument("text")
+@model_options
+@click.option("--view", "wanted", type=click.Choice(VIEWS), multiple=True, help="Default: all.")
+@click.option("--guess", help="What the candidate to explain adds, such as ' time'.")
+@click.option("--layer", type=click.IntRange(1), default=1, help="The layer to print.")
+@click.option("--head", type=click.IntRange(1), default=1, help="The head to print.")
+@click.option("--other", default="", help="A second sentence, for the Words view.")
+@click.option(
+    "--edit", "edits", multiple=True, metavar="JSON", help="A change to the forward pass."
+)
+@json_option
+def inspect(
+    text: str,
+    names: tuple[str, ...],
+    lang: str | None,
+    wanted: tuple[str, ...],
+    guess: str | None,
+    layer: int,
+    head: int,
+    other: str,
+    edits: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Print what each model computes on its way to the token after TEXT."""
+    import msgspec
+
+    from lmcore import store
+    from lmcore.analysis.edits import Edit
+    from lmcore.analysis.reader import Reader
+    from lmcore.analysis.trace import trace
+    from lmplay.session import Place
+    from lmplay.views import views_of
+    from lmplay.views.outcome import draw_outcome
+    from lmplay.views.view import Scene
+    from lmplay.widgets.lines import as_text
+
+    try:
+        changes = tuple(msgspec.json.decode(edit, type=Edit) for edit in edits)
+    except msgspec.DecodeError as error:
+        raise LmError(f"--edit: {error}") from None
+    text, found = read_prompt(text), []
+    place = Place(guess=guess, layer=layer - 1, head=head - 1, other=other)
+    for name in model_names(names, lang, text):
+        reader = Reader(store.load(name), changes)
+        traced, family = trace(reader, text, guess), reader.bundle.card.family
+        scene = Scene(traced, place, changes, family, _AtOnce(reader).need)
+        views = [view for view in views_of(traced) if view.name in wanted or not wanted]
+        if as_json:
+            at, target = scene.at, traced.tokens[scene.at + 1]
+            about = {"name": name, "family": family, "tokens": traced.labels[:-1], "at": at}
+            about |= {
+                "next": traced.labels[at + 1],
+                "probability": float(traced.probabilities[at, target]),
+            }
+            found.append(about | {view.name: view.values(scene) for view in views})
+            continue
+        for view in views:
+            click.secho(as_text([[(f"{name}: {view.name}", "")]], WIDTH), bold=True, nl=False)
+            click.echo(as_text(view.draw(scene, WIDTH, HEIGHT) + draw_outcome(scene, WIDTH), WIDTH))
+    if as_json:
+        print_json({"models": found})
+
+
+class _AtOnce:
+    """Answers a view's questions on the spot, where the app would ask another thread."""
+
+    def __init__(self, reader: Any) -> None:
+        self.reader = reader
+        self.answers: dict[str, Any] = {}
+
+    def need(self, name: str, _: Hashable, work: Any) -> Any:
+        if name not in self.answers:
+            self.answers[name] = deque(work(self.reader), maxlen=1)[0]
+        return self.answers[name]

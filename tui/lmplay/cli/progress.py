@@ -1,0 +1,91 @@
+"""Printing a run's events: as JSON, or as lines above a progress bar."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import click
+import msgspec
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
+
+from lmcore import store
+from lmcore.analysis.candidates import Candidate, next_words
+from lmcore.analysis.reader import Reader
+from lmcore.training.events import Baseline, Event, Finished, Measured, Stage, Started, Stepped
+from lmplay.cards import describe_score, describe_start
+from lmplay.cli.common import print_json
+from lmplay.plain import count, duration, percent, visible
+
+STEP_EVERY = 0.25  # seconds between reports of steps
+
+
+def report(
+    events: Iterator[Event], as_json: bool, prompt: str | None, on_start: Callable[[], object]
+) -> None:
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(20)
+    figures = TextColumn("{task.fields[figures]}", markup=False)
+    quiet = as_json or not console.is_terminal
+    bar = Progress(*columns, figures, console=console, transient=True, disable=quiet,
+                   auto_refresh=False, redirect_stdout=False)  # fmt: skip
+    tasks: dict[str, TaskID] = {}
+    shown_at: dict[str, float] = {}
+    with bar:
+        for event in events:
+            if isinstance(event, Started):
+                on_start()
+            if isinstance(event, Stepped):
+                if time.monotonic() - shown_at.get(event.name, 0) < STEP_EVERY:
+                    continue
+                shown_at[event.name] = time.monotonic()
+            candidates = _candidates(event, prompt)
+            if as_json:
+                extra = {"candidates": candidates} if candidates else {}
+                print_json(msgspec.to_builtins(event) | extra)
+            elif isinstance(event, Stage | Stepped):
+                if event.name not in tasks:
+                    tasks[event.name] = bar.add_task(event.name, total=1, figures="")
+                done = event.progress if isinstance(event, Stepped) else None
+                bar.update(tasks[event.name], completed=done, figures=_figures(event), refresh=True)
+            else:
+                bar.stop()
+                for line in _lines(event, candidates):
+                    click.echo(visible(f"{event.name}: {line}"))
+                bar.start()
+
+
+def _candidates(event: Event, prompt: str | None) -> tuple[Candidate, ...]:
+    name = event.name if isinstance(event, Finished) else getattr(event, "snapshot", None)
+    return next_words(Reader(store.load(name)), prompt, 5).candidates if prompt and name else ()
+
+
+def _figures(event: Stage | Stepped) -> str:
+    if isinstance(event, Stage):
+        return event.doing
+    speed = f"{count(event.tokens_per_second)} tokens/s"
+    return f"loss {event.point.train_loss:.3f}  {speed}  {duration(event.seconds_left)} left"
+
+
+def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
+    match event:
+        case Started():
+            yield from event.read
+            yield describe_start(event)
+        case Baseline():
+            yield f"to beat: a {event.title} has held-out loss {event.loss:.3f}"
+        case Measured(point=point):
+            figures = {"loss": point.train_loss, "held out": point.valid_loss}
+            shown = "".join(f"  {name} {v:.3f}" for name, v in figures.items() if v is not None)
+            shown += "" if point.accuracy is None else f"  right {percent(point.accuracy)}"
+            yield f"step {point.step}{shown}  “{event.sample[:40]}”"
+            for layer, load in enumerate(event.expert_load if point.step else [], start=1):
+                yield f"  layer {layer} load {' '.join(map(percent, load))}"
+        case Finished():
+            yield f"{'stopped and saved' if event.stopped else 'saved'} after {event.train_seconds:.1f} s"
+            if event.score:
+                yield f"whole held-out text: {describe_score(event.score)}"
+            yield from (f"note: {note}" for note in event.notes)
+            if event.stopped:
+                yield f"to carry on: lmplay train --resume {event.name}"
+    if candidates:
+        yield "  " + "  ".join(f"{c.word} {percent(c.probability)}" for c in candidates)

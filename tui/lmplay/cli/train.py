@@ -1,0 +1,128 @@
+"""`lmplay train`: the Train screen without the screen."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lmcore.errors import LmError
+from lmcore.models.registry import FAMILIES
+from lmplay.cli.common import complete_model, json_option, read_prompt
+from lmplay.switches import SWITCHES, recipe_values
+
+_PATH = click.Path(path_type=Path)
+
+
+def switch_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for switch in reversed(SWITCHES):
+        flag, kind = switch.name.replace("_", "-"), type(switch.offered[0])
+        choices = [*switch.offered, *["auto"] * (flag == "device")]
+        command = click.option(
+            f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+            type=click.Choice(choices, case_sensitive=False) if kind is str else kind,
+            default=None,
+            help=switch.help,
+        )(command)
+    return command
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path())
+@click.option("--name", help="What to save the model as.")
+@click.option("--family", type=click.Choice(list(FAMILIES), False), help="Default: transformer.")
+@click.option("--race", is_flag=True, help="Train the four main families, as NAME-FAMILY.")
+@click.option(
+    "--from", "base", metavar="MODEL", shell_complete=complete_model, help="Fine-tune it."
+)
+@click.option("--resume", metavar="NAME", shell_complete=complete_model, help="Carry on a run.")
+@click.option(
+    "--tokenizer", type=click.Choice(["bpe", "char", "word"], False), help="Default: bpe."
+)
+@click.option("--vocabulary", type=int, help="The most tokens that the tokenizer may have.")
+@click.option("--valid", multiple=True, type=click.Path(), help="Held-out text. Default: a tenth.")
+@click.option("--lines", is_flag=True, help="Each line is a text of its own.")
+@click.option("--documents", is_flag=True, help="Blank lines separate texts of their own.")
+@click.option("--encoding", help="The files' encoding, where it is not detected rightly.")
+@click.option("--seconds", type=float, help="Time to spend in training steps. Default: 30.")
+@click.option("--steps", type=int, help="Steps to take, in place of --seconds.")
+@click.option("--stop-at", type=click.IntRange(1), help="Stop at this step, as Ctrl+C would.")
+@click.option("--prompt", help="Show this text's candidates as the model learns.")
+@switch_options
+@click.option("--threads", type=int, help="Processor threads to use.")
+@click.option("--precision", type=click.Choice(["auto", "float32"]), help="auto may be bfloat16.")
+@click.option("--recipe", "recipes", multiple=True, type=_PATH, help="A TOML file; later ones win.")
+@click.option("--text-folder", type=_PATH, help="Where the recipes' paths start.")
+@click.option("--overwrite", is_flag=True, help="Replace a model of the same name.")
+@json_option
+def train(
+    race: bool,
+    resume: str | None,
+    stop_at: int | None,
+    prompt: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Train a model on FILES: files (also .gz and .xz), folders, - or builtin:NAME.
+
+    Whatever you leave open is chosen from the budget, the text and the speed of this machine.
+    Ctrl+C stops the run and keeps the model.
+
+    The built-in texts are python-docs, python-source, stories-en and stories-zh, and the tasks
+    copying, brackets, agreement and addition.
+    """
+    from lmcore.training import trainer
+    from lmcore.training.events import Control
+    from lmcore.training.recipe import make_recipe
+    from lmplay.cli.progress import report
+
+    control = Control(stop_at=stop_at)
+    if not resume:
+        events = (trainer.race if race else trainer.train)(make_recipe(_values(**given)), control)
+    elif race or any(value for value in given.values()):
+        raise LmError(
+            "--resume carries on with the run's own text and settings, and takes no others"
+        )
+    else:
+        events = trainer.resume(resume, control)
+
+    def stop(*_: object) -> None:
+        control.stop = True
+        signal.signal(signal.SIGINT, before)  # a second Ctrl+C does not wait
+
+    before = signal.getsignal(signal.SIGINT)
+    try:
+        # Until a run has started there is nothing to keep, so Ctrl+C ends it at once.
+        report(
+            events,
+            as_json,
+            prompt and read_prompt(prompt),
+            lambda: signal.signal(signal.SIGINT, stop),
+        )
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _values(
+    files: tuple[str, ...],
+    valid: tuple[str, ...],
+    lines: bool,
+    documents: bool,
+    recipes: tuple[Path, ...],
+    text_folder: Path | None,
+    overwrite: bool,
+    **given: Any,
+) -> dict[str, Any]:
+    from lmcore.training.recipe import merge, read_recipe
+
+    if lines and documents:
+        raise LmError("give --lines or --documents, not both")
+    given["cut"] = "lines" if lines else "documents" if documents else None
+    given["overwrite"] = overwrite or None
+    given["sources"] = [{"path": file} for file in files] or None
+    given["valid"] = [{"path": file} for file in valid] or None
+    values = merge(*(read_recipe(file, text_folder) for file in recipes), recipe_values(given))
+    if "name" not in values:
+        raise LmError("give the model a name with --name")
+    return values

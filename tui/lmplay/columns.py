@@ -1,0 +1,159 @@
+"""Keeping columns of candidates up to date with the text."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lmcore import store
+from lmcore.analysis.edits import Edit
+from lmcore.errors import LmError
+from lmcore.models.registry import FAMILIES
+from lmplay.engine import Engine, Failure, card_of
+from lmplay.plain import count
+from lmplay.session import Session
+from lmplay.widgets.column import Column
+
+if TYPE_CHECKING:
+    from lmcore.analysis.reader import Reader
+
+# A key gets a quick list. Longer lists and pins are filled in when the typing pauses.
+FIRST_ROWS = 10
+PAUSE = 0.25  # seconds
+
+
+def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
+    """A model's heading. A shipped one goes by its family, unless two languages are on show."""
+    try:
+        card = card_of(name)
+    except LmError as error:
+        return Column(name, "bad", problem=str(error))
+    family, shape, shipped = FAMILIES[card.family], card.shape, store.shipped_names()
+    title = name
+    if name in shipped:
+        mixed = len({other[:2] for other in others if other in shipped}) > 1
+        title = f"{family.title} {name[:2]}" if mixed else family.title
+    detail = count(card.parameters)
+    if "order" in family.settings:
+        detail = f"N = {shape.order}"
+    elif "experts" in family.settings:
+        detail = f"{shape.top_k} of {shape.experts} experts"
+    if card.sees_the_answer:
+        title, detail = "⚠ " + title, "sees the answer"
+    return Column(title, card.family, detail)
+
+
+class Question(NamedTuple):
+    text: str
+    raw: bool
+    edits: tuple[Edit, ...]
+
+    @classmethod
+    def of(cls, session: Session, name: str) -> Question:
+        return cls(session.text, session.raw, session.edits_of(name))
+
+
+class Columns:
+    def __init__(self, engine: Engine, on_change: Callable[[], None]) -> None:
+        self.engine, self.on_change = engine, on_change
+        self.by_name: dict[str, Column] = {}
+        self.asked: dict[str, tuple[Question, int, tuple[str, ...]]] = {}
+        self.answered: dict[str, Question] = {}
+        self.arrival = asyncio.Event()
+
+    def show(self, names: tuple[str, ...]) -> None:
+        if tuple(self.by_name) != names:
+            for name in self.by_name.keys() - names:
+                self.asked.pop(name, None)
+                self.answered.pop(name, None)
+                self.engine.drop((self, name))
+                self.engine.drop((self, name, "more"))
+            old, self.by_name = self.by_name, {name: blank_column(name, names) for name in names}
+            for name in old.keys() & names:
+                self.by_name[name] = replace(old[name], title=self.by_name[name].title)
+
+    def forget(self) -> None:
+        self.show(())
+
+    def ask(self, name: str, session: Session, rows: int) -> None:
+        question, pins = Question.of(session, name), session.pins
+        before = self.asked.get(name)
+        if before == (question, rows, pins):
+            return
+        self.asked[name] = question, rows, pins
+        got = partial(self._got, name, question)
+        self.engine.drop((self, name, "more"))
+        if not before or before[0] != question:
+            self.engine.ask((self, name), name, partial(_predict, question, FIRST_ROWS, True), got)
+        work = partial(_fill_in, question, max(rows, FIRST_ROWS), pins)
+        wait = PAUSE if before and before[0].text != question.text else 0.0
+        self.engine.ask((self, name, "more"), name, work, got, urgent=False, wait=wait)
+
+    def _got(self, name: str, question: Question, answer: Failure | dict[str, Any]) -> None:
+        """An answer holds the fields of the column that it changes."""
+        if name not in self.asked:
+            return
+        column = self.by_name[name]
+        if isinstance(answer, Failure):
+            column = replace(column, problem=answer.message, prediction=None)
+        elif self.answered.get(name) == question:
+            column = replace(column, **answer)
+        elif "prediction" in answer:  # what was found for the last question no longer holds
+            fresh = {"raw": question.raw, "problem": "", "pins": {}, "edited": bool(question.edits)}
+            column = replace(column, **fresh | {"before": {}} | answer)
+        self.answered[name] = question
+        if column != self.by_name[name]:
+            self.by_name[name] = column
+            self.on_change()
+        self.arrival.set()
+
+    def is_fresh(self, name: str, session: Session) -> bool:
+        return self.answered.get(name) == Question.of(session, name)
+
+    async def fresh(self, name: str, session: Session) -> Column:
+        """Wait for the answer to this very text, so that a quick Enter never takes an old word."""
+        self.show(session.models)
+        if self.asked.get(name, [None])[0] != Question.of(session, name):
+            self.ask(name, session, FIRST_ROWS)
+        while name in self.asked and not self.is_fresh(name, session):
+            self.arrival.clear()
+            await self.arrival.wait()
+        return self.by_name.get(name) or blank_column(name)
+
+
+def _predict(question: Question, top: int, quick: bool, reader: Reader) -> Iterator[dict[str, Any]]:
+    from lmcore.analysis.candidates import next_tokens, next_words
+
+    reader, text = reader.edited(question.edits), question.text
+    found = next_tokens(reader, text, top) if question.raw else next_words(reader, text, top, quick)
+    yield {"prediction": found}
+
+
+def _fill_in(
+    question: Question, top: int, pins: tuple[str, ...], reader: Reader
+) -> Iterator[dict[str, Any]]:
+    """The rest of a long list, its figures before the edits, and where the pinned words stand."""
+    from lmcore.analysis.standing import Standing, rescored, token_standing, word_standing
+
+    text, raw, edits = question
+    (answer,) = _predict(question, top, False, reader)
+    yield answer
+    listed = answer["prediction"].candidates
+    if edits:
+        yield {"before": dict(zip(listed, rescored(reader, text, listed, raw), strict=True))}
+    found: dict[str, tuple[str, Standing]] = {}
+    for word in pins:
+        place = next((place for place, known in enumerate(listed) if known.word == word), None)
+        standings: Iterable[tuple[str, Standing]]
+        if raw:
+            standings = [token_standing(reader.edited(edits), text, word)]
+        elif place is not None:  # the very figure that is shown above it
+            standings = [(word, Standing(listed[place].probability, place + 1))]
+        else:
+            standings = ((word, s) for s in word_standing(reader.edited(edits), text, word))
+        for standing in standings:
+            found = found | {word: standing}
+            yield {"pins": found}

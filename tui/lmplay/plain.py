@@ -1,0 +1,67 @@
+"""Text and numbers made fit for a terminal, for the screens and the commands alike."""
+
+import math
+import unicodedata
+from functools import lru_cache
+
+_PICTURES = {"\n": "↵", "\t": "⇥", "\x7f": "␡"} | {
+    chr(c): chr(0x2400 + c) for c in range(32) if c not in (9, 10)
+}
+# Terminals disagree on how wide these make an emoji, so its parts are shown one by one.
+_JOINERS = {"\u200d", "\ufe0e", "\ufe0f", *map(chr, range(0x1F3FB, 0x1F400))}
+
+
+def visible(text: str) -> str:
+    """Every text from a person, a file or a model goes through here before it is shown."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(map(_picture, text)) or "◌"
+
+
+@lru_cache(maxsize=8192)
+def _picture(character: str) -> str:
+    if character in _PICTURES:
+        return _PICTURES[character]
+    if character in _JOINERS:
+        return ""
+    hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "�" if hidden else character
+
+
+def token_label(label: str) -> str:
+    """A token's spaces are part of it, so they are shown."""
+    return label.replace(" ", "·")
+
+
+def percent(probability: float) -> str:
+    """In four cells. Only a true 0 or 1 is shown as one."""
+    value = 100 * probability
+    if probability in (0, 1):
+        return f"{value:.0f}%"
+    if value < 0.05:
+        return "<.1%"
+    return f"{value:.1f}%" if value < 9.95 else f"{value:.0f}%" if value < 99.5 else ">99%"
+
+
+def fine_percent(probability: float) -> str:
+    """Two significant digits, however small."""
+    value = 100 * probability
+    if value >= 0.995 or not value:
+        return percent(probability)
+    return f"{value:.{1 - math.floor(math.log10(value))}f}%" if value >= 1e-4 else f"{value:.0e}%"
+
+
+def count(number: float) -> str:
+    """`812`, `45k`, `3.2M`."""
+    for size, mark in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if number >= 0.9995 * size:
+            return f"{number / size:.{1 if number < 9.95 * size else 0}f}{mark}"
+    return f"{number:.0f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

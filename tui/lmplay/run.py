@@ -1,0 +1,124 @@
+"""A training run in its child process, and what it has reported so far."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import msgspec
+
+from lmcore.card import Point
+from lmcore.training.events import (
+    Baseline,
+    Event,
+    Failed,
+    Finished,
+    Measured,
+    Order,
+    Stage,
+    Started,
+    Stepped,
+)
+
+PATIENCE = 3.0  # seconds that a run gets to write its checkpoint when the app quits
+
+
+@dataclass
+class Track:
+    """One model of a run. A race has four."""
+
+    started: Started
+    steps: list[Point] = field(default_factory=list)
+    looks: list[Measured] = field(default_factory=list)
+    latest: Stepped | None = None
+    finished: Finished | None = None
+
+    @property
+    def name(self) -> str:
+        return self.started.name
+
+
+class Run:
+    def __init__(self, on_event: Callable[[Event | None], None]) -> None:
+        """`on_event` gets each event, and None when the process has ended."""
+        self.on_event = on_event
+        self.tracks: dict[str, Track] = {}
+        self.baseline: Baseline | None = None
+        self.doing, self.error = "starting", ""
+        self.paused = False
+        self.process: asyncio.subprocess.Process | None = None
+        self.listening: asyncio.Task[None] | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.listening is not None and not self.listening.done()
+
+    async def start(self, order: Order) -> None:
+        pipe = asyncio.subprocess.PIPE
+        # -P: a student's own `random.py` in the current folder must not be imported.
+        self.process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "lmcore.training.worker"),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=asyncio.subprocess.DEVNULL,
+            limit=2**24,
+        )
+        self.send(msgspec.json.encode(order).decode())
+        self.listening = asyncio.create_task(self.listen(self.process))
+        self.listening.add_done_callback(lambda _: self.on_event(None))
+
+    def send(self, command: str) -> None:
+        if self.process and self.process.stdin and not self.process.stdin.is_closing():
+            self.process.stdin.write(command.encode() + b"\n")
+            self.paused = command in ("pause", "step")
+
+    async def listen(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdout
+        async for line in process.stdout:
+            if line.endswith(b"\n"):  # a killed process may leave half a line
+                event = msgspec.json.decode(line, type=Event)
+                self.record(event)
+                self.on_event(event)
+        if await process.wait():
+            self.error = "the trainer was killed; a run with a checkpoint can be resumed"
+        self.doing, self.paused = "", False
+
+    def record(self, event: Event) -> None:
+        self.doing = event.doing if isinstance(event, Stage) else ""
+        match event:
+            case Started():
+                self.tracks[event.name] = track_of(event)
+            case Baseline():
+                self.baseline = event
+            case Stepped():
+                self.tracks[event.name].steps.append(event.point)
+                self.tracks[event.name].latest = event
+            case Measured():
+                self.tracks[event.name].looks.append(event)
+            case Finished():
+                self.tracks[event.name].finished = event
+            case Failed():
+                self.error = event.error
+
+    async def close(self) -> None:
+        """Closing its input makes the child save a checkpoint and end."""
+        self.on_event = lambda _: None
+        if self.process and self.process.stdin and self.process.returncode is None:
+            self.process.stdin.close()
+            if any(track.steps for track in self.tracks.values()):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self.process.wait(), PATIENCE)
+            with contextlib.suppress(ProcessLookupError):
+                self.process.kill()
+            await self.process.wait()
+
+
+def track_of(started: Started) -> Track:
+    """A run that began earlier brings its curve with it, and the snapshots that go with that."""
+    name = started.name
+    looks = [
+        Measured(name=name, point=point, sample="", expert_load=[], snapshot=f"{name}@{point.step}")
+        for point in started.curve
+    ]
+    return Track(started, list(started.curve), looks)

@@ -1,0 +1,1 @@
+"""The screens: what the keys do, and which questions go to the models."""

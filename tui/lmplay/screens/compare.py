@@ -1,0 +1,234 @@
+"""Compare: every model's candidates for the next word, side by side."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from textual import events
+
+from lmcore.files import ASSETS
+from lmplay.columns import FIRST_ROWS, Columns
+from lmplay.screens.dialogs import Ask
+from lmplay.screens.page import Page
+from lmplay.session import MAX_PINS
+from lmplay.widgets.canvas import key
+from lmplay.widgets.column import Column, draw_column, draw_pin
+from lmplay.widgets.lines import Line, beside, cells, ending, left, rule, spread, window
+
+if TYPE_CHECKING:
+    from lmcore.analysis.candidates import Candidate
+    from lmplay.screens.main import Main
+
+NARROWEST, WIDEST = 18, 56
+MOST_ROWS = 30
+
+
+@cache
+def examples() -> list[tuple[str, str]]:
+    """Prompts for the empty screen, each with what to look for."""
+    lines = (ASSETS / "texts" / "examples.tsv").read_text(encoding="utf-8").splitlines()
+    return [(line.split("\t")[0], line.split("\t")[1]) for line in lines]
+
+
+class Compare(Page):
+    about = (
+        "Each column is one model's guess at what comes after the caret. A candidate is a whole "
+        "word, a mark, or the end of the text; dim letters are already typed. “other” is all that "
+        "is not listed. The bars share one scale."
+    )
+    BINDINGS = [
+        key("up,k", "move(0, -1)", "choose", "↑↓←→", "Choose a candidate (or h j k l)"),
+        key("down,j", "move(0, 1)", "", ""),
+        key("left,h", "move(-1, 0)", "", ""),
+        key("right,l", "move(1, 0)", "", ""),
+        key("enter", "accept", "accept", "⏎", "Add the candidate to the text"),
+        key("w", "why", "why?", help="Open the model at this guess"),
+        key("p", "pin", "pin", help="Follow any word's probability and rank"),
+        key("t", "raw", "tokens", help="Switch between whole words and raw tokens"),
+        key("m", "screen.pick_model(True)", "swap", help="Put another model in this column"),
+        key("a", "screen.pick_model(False)", "add", help="Add a column"),
+        key("x", "remove", "remove", "", "Remove this column"),
+        key("P", "unpin", "unpin", "", "Remove all pins"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.columns = Columns(main.engine, self.redraw)
+
+    # Layout
+
+    def shown(self) -> range:
+        fitting = max(1, (self.size.width + 2) // (NARROWEST + 2))
+        return window(len(self.session.models), self.session.column, fitting)
+
+    @property
+    def gap(self) -> int:
+        return 2 if self.size.width < 120 else 4
+
+    @property
+    def column_width(self) -> int:
+        return min(WIDEST, (self.size.width + self.gap) // len(self.shown()) - self.gap)
+
+    @property
+    def offers_examples(self) -> bool:
+        return not self.session.text and not self.session.after and self.size.height >= 16
+
+    @property
+    def rows(self) -> int:
+        pins = len(self.session.pins) * (1 if self.column_width >= 28 else 2)
+        below = len(examples()) + 2 if self.offers_examples else len(self.sights())
+        room = self.size.height - 4 - self.airy - pins - bool(pins) - below
+        return max(1, min(room, MOST_ROWS if room >= 18 else FIRST_ROWS))
+
+    @property
+    def airy(self) -> bool:
+        """Whether there is room for an empty line under the caption."""
+        return self.size.height >= (30 if self.offers_examples else 15 + 3 * len(self.session.pins))
+
+    def follow(self) -> None:
+        self.columns.show(self.session.models)
+        if self.main.painted and self.size.width:
+            for index in self.shown():
+                self.columns.ask(self.session.models[index], self.session, self.rows)
+        self.redraw()
+
+    def models_changed(self) -> None:
+        self.columns.forget()
+
+    # Drawing
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        session, rows = self.session, self.rows
+        self.columns.show(session.models)
+        columns = [self.columns.by_name[session.models[index]] for index in self.shown()]
+        tops = [c.prediction.candidates[:1] for c in columns if c.prediction]
+        longest = max((top[0].probability for top in tops if top), default=1.0)
+        choosing = self.has_focus and not self.offers_examples
+        lit = self.candidate(self.columns.by_name[session.model]) if session.text else None
+        blocks = []
+        for index, column in zip(self.shown(), columns, strict=True):
+            current = index == session.column
+            chosen = self.row_in(column) if current and choosing else None
+            block = draw_column(column, self.column_width, rows, longest, chosen, lit, current)
+            block += [rule("pinned", self.column_width)] * bool(session.pins)
+            for word in session.pins:
+                block += draw_pin(column, word, self.column_width)
+            blocks.append((block, self.column_width))
+        below = self.draw_examples(width) if self.offers_examples else self.sights()
+        return [self.caption(width), *[[]] * self.airy, *beside(blocks, self.gap), *below]
+
+    def caption(self, width: int) -> Line:
+        session, shown = self.session, self.shown()
+        says = "The next word, and how likely each model finds it"
+        if session.raw:
+            says = "The next token, straight from each model's softmax (· is a space)"
+        elif not session.text:
+            says = "How each model would begin a text"
+        hidden = shown.start, len(session.models) - shown.stop
+        more = f" ◂ {hidden[0]} more" * bool(hidden[0]) + f" {hidden[1]} more ▸" * bool(hidden[1])
+        return spread([(says, "dim")], [(more, "accent")], width)
+
+    def sights(self) -> list[Line]:
+        """Where there is room: the text as each model sees it, with the rest faint."""
+        if self.size.height < 30:
+            return []
+        width, text = self.size.width, self.session.text[-2 * self.size.width :].removesuffix(" ")
+        lines = [[], rule("What each model sees", width)]
+        for index in self.shown():
+            column = self.columns.by_name[self.session.models[index]]
+            shown = ending(text, width - 16)
+            unseen = max(0, len(shown) - len(column.prediction.seen if column.prediction else ""))
+            title = left(column.title, 16, column.family)
+            lines.append([*title, (shown[:unseen], "faint"), (shown[unseen:], "")])
+        return lines
+
+    def draw_examples(self, width: int) -> list[Line]:
+        lines = [[], rule("Type anything, or press ↓ and try one of these", width)]
+        longest = max(cells(prompt) for prompt, _ in examples()) + 2
+        for row, (prompt, lesson) in enumerate(examples()):
+            chosen = self.has_focus and row == self.session.row
+            lines.append([*left(prompt, longest, "bold reverse" * chosen), (" " + lesson, "dim")])
+        return lines
+
+    # Keys
+
+    def row_in(self, column: Column) -> int:
+        listed = len(column.prediction.candidates) if column.prediction else 0
+        return max(0, min(self.session.row, listed - 1, self.rows - 1))
+
+    def candidate(self, column: Column) -> Candidate | None:
+        candidates = column.prediction.candidates if column.prediction else ()
+        return candidates[self.row_in(column)] if candidates else None
+
+    async def fresh_candidate(self) -> Candidate | None:
+        return self.candidate(await self.columns.fresh(self.session.model, self.session))
+
+    async def action_move(self, across: int, down: int) -> None:
+        session = self.session
+        row, last = session.row, len(examples()) - 1
+        if not self.offers_examples:
+            column = self.columns.by_name[session.model]
+            row = self.row_in(column) if self.columns.is_fresh(session.model, session) else row
+            last = self.rows - 1
+        if row + down < 0:
+            self.main.action_type()
+        else:
+            index = (session.column + across) % len(session.models)
+            self.main.change(column=index, row=min(row + down, last))
+
+    async def action_accept(self) -> None:
+        if self.offers_examples and self.has_focus:
+            self.main.write(examples()[min(self.session.row, len(examples()) - 1)][0])
+        elif candidate := await self.fresh_candidate():
+            if not candidate.adds:
+                self.main.say(f"There is nothing to add for {candidate.word}")
+                return
+            self.main.write(self.session.text + candidate.adds)
+        self.main.action_type()
+
+    async def confirm(self) -> None:
+        await self.action_accept()
+
+    async def action_why(self) -> None:
+        await self.main.explain(None if self.offers_examples else await self.fresh_candidate())
+
+    async def action_pin(self) -> None:
+        candidate = None if self.offers_examples else await self.fresh_candidate()
+        offered = candidate.word.strip() if candidate and candidate.adds else ""
+        question = "Pin a word (or unpin one that is pinned)"
+        await self.app.push_screen(Ask(question, self.toggle_pin, offered))
+
+    def toggle_pin(self, word: str) -> None:
+        from lmcore.analysis.words import is_one_word
+
+        word, pins = word.strip(), self.session.pins
+        if word in pins:
+            self.main.change(pins=tuple(pin for pin in pins if pin != word))
+        elif not is_one_word(word) or len(word) > 40:
+            self.main.say("Pin one word, one mark or one Chinese character", "bad")
+        else:
+            self.main.change(pins=(*pins, word)[-MAX_PINS:])
+
+    def action_unpin(self) -> None:
+        self.main.change(pins=())
+
+    def action_raw(self) -> None:
+        self.main.change(raw=not self.session.raw, row=0)
+
+    def action_remove(self) -> None:
+        models = tuple(name for name in self.session.models if name != self.session.model)
+        if models:
+            self.main.choose_models(models, min(self.session.column, len(models) - 1))
+        else:
+            self.main.say("The last column stays; m swaps it")
+
+    def on_click(self, event: events.Click) -> None:
+        index = self.shown().start + max(0, event.x - 1) // (self.column_width + self.gap)
+        row = event.y - self.airy - (self.rows + 6 if self.offers_examples else 3)
+        if index in self.shown() and 0 <= row < (
+            len(examples()) if self.offers_examples else self.rows
+        ):
+            self.main.change(column=index, row=row)
+            if event.chain == 2:
+                self.call_later(self.action_accept)

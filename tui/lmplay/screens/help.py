@@ -1,0 +1,46 @@
+"""The help, made from the bindings themselves so that it cannot drift from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding, BindingType
+from textual.keys import key_to_character
+
+from lmplay.widgets.lines import Line, left, rule, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+
+def key_name(binding: Binding) -> str:
+    first = binding.key.split(",")[0]
+    return binding.key_display or (key_to_character(first) or "").strip() or first.title()
+
+
+def _key_lines(bindings: Iterable[BindingType]) -> list[Line]:
+    return [
+        [*left(key_name(binding), 8, "accent"), (binding.tooltip, "")]
+        for binding in bindings
+        if isinstance(binding, Binding) and binding.tooltip
+    ]
+
+
+def help_lines(main: Main, width: int) -> list[Line]:
+    screens = ", ".join(name.title() for name in main.digits.values())
+    return [
+        *wrap(main.page.about, width, "dim"),
+        rule("Here", width),
+        *_key_lines(main.page.BINDINGS),
+        *([*left(keys, 8, "accent"), (does, "")] for keys, does in main.page.more_keys()),
+        rule("Everywhere outside the text", width),
+        [*left(f"1-{len(main.digits)}", 8, "accent"), (screens, "")],
+        *_key_lines(main.BINDINGS),
+        rule("In the text", width),
+        *wrap(
+            "Every printable key is text. Ctrl+J starts a new line, Ctrl+W deletes a word, and "
+            "Ctrl+U all that is before the caret. Esc or ↓ leaves the text.",
+            width,
+        ),
+    ]

@@ -1,0 +1,161 @@
+"""Inspect: why one model made one guess."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.trace import trace
+from lmcore.errors import LmError
+from lmplay.answers import Answers
+from lmplay.columns import blank_column
+from lmplay.screens.dialogs import Ask
+from lmplay.screens.page import Page
+from lmplay.session import Place
+from lmplay.views import current_view, views_of
+from lmplay.views.outcome import draw_outcome
+from lmplay.views.view import Scene
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line, pad, spread, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+# The keys that a view may use, by Textual's names for them.
+_PASSED_ON = {
+    "left,h": "left",
+    "right,l": "right",
+    "up,k": "up",
+    "down,j": "down",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "comma": ",",
+    "full_stop": ".",
+} | {name: name for name in ["pageup", "pagedown", "home", "end", "enter", "backspace", *"xdfgnst"]}
+
+
+class Inspect(Page):
+    about = (
+        "Every number here comes from the model's real forward pass. The token in [brackets] is the "
+        "last that it has read, and the underlined one is what it is guessing. The line at the "
+        "bottom gives its next tokens; an edit adds a line for after. · stands for a space."
+    )
+    BINDINGS = [
+        key("tab", "view(1)", "view", "Tab", "The next view of this model (Shift+Tab: back)"),
+        key("shift+tab", "view(-1)", "", ""),
+        key("m", "model(1)", "model", help="The next model, at the same place (M: back)"),
+        key("M", "model(-1)", "", ""),
+        key("o", "other", "", ""),
+        *(key(keys, f"press({name!r})", "", "") for keys, name in _PASSED_ON.items()),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.answers = Answers(main.engine, self.arrived)
+        self.drawn: list[Line] = []
+
+    def arrived(self) -> None:
+        self.redraw()
+        self.main.footer.redraw()
+
+    def models_changed(self) -> None:
+        self.answers.forget()
+
+    def scene(self) -> Scene | None:
+        session, guess = self.session, self.session.place.guess
+        edits = session.edits_of(session.model)
+        need = partial(self.answers.need, session.model, edits)
+        found = need("trace", (session.text, guess), lambda r: [trace(r, session.text, guess)])
+        family = blank_column(session.model).family
+        return None if found is None else Scene(found, session.place, edits, family, need)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        session = self.session
+        model = blank_column(session.model, session.models)
+        title = [(f"{model.title} ", f"bold {model.family}")]
+        try:
+            if (scene := self.scene()) is None:
+                # The last picture stays for the moment that a pass takes, so nothing flickers.
+                return self.drawn or [title, [("loading…", "dim")]]
+            view, outcome = (
+                current_view(scene.trace, session.place.view),
+                draw_outcome(scene, width),
+            )
+            rows = height - 1 - len(outcome)
+            body = (
+                view.draw(scene, width, rows)
+                if rows >= 6 and width >= 44
+                else [[("The window is too small", "dim")]]
+            )
+        except LmError as error:
+            return [title, *wrap(str(error), width, "bad")]
+        for other in views_of(scene.trace):
+            title.append(
+                (
+                    f" {other.name.title()} ",
+                    f"bold reverse {model.family}" if other is view else "dim",
+                )
+            )
+        self.drawn = [
+            spread(
+                title,
+                [("Tab", "accent"), (" view ", "dim"), ("m", "accent"), (" model", "dim")],
+                width,
+            ),
+            *pad(body, rows),
+            *outcome,
+        ]
+        return self.drawn
+
+    def keys_now(self) -> list[tuple[str, str]]:
+        with suppress(LmError):
+            if scene := self.scene():
+                return list(current_view(scene.trace, scene.place.view).hints(scene).items())
+        return [("m", "model")]
+
+    def more_keys(self) -> list[tuple[str, str]]:
+        return [*self.keys_now(), ("PgUp/Dn", "ten tokens back or on")]
+
+    async def fresh_scene(self) -> Scene | None:
+        """Wait for what the view needs, so that quick keys act on the right numbers."""
+        with suppress(LmError):
+            for _ in "trace", "view":
+                self.draw(max(44, self.size.width), max(12, self.size.height))
+                await self.answers.settled()
+            return self.scene()
+        return None
+
+    def go(self, place: Place) -> None:
+        self.main.change(place=place)
+        self.main.footer.redraw()
+
+    async def action_press(self, name: str) -> None:
+        if scene := await self.fresh_scene():
+            outcome = current_view(scene.trace, scene.place.view).press(scene, name)
+            if isinstance(outcome, Edit):
+                self.main.change(edits=self.session.toggled(outcome))
+            elif outcome:
+                self.go(outcome)
+
+    async def action_view(self, by: int) -> None:
+        if scene := await self.fresh_scene():
+            views = views_of(scene.trace)
+            at = views.index(current_view(scene.trace, scene.place.view))
+            self.go(scene.moved(view=views[(at + by) % len(views)].name, item=0, back=0))
+
+    def action_model(self, by: int) -> None:
+        self.main.change(column=(self.session.column + by) % len(self.session.models))
+        self.go(replace(self.session.place, item=0))
+
+    async def action_other(self) -> None:
+        def compare(sentence: str) -> None:
+            self.go(replace(self.session.place, view="words", other=sentence[-2000:]))
+
+        question = (
+            "Another sentence with the bracketed word. The model sees only what comes before it."
+        )
+        await self.app.push_screen(Ask(question, compare, self.session.place.other))

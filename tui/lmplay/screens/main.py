@@ -1,0 +1,274 @@
+"""The one screen: it holds the session, and the page that draws it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+from textual import events
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.timer import Timer
+
+from lmcore import store
+from lmcore.errors import LmError, explain
+from lmcore.limits import MAX_PROMPT
+from lmplay.engine import Engine, forget_cards
+from lmplay.screens.dialogs import Sheet
+from lmplay.screens.frame import Footer, Prompt, Tabs
+from lmplay.screens.help import help_lines, key_name
+from lmplay.screens.models import ModelPicker
+from lmplay.screens.page import Page
+from lmplay.screens.saving import offer_to_save
+from lmplay.session import MAX_COLUMNS, Session, language_of
+from lmplay.widgets.canvas import Canvas, key
+from lmplay.widgets.editing import Draft, edit
+from lmplay.widgets.lines import Line, Span
+
+if TYPE_CHECKING:
+    from lmcore.analysis.candidates import Candidate
+
+# Each page is imported when it is first opened, to keep start-up short.
+PAGES = {
+    "compare": "lmplay.screens.compare:Compare",
+    "inspect": "lmplay.screens.inspect:Inspect",
+    "train": "lmplay.screens.train:Train",
+}
+DIGITS = {str(number): name for number, name in enumerate(PAGES, start=1)}
+LANGUAGES = {"en": "English", "zh": "中文"}
+UNDO_STEPS = 200
+
+
+class Main(Screen[None], inherit_bindings=False):
+    DEFAULT_CSS = """
+    Main { overflow: hidden; background: $background; }
+    Main > Tabs, Main > Footer { height: 1; padding: 0 1; }
+    Main > Footer { dock: bottom; }
+    Main > Prompt { height: 3; padding: 0 1; border: round $faint; }
+    Main > Prompt:focus { border: round $primary; }
+    Main.tall > Prompt { height: 5; }
+    Main > Page { height: 1fr; padding: 0 1; }
+    """
+    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]
+    BINDINGS = [
+        *(key(f"{d},f{int(d) + 1}", f"page('{n}')", "", "") for d, n in DIGITS.items()),
+        key("i", "type", "type", "", "Go back to the text (or Esc)"),
+        key("u,ctrl+z", "undo", "undo", "", "Undo a change to the text (Ctrl+Z while typing)"),
+        key("U,ctrl+y", "redo", "redo", "", "Redo it (Ctrl+Y while typing)"),
+        key("c", "clear_edits", "clear edits", "", "Take off all edits to the models"),
+        key("S", "save", "save", "", "Save the view as a finding, a picture or text"),
+        key("T", "app.switch_theme", "theme", "", "Switch between dark and light"),
+        key("question_mark,f1", "help", "help", "", "This help"),
+        key("q", "app.leave", "quit", "", "Quit (Ctrl+C anywhere)"),
+    ]
+    digits = DIGITS
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.engine = session, Engine()
+        self.tabs, self.prompt, self.footer = Tabs(self), Prompt(self), Footer(self)
+        self.pages: dict[str, Page] = {session.page: resolve_name(PAGES[session.page])(self)}
+        self.past: list[Draft] = []
+        self.undone: list[Draft] = []
+        self.message: Span | None = None
+        self.message_timer: Timer | None = None
+        self.activity = ""  # of a training run, for the top line
+        self.painted = False  # the models are not loaded until there is something to look at
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.session.page]
+
+    def compose(self) -> ComposeResult:
+        yield from (self.tabs, self.prompt, self.page, self.footer)
+
+    def on_mount(self) -> None:
+        self.set_focus(self.prompt if self.session.page == "compare" else self.page)
+        self.call_after_refresh(self.call_after_refresh, self.begin)
+
+    def begin(self) -> None:
+        self.painted = True
+        self.page.follow()
+
+    def on_unmount(self) -> None:
+        self.engine.close()
+
+    # The session
+
+    def change(self, **changes: Any) -> None:
+        self.session = replace(self.session, **changes)
+        self.page.follow()
+        self.tabs.redraw()
+        self.prompt.redraw()
+
+    def take(self, event: events.Key | events.Paste) -> bool:
+        """Handle a key if it is typing or Esc. A paste is text wherever the focus is."""
+        self.say("")
+        typing = self.focused is self.prompt
+        if typing or isinstance(event, events.Paste):
+            old = Draft(self.session.text, self.session.after)
+            if (draft := edit(old, event)) is not None:
+                # Letters that carry on a word are undone with it.
+                carries_on = draft.before[:-1] == old.before and draft.before[-2:].isalnum()
+                self.write(*draft, new_step=not (carries_on and old.before))
+                return True
+        elif event.key == "escape":
+            self.action_type()
+            return True
+        return False
+
+    def write(self, text: str, after: str | None = None, new_step: bool = True) -> None:
+        old = Draft(self.session.text, self.session.after)
+        new = Draft(text, old.after if after is None else after)
+        if len(new.text) > MAX_PROMPT:
+            self.say(f"That would be over the limit of {MAX_PROMPT:,} characters", "bad")
+            return
+        if new.text != old.text:
+            self.past = [*self.past[-UNDO_STEPS:], old] if new_step or not self.past else self.past
+            self.undone = []
+        self.show_draft(new)
+
+    def show_draft(self, draft: Draft) -> None:
+        models, language = self.session.models, language_of(draft.before)
+        if self.session.follow_language and language in store.languages():
+            models = tuple(store.default_names(language))
+        place = replace(self.session.place, guess=None, to_end=None)
+        self.change(text=draft.before, after=draft.after, models=models, row=0, place=place)
+
+    def action_undo(self) -> None:
+        if self.past:
+            self.undone.append(Draft(self.session.text, self.session.after))
+            self.show_draft(self.past.pop())
+
+    def action_redo(self) -> None:
+        if self.undone:
+            self.past.append(Draft(self.session.text, self.session.after))
+            self.show_draft(self.undone.pop())
+
+    # The models on show
+
+    def choose_models(self, models: tuple[str, ...], column: int) -> None:
+        self.change(models=models, column=column, follow_language=False)
+
+    def show_model(self, name: str, swap: bool = False) -> None:
+        models, column = list(self.session.models), self.session.column
+        if name in models and swap:
+            models[models.index(name)], models[column] = models[column], name
+        elif swap:
+            models[column] = name
+        elif name not in models:
+            if len(models) >= MAX_COLUMNS:
+                self.say(f"There are {MAX_COLUMNS} columns already; x removes one", "bad")
+                return
+            models.append(name)
+        self.choose_models(tuple(models), models.index(name))
+
+    async def action_pick_model(self, swap: bool) -> None:
+        names = store.own_names() + store.shipped_names()
+        heading = f"Swap {self.session.model} for…" if swap else "Add a column"
+        picker = ModelPicker(self, heading, names, lambda name: self.show_model(name, swap))
+        await self.app.push_screen(picker)
+
+    def models_changed(self, renamed: dict[str, str | None] | None = None) -> None:
+        forget_cards()
+        for page in self.pages.values():
+            page.models_changed()
+        names = ((renamed or {}).get(name, name) for name in self.session.models)
+        models = tuple(filter(None, names)) or tuple(store.default_names("en"))
+        edits = tuple(edit for edit in self.session.edits if edit[0] not in (renamed or {}))
+        self.change(models=models, column=min(self.session.column, len(models) - 1), edits=edits)
+
+    # Moving about
+
+    async def action_page(self, name: str) -> None:
+        old = self.page
+        if name not in self.pages:
+            self.pages[name] = resolve_name(PAGES[name])(self)
+            self.pages[name].display = False
+            await self.mount(self.pages[name], after=self.prompt)
+        old.display, self.pages[name].display = False, True
+        self.change(page=name)
+        self.action_keys()
+
+    async def explain(self, candidate: Candidate | None) -> None:
+        guess = (
+            candidate.adds if candidate and (candidate.adds or candidate.word == "</s>") else None
+        )
+        self.change(
+            place=replace(self.session.place, view="", guess=guess, to_end=None, item=0, back=0)
+        )
+        await self.action_page("inspect")
+
+    def action_clear_edits(self) -> None:
+        self.change(edits=())
+
+    async def action_save(self) -> None:
+        await offer_to_save(self)
+
+    def action_keys(self) -> None:
+        self.set_focus(self.page)
+        self.redraw_frame()
+
+    def action_type(self) -> None:
+        self.set_focus(self.prompt)
+        self.change(row=0)
+
+    async def action_confirm(self) -> None:
+        await self.page.confirm()
+
+    async def action_help(self) -> None:
+        heading = self.session.page.title()
+        await self.app.push_screen(Sheet(heading, lambda width: help_lines(self, width)))
+
+    # The top and bottom lines
+
+    def status(self) -> Line:
+        languages = {name.partition("/")[0] for name in self.session.models if "/" in name}
+        names = " ".join(title for code, title in LANGUAGES.items() if code in languages)
+        if edits := self.session.edits:
+            more = f" +{len(edits) - 1}" * (len(edits) > 1)
+            return [
+                (f" {edits[-1][1]}{more} ", "bold reverse bad"),
+                (" c", "accent"),
+                (" clears", "dim"),
+            ]
+        return [(self.activity, "good"), ("  " + names, "dim")]
+
+    def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """The keys that work now, and those of them that must stay when room is short."""
+        if self.focused is self.prompt:
+            hints = [("↓", "choose"), ("⏎", "accept")] if self.session.page == "compare" else []
+            hints += [("^Z", "undo"), ("^U", "clear"), ("^C", "quit")]
+            return hints, [("Esc", "keys, screens and help")]
+        active = (found.binding for found in self.active_bindings.values())
+        shown = {b.action: (key_name(b), b.description) for b in reversed([*active]) if b.show}
+        hints = self.page.keys_now() or list(shown.values())[::-1]
+        return hints, [("Esc", "type"), ("?", "help")]
+
+    def redraw_frame(self) -> None:
+        for part in self.tabs, self.prompt, self.footer:
+            part.redraw()
+
+    def redraw_all(self) -> None:
+        for canvas in self.query(Canvas):
+            canvas.redraw()
+
+    def say(self, text: str, style: str = "accent") -> None:
+        """Show a message in the footer, until the next key or for a few seconds."""
+        if text or self.message:
+            self.message = (text, style) if text else None
+            self.footer.redraw()
+            if self.message_timer:
+                self.message_timer.stop()
+            self.message_timer = self.set_timer(8, lambda: self.say("")) if text else None
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turn a failure that a person can mend into a message."""
+        try:
+            yield
+        except (LmError, OSError) as error:
+            self.say(explain(error), "bad")

@@ -1,0 +1,93 @@
+"""The list of models: choose one, or rename, delete or read about one's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+
+from lmcore import store
+from lmcore.errors import LmError
+from lmcore.models.registry import FAMILIES
+from lmplay.cards import describe
+from lmplay.engine import card_of
+from lmplay.plain import count
+from lmplay.screens.dialogs import Ask, Choice, Pick, Sheet, confirm
+from lmplay.widgets.lines import Line, beside, left, right, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+
+def model_line(name: str, shown: bool = False) -> Line:
+    try:
+        card = card_of(name)
+    except LmError:
+        return [
+            *left(name, 28),
+            ("cut off: resume it" if store.can_resume(name) else "damaged", "bad"),
+        ]
+    score = card.history.score
+    bits = f"{score.bits_per_byte:.2f} bits/byte" if score and score.bits_per_byte else ""
+    marks = {"on show": shown, "stopped": store.can_resume(name), "⚠": card.sees_the_answer}
+    return [
+        *left(name, 26),
+        *left(" " + FAMILIES[card.family].title, 13, card.family),
+        *right(count(card.parameters), 5, "dim"),
+        *right(bits, 16, "dim"),
+        ("  " + ", ".join(mark for mark in marks if marks[mark]), "accent"),
+    ]
+
+
+class ModelPicker(Pick):
+    hints = [("↑↓", "choose"), ("⏎", "take"), ("→", "card, rename, delete"), ("type", "to narrow")]
+
+    def __init__(self, main: Main, heading: str, names: list[str], then: Callable[[str], Any]):
+        choices = [Choice(name, model_line(name, name in main.session.models)) for name in names]
+        super().__init__(heading, choices, then)
+        self.main = main
+
+    async def act(self, event: events.Key | events.Paste, key: str) -> None:
+        if key == "right" and (matching := self.matching()):
+            await self.close(lambda name: manage(self.main, name), matching[self.row].value)
+        else:
+            await super().act(event, key)
+
+
+async def manage(main: Main, name: str, more: dict[str, Callable[[], Any]] | None = None) -> None:
+    """Offer all that can be done with one model."""
+    app = main.app
+
+    def rename(new_name: str) -> None:
+        with main.reporting():
+            store.rename(name, new_name.strip())
+            main.models_changed({name: new_name.strip()})
+            main.say(f"{name} is now {new_name.strip()}")
+
+    def delete() -> None:
+        with main.reporting():
+            store.delete(name)
+            main.models_changed({name: None})
+            main.say(f"Deleted {name}")
+
+    actions = (more or {}) | {
+        "Read its card": lambda: app.push_screen(Sheet(name, lambda width: card_lines(name, width)))
+    }
+    if name in store.own_names():
+        actions["Rename"] = lambda: app.push_screen(Ask(f"A new name for {name}", rename, name))
+        actions["Delete"] = lambda: app.push_screen(confirm(f"Delete {name}?", "Delete it", delete))
+    choices = [Choice(action, [(label, "")]) for label, action in actions.items()]
+    await app.push_screen(Pick(name, choices, lambda action: action()))
+
+
+def card_lines(name: str, width: int) -> list[Line]:
+    try:
+        facts = describe(card_of(name))
+    except LmError as error:
+        return wrap(str(error), width, "bad")
+    return [
+        line
+        for label, value in facts
+        for line in beside([([[(label, "dim")]], 11), (wrap(value, width - 13), width - 13)])
+    ]

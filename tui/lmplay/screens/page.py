@@ -1,0 +1,52 @@
+"""What the pages under the prompt share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lmplay.session import Session
+from lmplay.widgets.canvas import Canvas
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+
+class Page(Canvas, can_focus=True):
+    about = ""  # for the help: what the page shows
+
+    def __init__(self, main: Main) -> None:
+        super().__init__()
+        self.main = main
+
+    @property
+    def session(self) -> Session:
+        return self.main.session
+
+    def follow(self) -> None:
+        """The session has changed, or the page's size has: ask what is needed, and draw."""
+        self.redraw()
+
+    def on_resize(self) -> None:
+        if self.main.page is self:
+            self.follow()
+
+    def on_focus(self) -> None:
+        self.redraw()
+
+    def on_blur(self) -> None:
+        self.redraw()
+
+    def models_changed(self) -> None:
+        """A model was saved, renamed or deleted, so answers may be out of date."""
+
+    async def confirm(self) -> None:
+        """Enter was pressed in the prompt."""
+        self.main.action_keys()
+
+    def more_keys(self) -> list[tuple[str, str]]:
+        """For the help: keys that the bindings do not describe."""
+        return []
+
+    def keys_now(self) -> list[tuple[str, str]] | None:
+        """The footer's keys, where they are not simply the bindings."""
+        return None

@@ -1,0 +1,62 @@
+"""Saving what is on screen: as a picture, as text, or as a finding to reopen."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lmcore.files import write_atomically
+from lmplay import findings
+from lmplay.screens.dialogs import Ask, Choice, Pick, confirm
+from lmplay.widgets.lines import as_text
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+KINDS = {
+    findings.ENDING: "A finding, which lmplay reopens here",
+    ".svg": "A picture",
+    ".txt": "Text",
+}
+
+
+async def offer_to_save(main: Main) -> None:
+    # Taken now, before a dialog covers the screen.
+    contents = {
+        findings.ENDING: findings.encode(main.session),
+        ".svg": main.app.export_screenshot(title="lmplay").encode(),
+        ".txt": as_text(
+            [*main.tabs.lines, *main.prompt.lines, *main.page.lines], main.page.size.width
+        ).encode(),
+    }
+
+    def write(file: Path, ending: str) -> None:
+        with main.reporting():
+            write_atomically(file, contents[ending])
+            main.say(f"Saved {file.absolute()}", "good")
+
+    async def named(ending: str, name: str) -> None:
+        with main.reporting():
+            file = Path(name.strip().removesuffix(ending) + ending).expanduser()
+            if file.exists():
+                await main.app.push_screen(
+                    confirm(
+                        f"{file} exists. Replace it?", "Replace it", partial(write, file, ending)
+                    )
+                )
+            else:
+                write(file, ending)
+
+    async def chosen(ending: str) -> None:
+        free = next(n for n in count(1) if not Path(f"{main.session.page}-{n}{ending}").exists())
+        offered = f"{main.session.page}-{free}{ending}"
+        await main.app.push_screen(
+            Ask(f"Save in {Path.cwd()} as…", partial(named, ending), offered)
+        )
+
+    choices = [
+        Choice(ending, [(f"{title} ", ""), (ending, "dim")]) for ending, title in KINDS.items()
+    ]
+    await main.app.push_screen(Pick("Save this view as…", choices, chosen))

@@ -1,0 +1,71 @@
+"""Choosing a text to train on: a built-in one, a file or folder, or a paste."""
+
+import os
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from textual import events
+
+from lmcore.text.builtin import BUILTINS, PREFIX
+from lmplay.plain import count
+from lmplay.screens.dialogs import Choice, Pick
+from lmplay.widgets.editing import Draft
+from lmplay.widgets.lines import left
+
+MOST_LISTED = 5000
+
+
+def text_choices() -> list[Choice]:
+    return [
+        Choice("file", [("A file or a folder…", "accent")]),
+        Choice("paste", [("Paste or type a text…", "accent")]),
+        *(Choice(PREFIX + name, [(builtin.title, "")]) for name, builtin in BUILTINS.items()),
+    ]
+
+
+class FilePicker(Pick):
+    """Walks through folders. A typed or pasted path goes straight there."""
+
+    hints = [("↑↓", "choose"), ("⏎", "open"), ("←", "up"), ("type", "a name or a path")]
+
+    def __init__(self, then: Callable[[str], Any]) -> None:
+        super().__init__("", [Choice(None, [])] * 20, then)
+        self.open(Path.cwd())
+
+    def open(self, folder: Path) -> None:
+        self.folder, self.heading, self.draft = folder, str(folder), Draft()
+        self.choices = [Choice(folder, [("(all the text in this folder)", "accent")])]
+        try:
+            with os.scandir(folder) as found:
+                entries = [e for e in islice(found, MOST_LISTED) if not e.name.startswith(".")]
+            for entry in sorted(entries, key=lambda e: (not e.is_dir(), e.name.casefold())):
+                if entry.is_dir():
+                    self.choices.append(Choice(Path(entry), [(entry.name + "/", "bold")]))
+                elif entry.is_file():
+                    size = (f"{count(entry.stat().st_size)}B", "dim")
+                    self.choices.append(Choice(Path(entry), [*left(entry.name, 50), size]))
+        except OSError as error:
+            self.heading += f": {error.strerror}"
+        self.row = min(1, len(self.choices) - 1)
+
+    def matching(self) -> list[Choice]:
+        # Dropping a file on a terminal pastes its path, perhaps in quotes.
+        typed = self.draft.text.strip().strip("'\"")
+        if os.sep in typed or typed in ("..", "~"):
+            path = Path(os.path.normpath(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
+            return [Choice(path, [(str(path), "")])] if os.path.exists(path) else []  # noqa: PTH110
+        return [c for c in super().matching() if c.value != self.folder or not typed]
+
+    async def act(self, event: events.Key | events.Paste, key: str) -> None:
+        if key in ("left", "backspace") and not self.draft.text:
+            self.open(self.folder.parent)
+        else:
+            await super().act(event, key)
+
+    async def choose(self, value: Path) -> None:
+        if value.is_dir() and value != self.folder:
+            self.open(value)
+        else:
+            await super().choose(str(value))

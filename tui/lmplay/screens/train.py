@@ -1,0 +1,287 @@
+"""Train: set up a run, watch it learn, and keep the result as a column."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lmcore import store
+from lmcore.text.builtin import builtin_at
+from lmcore.training.events import Event, Failed, Finished, Order, Started
+from lmcore.training.recipe import Source
+from lmplay.engine import card_of
+from lmplay.run import Run
+from lmplay.screens.dialogs import Ask, Pick
+from lmplay.screens.models import ModelPicker, manage
+from lmplay.screens.page import Page
+from lmplay.screens.texts import FilePicker, text_choices
+from lmplay.screens.train_form import Form
+from lmplay.screens.train_watch import Watch, saved_run
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+
+class Train(Page):
+    about = (
+        "Train a model on this machine. Loss is the model's surprise at each token, in nats; "
+        "the held-out curve is measured on text that it never trains on, so it shows what was "
+        "learned and not just memorised. The candidates are for the text in the prompt."
+    )
+    BINDINGS = [
+        key("up,k", "move(-1)", "choose", "↑↓", "Choose a setting; in a race, a model"),
+        key("down,j", "move(1)", "", ""),
+        key("left,h", "turn(-1)", "change", "←→", "Change it; in a run, go through the snapshots"),
+        key("right,l", "turn(1)", "", ""),
+        key("enter", "enter", "edit", "⏎", "Type a value; after a run, compare the result"),
+        key("plus", "pick_text(True)", "", "", "Add another text"),
+        key("s", "start_or_stop", "start", help="Start the run, or stop it and keep the model"),
+        key("r", "start(True)", "race", help="Race the four main families"),
+        key("space", "pause", "pause", "Space", "Pause, or carry on"),
+        key("full_stop", "step", "step", ".", "Take one step"),
+        key("o", "overlay", "overlay", help="Show earlier runs on the same text and tokenizer"),
+        key("a", "accuracy", "accuracy", help="For a task, switch between accuracy and loss"),
+        key("n", "flip", "settings", help="Switch between the settings and the run"),
+        key("m", "own_models", "my models", help="Replay, resume, rename or delete your models"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.form = Form()
+        self.last: Watch | None = None
+        self.watching = False
+
+    @property
+    def watch(self) -> Watch | None:
+        return self.last if self.watching else None
+
+    @property
+    def running(self) -> Run | None:
+        return self.last.run if self.last and self.last.run.active else None
+
+    def follow(self) -> None:
+        if self.watch:
+            self.watch.follow(self.session)
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        if self.watch:
+            return self.watch.draw(width, height)
+        caption = [("Train a model of your own, here and now", "dim")]
+        return [caption, *self.form.draw(width, height - 1, self.has_focus)]
+
+    def keys_now(self) -> list[tuple[str, str]]:
+        run = self.running
+        if not self.watch:
+            hints = [("↑↓←→", "set"), ("⏎", "edit")]
+            hints += [("s", "stop")] if run else [("s", "start"), ("r", "race")]
+            return [*hints, *[("n", "the run")] * bool(self.last), ("m", "my models")]
+        if run:
+            hints = [
+                ("s", "stop and keep"),
+                ("Space", "go on" if run.paused else "pause"),
+                (".", "step"),
+            ]
+        else:
+            hints = [
+                ("⏎", "compare"),
+                ("n", "new run"),
+                *[("Space", "go on")] * bool(self.resumable()),
+            ]
+        hints += [("←→", "snapshots"), *[("↑↓", "model")] * (len(self.watch.run.tracks) > 1)]
+        return [
+            *hints,
+            *[("a", "loss or accuracy")] * self.watch.is_task,
+            ("o", "overlay"),
+            ("m", "my models"),
+        ]
+
+    def refresh_all(self) -> None:
+        if self.main.page is self:
+            self.follow()
+        self.main.redraw_frame()
+
+    def models_changed(self) -> None:
+        if self.last:
+            self.last.columns.forget()
+            if not self.running and not all(map(store.is_taken, self.last.run.tracks)):
+                self.last, self.watching = None, False
+
+    async def on_unmount(self) -> None:
+        if self.last:
+            await self.last.run.close()
+
+    # The form
+
+    def action_move(self, by: int) -> None:
+        if self.watch:
+            self.watch.choose(by)
+        elif self.form.row + by < 0:
+            self.main.action_type()
+        else:
+            self.form.row = min(self.form.row + by, len(self.form.rows()) - 1)
+        self.follow()
+
+    async def action_turn(self, by: int) -> None:
+        if self.watch:
+            self.watch.scrub(by)
+        elif self.form.switch.offered:
+            self.form.turn(by)
+        else:
+            await self.action_enter()
+        self.follow()
+
+    async def action_enter(self) -> None:
+        switch = self.form.switch
+        if self.watch:
+            await self.main.action_page("compare")
+        elif switch.name == "text":
+            await self.action_pick_text(False)
+        elif switch.name == "base":
+            await self.pick_base()
+        elif switch.offered and isinstance(switch.offered[0], str | bool):
+            await self.action_turn(1)
+        else:
+            heading = f"{switch.help} (Leave it empty for the default.)"
+            await self.app.push_screen(Ask(heading, lambda typed: self.set(typed.strip() or None)))
+
+    def set(self, value: str | None) -> None:
+        self.form.set(self.form.switch.name, value)
+        self.follow()
+
+    async def pick_base(self) -> None:
+        if self.form.values.get("base"):
+            self.set(None)
+            return
+        names = [n for n in store.shipped_names() + store.own_names() if not n.endswith("ngram")]
+        await self.app.push_screen(ModelPicker(self.main, "Fine-tune…", names, self.set))
+
+    async def action_pick_text(self, add: bool) -> None:
+        def use(source: Source) -> None:
+            self.form.sources = [*self.form.sources, source] if add else [source]
+            self.watching = False
+            self.refresh_all()
+
+        async def chosen(value: str) -> None:
+            if value == "file":
+                await self.app.push_screen(FilePicker(lambda path: use(Source(path))))
+            elif value == "paste":
+                heading = "Paste or type the text (Ctrl+J starts a new line)"
+                await self.app.push_screen(
+                    Ask(heading, lambda text: use(Source(text=text)), rows=8)
+                )
+            else:
+                use(Source(value))
+
+        await self.app.push_screen(Pick("Train on…", text_choices(), chosen))
+
+    # The run
+
+    async def action_start_or_stop(self) -> None:
+        if run := self.running:
+            if not run.tracks:  # there is nothing to keep yet
+                await run.close()
+                self.last, self.watching, self.main.activity = None, False, ""
+            run.send("stop")
+            self.refresh_all()
+        else:
+            await self.action_start(False)
+
+    async def action_start(self, race: bool) -> None:
+        with self.main.reporting():
+            recipe = self.form.recipe(race)
+            builtin = builtin_at(recipe.sources[0].path)
+            await self.begin(Order(recipe, race))
+            if builtin and not self.session.text + self.session.after:
+                self.main.write(builtin.prompt)
+
+    async def begin(self, order: Order) -> None:
+        if self.running:
+            self.main.say("A run is going; s stops it")
+            return
+        overlay = bool(self.last and self.last.overlay)
+        self.last, self.watching = (
+            Watch(Run(self.on_run_event), self.main.engine, self.redraw),
+            True,
+        )
+        self.last.overlay = overlay
+        await self.last.run.start(order)
+        self.refresh_all()
+
+    def on_run_event(self, event: Event | None) -> None:
+        if not self.last:
+            return
+        run = self.last.run
+        if isinstance(event, Started):
+            self.last.find_earlier_runs()
+        elif isinstance(event, Finished):
+            self.form.values["name"] = None
+            self.main.models_changed()
+            self.main.show_model(event.name)
+            self.main.say(f"{event.name} is now a column in Compare", "good")
+        elif isinstance(event, Failed) or (event is None and run.error):
+            self.main.say(run.error, "bad")
+        going = [track.latest.progress for track in run.tracks.values() if track.latest]
+        self.main.activity = f"training {min(going, default=0):.0%}" if self.running else ""
+        self.refresh_all()
+
+    def resumable(self) -> str | None:
+        track = self.watch and self.watch.track
+        return track.name if track and store.can_resume(track.name) else None
+
+    async def action_pause(self) -> None:
+        if run := self.running:
+            run.send("resume" if run.paused else "pause")
+        elif name := self.resumable():
+            await self.begin(Order(resume=name))
+        self.refresh_all()
+
+    def action_step(self) -> None:
+        if run := self.running:
+            run.send("step")
+            self.refresh_all()
+
+    def action_overlay(self) -> None:
+        if self.watch:
+            self.watch.overlay = not self.watch.overlay
+            if self.watch.overlay and not self.watch.earlier:
+                self.main.say("No earlier run used this text and tokenizer")
+            self.follow()
+
+    def action_accuracy(self) -> None:
+        if self.watch:
+            self.watch.prefers_loss = not self.watch.prefers_loss
+            self.follow()
+
+    def action_flip(self) -> None:
+        self.watching = bool(self.last) and not self.watching
+        self.refresh_all()
+
+    # One's own models
+
+    async def action_own_models(self) -> None:
+        if names := store.own_names():
+            await self.app.push_screen(ModelPicker(self.main, "My models", names, self.manage))
+        else:
+            self.main.say("You have no models yet; s trains one")
+
+    async def manage(self, name: str) -> None:
+        actions = {"Show it in Compare": partial(self.compare, name)}
+        if not self.running:
+            actions["Replay its run"] = partial(self.replay, name)
+            if store.can_resume(name):
+                actions["Resume its run"] = partial(self.begin, Order(resume=name))
+        await manage(self.main, name, dict(actions))
+
+    async def compare(self, name: str) -> None:
+        self.main.show_model(name)
+        await self.main.action_page("compare")
+
+    async def replay(self, name: str) -> None:
+        with self.main.reporting():
+            self.last = Watch(saved_run(name, card_of(name)), self.main.engine, self.redraw)
+            self.last.find_earlier_runs()
+            self.watching = True
+            self.refresh_all()

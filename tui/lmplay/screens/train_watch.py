@@ -1,0 +1,149 @@
+"""Watching a run: which model and which snapshot are on show, and their candidates."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from lmcore import store
+from lmcore.card import Card
+from lmcore.errors import LmError
+from lmcore.training.events import Finished, Measured, Started
+from lmplay.cards import describe_start
+from lmplay.columns import Columns
+from lmplay.engine import Engine, card_of
+from lmplay.plain import percent
+from lmplay.run import Run, Track, track_of
+from lmplay.session import Session
+from lmplay.widgets.column import Column, draw_column
+from lmplay.widgets.lines import Line, beside, pad, spread, wrap
+from lmplay.widgets.run_view import draw_curves, draw_look, draw_standings
+
+CANDIDATES = 10
+
+
+def saved_run(name: str, card: Card) -> Run:
+    """A finished run, as its card tells it."""
+    history, run = card.history, Run(lambda _: None)
+    started = Started(
+        name=name,
+        family=card.family,
+        shape=card.shape,
+        parameters=card.parameters,
+        hardware=history.hardware,
+        read=[],
+        text_tokens=0,
+        text_digest=history.text_digest,
+        uniform_loss=math.log(card.shape.vocabulary - 1),
+        curve=history.curve,
+    )
+    run.tracks[name], run.doing = track_of(started), ""
+    run.tracks[name].finished = Finished(
+        name=name,
+        valid_loss=history.score.loss if history.score else None,
+        train_seconds=history.train_seconds,
+        steps=history.steps,
+        stopped=store.can_resume(name),
+        score=history.score,
+        accuracy=None,
+        notes=history.notes,
+    )
+    return run
+
+
+class Watch:
+    def __init__(self, run: Run, engine: Engine, on_change: Callable[[], None]) -> None:
+        self.run, self.columns = run, Columns(engine, on_change)
+        self.chosen = -1  # which track; the last is the one that a single run has
+        self.snapshot: int | None = None  # which look; None follows the newest
+        self.earlier: list[Track] = []
+        self.overlay = self.prefers_loss = False
+        self.column: Column | None = None  # kept on show while the next snapshot loads
+
+    @property
+    def track(self) -> Track | None:
+        tracks = list(self.run.tracks.values())
+        return tracks[self.chosen % len(tracks)] if tracks else None
+
+    @property
+    def look(self) -> Measured | None:
+        looks = self.track.looks if self.track else []
+        return (
+            looks[min(len(looks) - 1, len(looks) if self.snapshot is None else self.snapshot)]
+            if looks
+            else None
+        )
+
+    @property
+    def is_task(self) -> bool:
+        return bool(self.look and self.look.point.accuracy is not None)
+
+    @property
+    def model(self) -> str | None:
+        """The saved model once there is one, unless a snapshot was asked for."""
+        track, look = self.track, self.look
+        if track and track.finished and (self.snapshot is None or len(track.looks) < 2):
+            return track.name
+        return look.snapshot if look else None
+
+    def choose(self, by: int) -> None:
+        self.chosen += by
+
+    def scrub(self, by: int) -> None:
+        looks = len(self.track.looks) if self.track else 0
+        at = max(0, (looks - 1 if self.snapshot is None else min(self.snapshot, looks - 1)) + by)
+        self.snapshot = at if at < looks - 1 else None
+
+    def find_earlier_runs(self) -> None:
+        """Losses can only share a chart if they come from the same text and tokenizer."""
+        self.earlier = []
+        digests = {track.started.text_digest for track in self.run.tracks.values()}
+        for name in set(store.own_names()) - self.run.tracks.keys():
+            with suppress(LmError):
+                if card_of(name).history.text_digest in digests:
+                    self.earlier += saved_run(name, card_of(name)).tracks.values()
+
+    def follow(self, session: Session) -> None:
+        if model := self.model:
+            self.columns.show((model,))
+            self.columns.ask(
+                model, Session(text=session.text, raw=session.raw, models=(model,)), CANDIDATES
+            )
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        run, track, look = self.run, self.track, self.look
+        problem = wrap(run.error, width, "bad") if run.error else []
+        if not track or not look:
+            return problem or [[(f"{run.doing or 'starting'}…", "dim")]]
+        state = "paused" if run.paused else run.doing + "…" if run.doing else ""
+        caption = spread([(describe_start(track.started), "dim")], [(f" {state}", "accent")], width)
+        below = draw_standings(list(run.tracks.values()), track, width)
+        notes = track.finished.notes if track.finished else []
+        below += draw_look(look, notes, width, roomy=height > 30) + problem
+        below += [[("read    ", "dim"), ("; ".join(track.started.read), "dim")]] * bool(
+            track.started.read
+        )
+        rows = max(4, height - 1 - len(below))
+        side = min(40, max(20, width // 4)) if width >= 50 else 0
+        mark = None if self.snapshot is None else look.point.seconds
+        accuracy = self.is_task and not self.prefers_loss
+        earlier = self.earlier if self.overlay else []
+        chart = draw_curves(run, earlier, accuracy, mark, width - side - 2, rows)
+        blocks = [
+            (pad(chart, rows), width - side - 2),
+            (self.draw_candidates(look, side, rows), side),
+        ]
+        return [caption, *beside(blocks), *below]
+
+    def draw_candidates(self, look: Measured, width: int, height: int) -> list[Line]:
+        column = self.columns.by_name.get(self.model or "")
+        if column and (column.prediction or column.problem or not self.column):
+            saved = self.track and self.model == self.track.name
+            right = "" if look.point.accuracy is None else f"{percent(look.point.accuracy)} right"
+            title = "saved model" if saved else f"step {look.point.step:,}"
+            self.column = replace(column, title=title, detail=right)
+        if not self.column or not width:
+            return []
+        candidates = self.column.prediction.candidates if self.column.prediction else ()
+        longest = candidates[0].probability if candidates else 1.0
+        return draw_column(self.column, width, min(CANDIDATES, height - 3), longest)

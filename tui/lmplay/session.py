@@ -1,0 +1,69 @@
+"""The session: everything that decides what is on screen, as one frozen value."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from lmcore.analysis.edits import Edit, Index
+from lmcore.limits import MAX_PROMPT
+
+MAX_PINS = 4
+MAX_COLUMNS = 12
+MAX_EDITS = 64
+
+Text = Annotated[str, Meta(max_length=MAX_PROMPT)]
+Word = Annotated[str, Meta(min_length=1, max_length=40)]
+
+
+class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Where Inspect is. A view takes a number that is too large as its last."""
+
+    view: str = ""
+    guess: Text | None = None  # what the candidate that is being explained adds to the text
+    to_end: Annotated[int, Meta(ge=0)] | None = None  # the token; see `Trace.place`
+    layer: Index = 0
+    head: Index = 0
+    back: Index = 0  # how far back from the token the chosen key or word is
+    zoom: Index = 1
+    stage: Index = 3  # of the arithmetic of attention
+    item: Index = 0  # the order, unit or expert
+    site: str = ""  # which of a unit's values is painted
+    other: Text = ""  # a second sentence, to compare a word in
+
+
+class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    text: Text = ""  # up to the caret, which is what the models read
+    after: Text = ""  # the rest
+    models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
+    follow_language: bool = True  # until the person chooses models, the text's language does
+    page: Literal["compare", "inspect", "train"] = "compare"
+    column: Index = 0
+    row: Index = 0
+    raw: bool = False  # tokens in place of words
+    pins: Annotated[tuple[Word, ...], Meta(max_length=MAX_PINS)] = ()
+    place: Place = Place()
+    edits: Annotated[
+        tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)
+    ] = ()  # with the model
+
+    @property
+    def model(self) -> str:
+        return self.models[min(self.column, len(self.models) - 1)]
+
+    def edits_of(self, model: str) -> tuple[Edit, ...]:
+        return tuple(edit for name, edit in self.edits if name == model)
+
+    def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
+        """The edits with this one added to the current model, or taken off if it is there."""
+        kept = [
+            (name, old) for name, old in self.edits if name != self.model or not old.rivals(edit)
+        ]
+        added = [] if (self.model, edit) in self.edits else [(self.model, edit)]
+        return tuple(kept + added)[-MAX_EDITS:]
+
+
+def language_of(text: str) -> str | None:
+    """By the end of the text. A Chinese character says about as much as four letters do."""
+    chinese, latin = len(re.findall("[一-鿿]", text[-60:])), len(re.findall("[A-Za-z]", text[-60:]))
+    return "zh" if chinese and 4 * chinese >= latin else "en" if latin else None

@@ -1,0 +1,61 @@
+"""Attention, at three zoom levels: every head, one head's matrix, and one row's arithmetic."""
+
+from typing import Any
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.trace import Trace
+from lmplay.session import Place
+from lmplay.views.attention_heads import draw_heads, head_scores
+from lmplay.views.attention_matrix import draw_matrix, head_of, key_of
+from lmplay.views.attention_row import STAGES, draw_row
+from lmplay.views.view import ACROSS, DOWN, PARTS, Scene, View, clamp
+from lmplay.widgets.lines import Line
+
+HEADS, MATRIX, ROW = range(3)
+
+
+class Attention(View):
+    name = "attention"
+    keys = {"[ ]": "layer", ", .": "head", "⏎ ⌫": "zoom", "x": "silence", "d": "drop √d"}
+
+    def fits(self, trace: Trace) -> bool:
+        return trace.has("attention")
+
+    def hints(self, scene: Scene) -> dict[str, str]:
+        arrows = [{"↑↓←→": "head"}, {"↑↓": "query", "←→": "key"}, {"↑↓": "step", "←→": "query"}]
+        return arrows[clamp(scene.place.zoom, 3)] | self.keys
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        return (draw_heads, draw_matrix, draw_row)[clamp(scene.place.zoom, 3)](scene, width, height)
+
+    def values(self, scene: Scene) -> Any:
+        scores, layers = head_scores(scene), range(scene.trace.shape.layers)
+        rows = ("queries", "products", "scores", "mix")
+        return {
+            "weights": [scene.site("attention", layer).tolist() for layer in layers],
+            **{name: [scene.site(name, n)[:, scene.at].tolist() for n in layers] for name in rows},
+            "previous_token": scores and scores.previous.tolist(),
+            "induction": scores and scores.induction.tolist(),
+        }
+
+    def press(self, scene: Scene, key: str) -> Place | Edit | None:
+        zoom, heads, head = clamp(scene.place.zoom, 3), scene.trace.shape.heads, head_of(scene)
+        if zoom == HEADS:
+            key = {"up": "[", "down": "]", "left": ",", "right": "."}.get(key, key)
+        if key in PARTS:
+            return scene.moved(head=(head + PARTS[key]) % heads)
+        if key in ("enter", "backspace"):
+            return scene.moved(zoom=clamp(zoom + (1 if key == "enter" else -1), 3))
+        if key == "x":
+            return Edit("silence_head", scene.layer, head)
+        if key == "d":
+            return Edit("unscaled")
+        if zoom == MATRIX and key in DOWN:
+            return scene.stepped(DOWN[key])
+        if zoom == MATRIX and key in ("left", "right", "home", "end"):
+            return scene.moved(back=scene.at - clamp(key_of(scene) + ACROSS[key], scene.at + 1))
+        if zoom == ROW and key in DOWN:
+            return scene.moved(
+                stage=clamp(clamp(scene.place.stage, len(STAGES)) + DOWN[key], len(STAGES))
+            )
+        return super().press(scene, key)

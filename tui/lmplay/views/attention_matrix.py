@@ -1,0 +1,70 @@
+"""One head's attention: a row for each query, a column for each key."""
+
+import numpy as np
+
+from lmcore.analysis.edits import Edit
+from lmplay.theme import heat
+from lmplay.views.view import Scene, clamp, sentence
+from lmplay.widgets.lines import Line, cells, left, right, spread, window
+
+MASKED = "░"
+
+
+def head_of(scene: Scene) -> int:
+    return clamp(scene.place.head, scene.trace.shape.heads)
+
+
+def key_of(scene: Scene) -> int:
+    return max(0, scene.at - scene.place.back)
+
+
+def head_title(scene: Scene) -> Line:
+    shape, head = scene.trace.shape, head_of(scene)
+    title = f" layer {scene.layer + 1}/{shape.layers} head {head + 1}/{shape.heads}"
+    silenced = Edit("silence_head", scene.layer, head) in scene.edits
+    return [(title, f"bold {scene.family}"), (" silenced" * silenced, "bad")]
+
+
+def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
+    weights, masked = scene.site("attention")[head_of(scene)], np.isinf(scene.site("mask"))
+    tokens, query, key = len(scene.trace), scene.at, key_of(scene)
+    margin = min(12, max(cells(scene.label(at)) for at in range(tokens)) + 1)
+    cell = max(5, min(9, (width - margin) // tokens))
+    rows = window(tokens, query, height - 3)
+    # Right of the last row on show, everything is masked.
+    columns = window(
+        rows.stop if scene.trace.shape.causal else tokens, key, (width - margin) // cell
+    )
+
+    says = [("How much each row's token looks at each column's, in %", "dim")]
+    header = left("◂" * bool(columns.start), margin, "accent")
+    for at in columns:
+        name = scene.trace.labels[at].strip(" ") or scene.label(at)
+        header += [(" ", ""), *right(name, cell - 1, "bold underline" if at == key else "dim")]
+    lines = [spread(says, head_title(scene), width), header]
+    for row in rows:
+        name = scene.trace.labels[row].strip(" ") or scene.label(row)
+        line = [*right(name, margin - 1, "bold reverse" * (row == query)), (" ", "")]
+        values = weights[row, columns.start : columns.stop].tolist()
+        for column, weight in zip(columns, values, strict=True):
+            if masked[row, column]:
+                line.append((MASKED * cell, "faint"))
+                continue
+            style = heat(scene.family, weight**0.6) + " dim" * (weight < 0.005)
+            if (row, column) == (query, key):
+                style = "bold reverse"
+            line.append((f"{100 * weight:.0f} ".rjust(cell), style))
+        lines.append(line)
+    pair = f"{scene.label(query)} gives {scene.label(key)} {weights[query, key]:.4f}"
+    where = f"{MASKED} masked   token {query + 1} of {tokens}"
+    where += f", after {len(scene.trace.earlier):,} unseen" * bool(scene.trace.earlier)
+    lines += [spread([(pair, "")], [(where, "dim")], width), []]
+    if height > len(lines):
+        painted = sentence(
+            scene,
+            width,
+            height - len(lines),
+            lambda at: heat(scene.family, weights[query, at] ** 0.6),
+        )
+        lines += painted
+    return lines

@@ -1,0 +1,116 @@
+"""Gates: one unit of a recurrent model, token by token."""
+
+from typing import Any
+
+import numpy as np
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.survey import rank_units
+from lmcore.analysis.trace import Trace
+from lmplay.session import Place
+from lmplay.theme import heat
+from lmplay.views.view import DOWN, PARTS, WORKING, Scene, View, clamp, sentence, text_rows
+from lmplay.widgets.lines import Line, flow_around, left, right, rule, window
+
+# What can be shown of a unit, in the order of the arithmetic.
+SITES = ("forget_gate", "input_gate", "proposal", "cell", "output_gate", "step", "keep", "state")
+GATES = ("forget_gate", "input_gate", "output_gate", "keep")  # these lie between 0 and 1
+FORMULAS = {
+    "cell": "cell = forget × last cell + input × proposal;  state = output × tanh(cell)",
+    "step": "Each token sets a step: a large one keeps less of the past, and writes more",
+    "state": "state = tanh(W · input + U · last state): with no gates, all is rewritten",
+}
+CELL = 7
+
+
+def _sites(scene: Scene) -> list[str]:
+    return [name for name in SITES if scene.trace.has(name)]
+
+
+def _painted(scene: Scene) -> str:
+    sites = _sites(scene)
+    return scene.place.site if scene.place.site in sites else "cell" if "cell" in sites else "state"
+
+
+def _ranking(scene: Scene) -> list[tuple[int, float]] | None:
+    site = "cell" if scene.trace.has("cell") else "state"
+    found = scene.need("units", None, lambda reader: [rank_units(reader.edited(()), site)])
+    return found and found[scene.layer]
+
+
+def _index(scene: Scene, site: str, unit: int) -> int:
+    """A state-space model has one step size for each group of units."""
+    return unit * scene.site(site).shape[-1] // scene.site("state").shape[-1]
+
+
+class Gates(View):
+    name = "gates"
+    keys = {"↑↓": "unit", ", .": "paint", "x": "silence", "g": "hold", "[ ]": "layer"}
+
+    def fits(self, trace: Trace) -> bool:
+        return trace.has("state")
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        lines: list[Line] = [
+            [(next(f for name, f in FORMULAS.items() if scene.trace.has(name)), "dim")]
+        ]
+        if not (ranking := _ranking(scene)):
+            return lines + WORKING
+        rank, painted = clamp(scene.place.item, len(ranking)), _painted(scene)
+        unit = ranking[rank][0]
+        series = {name: scene.site(name)[:, _index(scene, name, unit)] for name in _sites(scene)}
+
+        def shade(name: str, at: int) -> str:
+            value, largest = series[name][at], 1 if name in GATES else np.abs(series[name]).max()
+            return heat(scene.family if value >= 0 else "rose", abs(value) / max(largest, 1e-9))
+
+        lines += sentence(scene, width, text_rows(height), lambda at: shade(painted, at))
+        shown = window(len(scene.trace), scene.at, (width - 14) // CELL)
+        header = left(f"unit {scene.layer + 1}.{unit + 1}", 14, f"bold {scene.family}")
+        for at in shown:
+            header += [
+                (" ", ""),
+                *right(scene.label(at), CELL - 1, "bold reverse" * (at == scene.at)),
+            ]
+        lines.append(header)
+        for name, values in series.items():
+            label = f"{'▸' if name == painted else ' '} {name.replace('_', ' ')}"
+            cells = [
+                span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(name, at))
+            ]
+            lines.append([*left(label, 14, "bold" if name == painted else "dim"), *cells])
+        lines.append(rule("Units worth a look: strong and steady over the built-in stories", width))
+        first = rank // 100 * 100
+        spans = [
+            (f" {number + 1} ({steady:.2f}) ", "bold reverse" if number == unit else "dim")
+            for number, steady in ranking[first : first + 100]
+        ]
+        return lines + flow_around(spans, rank - first, width, min(4, height - len(lines)))
+
+    def values(self, scene: Scene) -> Any:
+        layers = range(scene.trace.shape.layers)
+        return {
+            "at_token": [
+                {s: scene.site(s, n)[scene.at].tolist() for s in _sites(scene)} for n in layers
+            ],
+            "ranking": _ranking(scene),
+        }
+
+    def press(self, scene: Scene, key: str) -> Place | Edit | None:
+        ranking, sites, painted = _ranking(scene), _sites(scene), _painted(scene)
+        if key in DOWN:
+            return scene.moved(
+                item=clamp(scene.place.item + DOWN[key], scene.site("state").shape[-1])
+            )
+        if key in PARTS:
+            return scene.moved(site=sites[(sites.index(painted) + PARTS[key]) % len(sites)])
+        if key in ("x", "g") and ranking:
+            unit = ranking[clamp(scene.place.item, len(ranking))][0]
+            gate = painted if painted in GATES else next((s for s in sites if s in GATES), None)
+            if key == "x" or not gate:
+                return Edit("hold", scene.layer, unit)
+            # Hold the gate open; then shut; then let it go.
+            opened = Edit("hold", scene.layer, _index(scene, gate, unit), 1.0, gate)
+            shut = Edit("hold", scene.layer, opened.index, 0.0, gate)
+            return shut if opened in scene.edits or shut in scene.edits else opened
+        return super().press(scene, key)

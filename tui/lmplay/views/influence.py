@@ -1,0 +1,93 @@
+"""Influence: which earlier words the guess depends on."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from lmcore.analysis.influence import chance_of, influences
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.trace import Trace
+from lmcore.analysis.vectors import gradient_by_distance
+from lmplay.plain import fine_percent
+from lmplay.views.view import DOWN, WORKING, Scene, View, clamp, sentence, text_rows
+from lmplay.widgets.chart import Curve, draw_chart
+from lmplay.widgets.lines import Line, bar, beside, left, right, window
+
+TINIEST = 1e-12  # gradients below this are drawn at the bottom
+
+
+def _measured(scene: Scene) -> Any:
+    text, word = scene.trace.guess_after(scene.at)
+
+    def work(reader: Reader) -> Iterator[Any]:
+        chance, found = chance_of(reader, text, word), []
+        yield chance, ()
+        for influence in influences(reader, text, word):
+            found.append(influence)
+            yield chance, tuple(found)
+
+    return scene.need("influence", (text, word), work)
+
+
+def _gradients(scene: Scene) -> Any:
+    trace, at = scene.trace, scene.at
+    if not trace.has("embedding"):
+        return None
+    return scene.need(
+        "gradient", (trace, at), lambda r: [gradient_by_distance(r, trace, at).tolist()]
+    )
+
+
+class Influence(View):
+    name = "influence"
+    keys = {"↑↓": "scroll"}
+
+    def fits(self, trace: Trace) -> bool:
+        return True
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        gradients, found = _gradients(scene), _measured(scene)
+        word = scene.trace.guess_after(scene.at)[1]
+        chance = f" ({fine_percent(found[0])})" if found else ""
+        says = f"How much each word adds to the log-probability of “{word}”{chance}"
+        lines = [[(says, "dim")], *sentence(scene, width, text_rows(height))]
+        rows, half = height - len(lines), min(70, max(40, width // 2))
+        table = self.table(scene, found[1], half, rows) if found else WORKING
+        chart = self.chart(scene, gradients, width - half - 2, min(rows, 24)) if gradients else []
+        return lines + beside([(table, half), (chart, width - half - 2)])
+
+    def table(self, scene: Scene, found: Any, width: int, height: int) -> list[Line]:
+        largest = max([1.0, *(abs(influence.nats or 0) for influence in found)])
+        lines: list[Line] = [[("word         without it   nats", "dim")]]
+        for row in window(len(found), scene.place.back + (height - 1) // 2, height - 1):
+            influence, nats = found[row], found[row].nats
+            line = [*left(influence.word, 13), *right(fine_percent(influence.without), 10, "dim")]
+            line += [*right("—" if nats is None else f"{nats:+.2f}", 7), (" ", "")]
+            size = abs(round(nats or 0, 3)) / largest
+            lines.append(
+                [*line, bar(size, width - 31, scene.family if (nats or 0) > 0 else "rose")]
+            )
+        return lines
+
+    def chart(self, scene: Scene, gradients: list[float], width: int, height: int) -> list[Line]:
+        points = tuple((n, math.log10(max(size, TINIEST))) for n, size in enumerate(gradients))
+        heights = [y for _, y in points]
+        bounds = max(1, len(points) - 1), min(-3.0, min(heights)), max(1.0, max(heights))
+        labels = "0", f"{len(points) - 1} tokens back"
+        chart = draw_chart((Curve(points, scene.family),), (), bounds, labels, width, height - 1)
+        return [[("log₁₀ of the gradient's size", "dim")], *chart]
+
+    def values(self, scene: Scene) -> Any:
+        chance, found = _measured(scene)
+        word = scene.trace.guess_after(scene.at)[1]
+        return {
+            "word": word,
+            "probability": chance,
+            "earlier": found,
+            "gradient": _gradients(scene),
+        }
+
+    def press(self, scene: Scene, key: str) -> Any:
+        if key in DOWN and (found := _measured(scene)):
+            return scene.moved(back=clamp(scene.place.back + DOWN[key], len(found[1])))
+        return super().press(scene, key)

@@ -1,0 +1,36 @@
+"""The lines under every view: the guesses at this token, before and after any edits."""
+
+from lmcore.analysis.candidates import likeliest
+from lmcore.models.protocol import Floats
+from lmplay.plain import fine_percent, percent
+from lmplay.views.view import Scene
+from lmplay.widgets.lines import Line, cells, left, spread
+
+
+def draw_outcome(scene: Scene, width: int) -> list[Line]:
+    trace = scene.trace
+    if trace.unedited is None:
+        return [_guesses(scene, "next", trace.probabilities[scene.at], width)]
+    return [
+        _guesses(scene, "before", trace.unedited[scene.at], width),
+        _guesses(scene, "after", trace.probabilities[scene.at], width),
+    ]
+
+
+def _guesses(scene: Scene, title: str, probabilities: Floats, width: int) -> Line:
+    target = scene.trace.tokens[scene.at + 1]
+    figure = f" {fine_percent(float(probabilities[target]))}"
+    end = [
+        (" │ ", "faint"),
+        (scene.label(scene.at + 1), "underline"),
+        (figure.ljust(9), f"bold {scene.family}"),
+    ]
+    line, room = (
+        left(title, 7, "bad" if title == "after" else "dim"),
+        width - 7 - sum(cells(t) for t, _ in end),
+    )
+    for token in likeliest(probabilities, 12):
+        name, chance = scene.name_of(token), f" {percent(float(probabilities[token]))}  "
+        if (room := room - cells(name) - len(chance)) >= 0:
+            line += [(name, ""), (chance, "dim")]
+    return [(text, f"{style} on:panel") for text, style in spread(line, end, width)]

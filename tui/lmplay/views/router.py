@@ -1,0 +1,136 @@
+"""Router: which experts a token goes to, and why."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from lmcore.analysis.edits import Edit
+from lmcore.analysis.survey import ExpertHabits, stories, survey_experts
+from lmcore.analysis.trace import Trace
+from lmplay.plain import percent
+from lmplay.session import Place
+from lmplay.theme import series
+from lmplay.views.view import DOWN, Scene, View, clamp, sentence, text_rows
+from lmplay.widgets.lines import Line, bar, left, right, spread, window
+
+TEMPERATURES = (0.1, 0.5, 2.0, 10.0)
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def _habits(scene: Scene) -> list[list[ExpertHabits]] | None:
+    return scene.need("experts", None, lambda r: [survey_experts(r, stories(r.bundle.tokenizer))])
+
+
+class Router(View):
+    name = "router"
+    keys = {
+        "[ ]": "layer",
+        "↑↓": "expert",
+        "x": "ban",
+        "f": "force",
+        "t": "temperature",
+        "n": "top-k",
+    }
+
+    def fits(self, trace: Trace) -> bool:
+        return trace.has("gates")
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        shape, at, first = scene.trace.shape, scene.at, scene.site("chosen")[:, 0].tolist()
+        chosen, weights = scene.site("chosen")[at].tolist(), scene.site("weights")[at].tolist()
+        says = f"A token goes to its top {len(chosen)} experts; its number is its first choice"
+        title = [(f" layer {scene.layer + 1}/{shape.layers}", "bold moe")]
+        lines = [spread([(says, "dim")], title, width)]
+        lines += sentence(
+            scene,
+            width,
+            text_rows(height),
+            lambda token: series(first[token]),
+            lambda token: str(first[token] + 1).translate(_RAISED),
+        )
+        wide, habits = 6 if width < 120 else 24, _habits(scene)
+        heading = f"expert  logit  softmax {'':{wide}} weight  load chance  "
+        lines.append([(heading + "commonest in the stories", "dim")])
+        current = clamp(scene.place.item, shape.experts)
+        for expert in window(shape.experts, current, height - len(lines) - 2):
+            logit, gate = scene.site("router_logits")[at, expert], scene.site("gates")[at, expert]
+            weight = weights[chosen.index(expert)] if expert in chosen else None
+            style = "bold" if weight else "dim"
+            line = left(
+                f"{'▸' if expert == current else ' '} {expert + 1}", 5, f"bold {series(expert)}"
+            )
+            line += right("barred" if logit < -50 and not gate else f"{logit:.2f}", 8, style)
+            line += [*right(f"{gate:.4f}", 9, style), (" ", ""), bar(gate, wide, series(expert))]
+            line += right("" if weight is None else f"{weight:.4f}", 7, style)
+            if habits:
+                habit = habits[scene.layer][expert]
+                line += [
+                    *right(percent(habit.load), 6, "dim"),
+                    *right(percent(habit.chance), 7, "dim"),
+                    (" ", ""),
+                ]
+                for token, share in habit.tokens:
+                    line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
+            lines.append(line)
+        return [*lines, self.mix(scene), self.path(scene)]
+
+    def mix(self, scene: Scene) -> Line:
+        at, line = scene.at, [("mix   ", "dim")]
+        sizes = np.linalg.norm(scene.site("answers")[at], axis=-1)
+        for rank, expert in enumerate(scene.site("chosen")[at].tolist()):
+            term = f"{scene.site('weights')[at, rank]:.2f} × expert {expert + 1}"
+            line += [
+                (" + " * bool(rank), "dim"),
+                (term, series(expert)),
+                (f" (length {sizes[rank]:.1f})", "dim"),
+            ]
+        return [*line, (f" = {np.linalg.norm(scene.site('mixed')[at]):.1f}", "dim")]
+
+    def path(self, scene: Scene) -> Line:
+        line = [("path  ", "dim")]
+        for layer in range(scene.trace.shape.layers):
+            line.append(
+                (
+                    " → " * bool(layer) + f"layer {layer + 1}:",
+                    "bold" if layer == scene.layer else "dim",
+                )
+            )
+            line += [
+                (f" {e + 1}", series(e)) for e in scene.site("chosen", layer)[scene.at].tolist()
+            ]
+        return line
+
+    def values(self, scene: Scene) -> Any:
+        label, names = scene.trace.tokenizer.label, ("router_logits", "gates", "chosen", "weights")
+        return [
+            {name: scene.site(name, layer).tolist() for name in names}
+            | {
+                "experts": [
+                    asdict(e) | {"tokens": [[label(t), s] for t, s in e.tokens]} for e in experts
+                ]
+            }
+            for layer, experts in enumerate(_habits(scene) or [])
+        ]
+
+    def press(self, scene: Scene, key: str) -> Place | Edit | None:
+        shape = scene.trace.shape
+        expert = clamp(scene.place.item, shape.experts)
+        if key in DOWN:
+            return scene.moved(item=clamp(expert + DOWN[key], shape.experts))
+        if key == "x":
+            ban = Edit("ban_expert", scene.layer, expert)
+            last = scene.site("gates")[:, expert].min() == 1 and ban not in scene.edits
+            return None if last else ban  # a token must go somewhere
+        if key == "f":
+            return Edit("force_expert", scene.layer, expert)
+        # These two go round their values; giving the last again takes the edit off.
+        if key == "t":
+            now = scene.edit_value("temperature", 0)
+            return Edit("temperature", value=next((t for t in TEMPERATURES if t > now), now))
+        if key == "n":
+            now, ring = scene.edit_value("top_k", 0), {1, 2, 4, shape.experts} - {shape.top_k}
+            return Edit(
+                "top_k", value=min((k for k in ring if now < k <= shape.experts), default=now)
+            )
+        return super().press(scene, key)

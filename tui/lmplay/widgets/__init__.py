@@ -1,0 +1,1 @@
+"""Drawing. A widget takes data and gives lines; it calls no model."""

@@ -1,0 +1,67 @@
+"""The widget that all of lmplay's own are made from. It repaints only the rows that changed."""
+
+from rich.segment import Segment
+from textual.binding import Binding
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from lmplay import theme
+from lmplay.plain import visible
+from lmplay.widgets.lines import Line, fit, pad
+
+
+def key(keys: str, action: str, label: str, shown: str | None = None, help: str = "") -> Binding:
+    """A binding that acts in the order typed. With `shown` as "", it is in the help only."""
+    return Binding(
+        keys, action, label, shown != "", shown or None, priority=True, tooltip=help, id=action
+    )
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.lines: list[Line] = []
+        self._strips: dict[int, Strip] = {}
+        self._look = (0, True)  # the width and the darkness that the strips were made for
+        self._stale = True
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Draw again soon. Many changes in a row cost one drawing."""
+        self._stale = True
+        self.check_idle()
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_idle(self) -> None:
+        width, height = self.size
+        if not (self._stale and width and height):
+            return
+        self._stale = False
+        old, self.lines = self.lines, pad(self.draw(width, height), height)
+        look = width, self.app.current_theme.dark
+        if look != self._look or len(old) != height:
+            self._look, self._strips = look, {}
+            self.refresh()
+        elif changed := [y for y in range(height) if old[y] != self.lines[y]]:
+            for y in changed:
+                self._strips.pop(y, None)
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def render_line(self, y: int) -> Strip:
+        width, dark = self.size.width, self.app.current_theme.dark
+        if y >= len(self.lines) or (width, dark) != self._look:
+            return Strip.blank(width, theme.style("", dark))
+        if y not in self._strips:
+            spans = fit(self.lines[y], width)
+            segments = [
+                Segment(visible(text), theme.style(words, dark)) for text, words in spans if text
+            ]
+            self._strips[y] = Strip(segments, width).simplify()
+        return self._strips[y]

@@ -1,0 +1,83 @@
+"""A line chart in braille dots."""
+
+import math
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from uniplot import pixel_matrix
+
+from lmplay.widgets.lines import Line, right, spread
+
+AXIS = 6  # cells for the labels and the axis
+_DOT_VALUES = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # of a braille character's 4 x 2 dots
+
+
+class Curve(NamedTuple):
+    points: tuple[tuple[float, float], ...]
+    style: str
+    joined: bool = True
+
+
+class Level(NamedTuple):
+    """A value to compare with, drawn as a dashed line with its name."""
+
+    value: float
+    label: str
+    style: str
+
+
+@lru_cache(maxsize=4)
+def draw_chart(
+    curves: tuple[Curve, ...],
+    levels: tuple[Level, ...],
+    bounds: tuple[float, float, float],
+    x_labels: tuple[str, str],
+    width: int,
+    height: int,
+    mark: float | None = None,
+) -> list[Line]:
+    """`bounds` are the last x, and the lowest and highest y. Later curves cover earlier ones."""
+    (x_max, y_min, y_max), columns, rows = bounds, width - AXIS, height - 1
+    if columns < 4 or rows < 2 or not (y_min < y_max < math.inf and x_max > 0):
+        return []
+    pixels = np.zeros((rows * 4, columns * 2), np.int32)
+    for layer, curve in enumerate(curves, start=1):
+        if curve.points:
+            xs, ys = np.array(curve.points).T
+            ys = ys.clip(y_min, y_max - (y_max - y_min) * 1e-6)
+            box = 0, x_max * 1.000001, y_min, y_max, columns * 2, rows * 4
+            pixels = pixel_matrix.render(xs, ys, *box, curve.joined, pixels, layer)
+    blocks = pixels.reshape(rows, 4, columns, 2).swapaxes(1, 2)
+    dots = ((blocks > 0) * _DOT_VALUES).sum(axis=(2, 3)).tolist()
+    owners = blocks.max(axis=(2, 3)).tolist()
+
+    def row_of(value: float) -> int:
+        return min(rows - 1, max(0, int((y_max - value) / (y_max - y_min) * rows)))
+
+    level_at = {row_of(level.value): level for level in levels if y_min <= level.value <= y_max}
+    lines = []
+    for row in range(rows):
+        cells = [(" ", "")] * columns
+        if mark is not None:
+            cells[min(columns - 1, int(mark / x_max * columns))] = ("┊", "accent")
+        if level := level_at.get(row):
+            name = f" {level.label} "
+            drawn = name.center(columns, "╌") if row else name.rjust(columns, "╌")
+            cells = [(character, level.style) for character in drawn[:columns]]
+        for column, (dot, owner) in enumerate(zip(dots[row], owners[row], strict=True)):
+            if dot and cells[column][0] in " ╌┊":
+                cells[column] = chr(0x2800 + dot), curves[owner - 1].style
+        value = level.value if level else y_max - (row + 0.5) / rows * (y_max - y_min)
+        label = _figure(value) if level or (rows - 1 - row) % 3 == 0 else ""
+        runs = [
+            ("".join(c for c, _ in run), style) for style, run in groupby(cells, lambda c: c[1])
+        ]
+        lines.append([*right(label, AXIS - 1, "dim"), ("┤" if label else "│", "faint"), *runs])
+    first, last = x_labels
+    return [*lines, spread([(" " * AXIS + first, "dim")], [(last, "dim")], width)]
+
+
+def _figure(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}" if value < 1e5 else f"{value:.0e}"

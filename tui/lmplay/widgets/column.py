@@ -1,0 +1,121 @@
+"""One model's column of candidates."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from lmplay.plain import fine_percent, percent, plural, token_label
+from lmplay.widgets.lines import (
+    Line,
+    bar,
+    cells,
+    ending,
+    fit,
+    left,
+    pad,
+    restyle,
+    right,
+    spread,
+    width_of,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from lmcore.analysis.candidates import Candidate, Prediction
+    from lmcore.analysis.standing import Standing
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    family: str
+    detail: str = ""
+    prediction: Prediction | None = None
+    problem: str = ""
+    raw: bool = False  # the candidates are tokens
+    edited: bool = False
+    before: dict[Candidate, float] = field(default_factory=dict)  # without the edits
+    pins: dict[str, tuple[str, Standing]] = field(default_factory=dict)  # label and place, by word
+
+
+def draw_column(
+    column: Column,
+    width: int,
+    rows: int,
+    longest: float,
+    chosen: int | None = None,
+    lit: Candidate | None = None,
+    current: bool = False,
+) -> list[Line]:
+    """Two lines of heading, `rows` candidates, and the rest. `longest` is a full bar's value."""
+    title = [(column.title, f"bold {column.family}" + " underline" * current)]
+    fits = width_of(title) + cells(column.detail) < width
+    heading = spread(title, [(column.detail if fits else "", "dim")], width)
+    if column.edited:
+        heading = spread(title, [(" edited", "bold bad")], width)
+    prediction = column.prediction
+    if column.problem or prediction is None:
+        body = wrap(column.problem, width, "bad") if column.problem else [[("loading…", "dim")]]
+        return [heading, *pad(body, rows + 2)]
+    shown = prediction.candidates[:rows]
+    body = []
+    for row, candidate in enumerate(shown):
+        line = _candidate(candidate, column, width, longest)
+        if row == chosen:
+            word = [(text, f"bold reverse {column.family}") for text, _ in line[:2]]
+            line = word + restyle(line[2:], "bold on:panel")
+        elif lit and (candidate.word, candidate.typed) == (lit.word, lit.typed):
+            line = restyle(line, "bold on:panel")
+        body.append(line)
+    if not shown:
+        body = wrap("no word that it knows has a chance here", width, "dim")
+    other = max(0.0, 1 - sum(candidate.probability for candidate in shown))
+    rest = spread([("other", "dim")], [(percent(round(other, 6)), "dim")], width)
+    return [heading, [(sight(prediction, width), "dim")], *pad(body, rows), rest]
+
+
+def sight(prediction: Prediction, width: int) -> str:
+    """How much of the text the model can see."""
+    seen, total = prediction.seen_tokens, prediction.tokens
+    if not seen:
+        return "sees no text"
+    if seen == total:
+        return f"sees {'all ' * (total > 1)}{plural(total, 'token')}"
+    if seen <= 5:
+        return f"sees “{ending(prediction.seen.lstrip(' '), width - 7)}”"
+    whole = f"sees the last {seen} of {total:,} tokens"
+    return whole if len(whole) <= width else f"last {seen} of {total:,}"
+
+
+def _candidate(candidate: Candidate, column: Column, width: int, longest: float) -> Line:
+    word = token_label(candidate.word) if column.raw else candidate.word
+    spelled: Line = [(word[: candidate.typed], "dim"), (word[candidate.typed :], "")]
+    if not candidate.adds and not column.raw:
+        spelled = [("end" if word == "</s>" else word, "dim italic")]
+    if column.edited:
+        was = f"{percent(column.before[candidate]):>4}→" if candidate in column.before else ""
+        return spread(
+            spelled, [(f" {was}", "dim"), *right(percent(candidate.probability), 4)], width
+        )
+    usual = min(16, max(9, width * 2 // 5))
+    # A long word takes room from its bar, and then the bar is left out rather than drawn short.
+    room = max(0, width - usual - 5)
+    drawn, style = bar(candidate.probability / longest, room, column.family)
+    if width_of(spelled) > usual:
+        return fit(spelled, width - 5) + right(percent(candidate.probability), 5)
+    figure = right(percent(candidate.probability), min(5, width))
+    return [*fit(spelled, min(usual, width - 5)), (drawn, style), *figure]
+
+
+def draw_pin(column: Column, word: str, width: int) -> list[Line]:
+    """A pinned word's probability and rank: on one line where there is room, else on two."""
+    label, figures = word, "…"
+    if word in column.pins:
+        label, standing = column.pins[word]
+        rank = f"#{standing.rank:,}{'+' * standing.at_least}" if standing.rank else "#…"
+        figures = f"{rank}  {fine_percent(standing.probability)}" if standing.probability else "0%"
+    name = token_label(label) if column.raw else label
+    if width >= 28:
+        return [spread([(name, column.family)], [(" " + figures, "")], width)]
+    return [left(name, width, column.family), right(figures, width)]

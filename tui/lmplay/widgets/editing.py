@@ -1,0 +1,77 @@
+"""A line of text being edited: what the keys do to it, and how it looks."""
+
+import re
+from typing import NamedTuple
+
+from textual import events
+
+from lmplay.plain import visible
+from lmplay.widgets.lines import Line, cells, ending, flow_around
+
+
+class Draft(NamedTuple):
+    before: str = ""  # the caret
+    after: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.before + self.after
+
+
+def edit(draft: Draft, event: events.Key | events.Paste) -> Draft | None:
+    """The draft after a key or a paste, or None if that is not an editing key."""
+    before, after = draft
+    if isinstance(event, events.Paste):
+        return Draft(before + event.text.replace("\r\n", "\n").replace("\r", "\n"), after)
+    match event.key:
+        case "backspace":
+            return Draft(before[:-1], after)
+        case "delete":
+            return Draft(before, after[1:])
+        case "left":
+            return Draft(before[:-1], before[-1:] + after)
+        case "right":
+            return Draft(before + after[:1], after[1:])
+        case "home" | "ctrl+a":
+            return Draft("", before + after)
+        case "end" | "ctrl+e":
+            return Draft(before + after, "")
+        case "ctrl+w" | "ctrl+backspace":
+            return Draft(before[: _word_start(before)], after)
+        case "ctrl+left":
+            return Draft(before[: _word_start(before)], before[_word_start(before) :] + after)
+        case "ctrl+right":
+            word = re.split(r"(?<=\S)(?=\s)", after, maxsplit=1)[0]
+            return Draft(before + word, after[len(word) :])
+        case "ctrl+u":
+            return Draft("", after)
+        case "ctrl+k":
+            return Draft(before, "")
+        case "ctrl+j":
+            return Draft(before + "\n", after)
+    # Python counts the wide space of Chinese input as unprintable, so ask only for "no control".
+    typed = event.character
+    return Draft(before + typed, after) if typed and typed >= " " and typed != "\x7f" else None
+
+
+def _word_start(text: str) -> int:
+    return len("".join(re.split(r"(\s+)", text.rstrip())[:-1]))
+
+
+def draw_draft(draft: Draft, width: int, height: int, caret: bool, hint: str = "") -> list[Line]:
+    """The text around the caret. What follows the caret is dim, since the models do not see it."""
+    under, after = draft.after[:1] or " ", draft.after[1 : width * height]
+    mark = (under, "reverse" if caret else "dim")
+    if not draft.text:
+        return [[mark, (hint, "dim")]]
+    if height == 1:
+        room = width - cells(under) - min(cells(after), width // 4)
+        return [[(ending(draft.before[-2 * width :], room), ""), mark, (after, "dim")]]
+    # Drop whole hops from the front of a long text, so that its lines do not shift at every key.
+    hop = width * height
+    before = draft.before[max(0, len(draft.before) // hop - 2) * hop :]
+    words = re.compile(r"[!-~]{1,24} ?|.", re.DOTALL).findall
+    spans = [(word, "") for word in words(visible(before))]
+    focus = len(spans)
+    spans += [mark, *((word, "dim") for word in words(visible(after)))]
+    return flow_around(spans, focus, width, height)

@@ -1,0 +1,130 @@
+"""Lines of styled text, and ways to lay them out by terminal cells.
+
+A line is a list of (text, style) spans. Its text is never parsed as markup.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from lmplay.plain import visible
+
+Span = tuple[str, str]
+Line = list[Span]
+
+
+def cells(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(visible(text))
+
+
+def width_of(line: Line) -> int:
+    return sum(cells(text) for text, _ in line)
+
+
+def fit(line: Line, width: int, fill: str = "") -> Line:
+    """Exactly `width` cells: padded in the style `fill`, or cut with an ellipsis."""
+    spare = width - width_of(line)
+    if spare >= 0:
+        return [*line, (" " * spare, fill)] if spare else line
+    fitted, room = [], width - 1
+    for text, style in line if width > 0 else []:
+        if cells(text) > room:
+            return [*fitted, (set_cell_size(visible(text), room) + "…", style)]
+        fitted.append((text, style))
+        room -= cells(text)
+    return fitted
+
+
+def left(text: str, width: int, style: str = "") -> Line:
+    return fit([(text, style)], width, style)
+
+
+def right(text: str, width: int, style: str = "") -> Line:
+    return fit([(" " * (width - cells(text)) + text, style)], width)
+
+
+def ending(text: str, width: int) -> str:
+    """The end of a text, within `width` cells."""
+    if cells(text) <= width:
+        return text
+    text = text[-width:] if width > 0 else ""
+    while text and cells(text) > width - 1:
+        text = text[1:]
+    return "…" + text
+
+
+def spread(start: Line, end: Line, width: int) -> Line:
+    """One part at each side. The start gives way if they do not fit."""
+    return fit(fit(start, max(0, width - width_of(end))) + end, width)
+
+
+def restyle(line: Line, extra: str) -> Line:
+    return [(text, f"{style} {extra}") for text, style in line]
+
+
+def beside(blocks: Sequence[tuple[list[Line], int]], gap: int = 2) -> list[Line]:
+    """Blocks of lines side by side, each in its width."""
+    joined = []
+    for row in zip_longest(*(lines for lines, _ in blocks), fillvalue=[]):
+        line: Line = []
+        for part, (_, width) in zip(row, blocks, strict=True):
+            line += [*fit(part, width), (" " * gap, "")]
+        joined.append(line[:-1])
+    return joined
+
+
+def flow(spans: Iterable[Span], width: int) -> list[tuple[Line, int]]:
+    """Spans wrapped whole onto lines. With each line, the index of its first span."""
+    rows: list[tuple[Line, int]] = [([], 0)]
+    used = 0
+    for index, span in enumerate(spans):
+        if used and used + cells(span[0]) > width:
+            rows.append(([], index))
+            used = 0
+        rows[-1][0].append(span)
+        used += cells(span[0])
+    return rows
+
+
+def flow_around(spans: list[Span], focus: int, width: int, height: int) -> list[Line]:
+    """At most `height` of the wrapped lines, among them the one that holds span `focus`."""
+    rows = flow(spans, width)
+    at = sum(first <= focus for _, first in rows) - 1
+    return [rows[index][0] for index in window(len(rows), at, height)]
+
+
+def wrap(text: str, width: int, style: str = "") -> list[Line]:
+    """A paragraph broken at spaces, or anywhere in a run that has none."""
+    words = re.findall(r"\S+ *| +", visible(text))
+    pieces = [(piece, style) for word in words for piece in chop_cells(word, max(2, width))]
+    return [[("".join(t for t, _ in line).rstrip(), style)] for line, _ in flow(pieces, width)]
+
+
+def window(total: int, focus: int, size: int) -> range:
+    """The `size` of `total` things to show, with `focus` as near the middle as can be."""
+    size = max(1, size)
+    first = max(0, min(focus - size // 2, total - size))
+    return range(first, min(total, first + size))
+
+
+def bar(share: float, width: int, style: str) -> Span:
+    """A bar to an eighth of a cell, padded to `width`."""
+    whole, eighths = divmod(round(min(1.0, max(0.0, share)) * width * 8), 8)
+    drawn = "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+    return (drawn or "▏" * (share > 0 and width > 0)).ljust(width), style
+
+
+def rule(title: str, width: int) -> Line:
+    """A heading with a thin line after it."""
+    return [(title + " ", "dim"), ("─" * (width - cells(title) - 1), "faint")]
+
+
+def pad(lines: list[Line], height: int) -> list[Line]:
+    return lines[: max(0, height)] + [[] for _ in range(height - len(lines))]
+
+
+def as_text(lines: list[Line], width: int) -> str:
+    rows = ("".join(visible(text) for text, _ in fit(line, width)).rstrip() for line in lines)
+    return "\n".join(rows).rstrip() + "\n"
