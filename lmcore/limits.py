@@ -1,4 +1,4 @@
-"""The limits on what lmplay accepts. All are far above real use, and are checked before any work."""
+"""The limits on what lmplay accepts. They are far above real use, and are checked early."""
 
 MAX_PROMPT = 100_000  # characters
 MAX_TOP = 1000  # candidates in a list

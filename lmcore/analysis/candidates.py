@@ -20,6 +20,7 @@ FLOOR = 2e-3  # divided by the number of candidates: less likely paths are dropp
 LOWEST_FLOOR = 1e-8
 MATTERS = 1e-3  # a path to a listed word is followed if it holds this much probability
 MAX_PASSES = 64
+PATHS_PER_CANDIDATE = 60  # only an untrained model, which finds all words alike, needs so many
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,14 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     check_prompt(text)
     if reader.bundle.tokenizer.kind == "word":
         return _prediction(reader, text, word_token_candidates(reader, text, top))
-    floor = FLOOR / max(top, 10)
+    floor, budget = FLOOR / max(top, 10), PATHS_PER_CANDIDATE * max(top, 10)
     while True:
         search = Search(reader, text, floor)
         for _ in range(MAX_PASSES + top):
-            if not search.step(_could_change_the_list(search, top)):
+            if search.followed > budget or not search.step(_could_change_the_list(search, top)):
                 break
         clear = sum(search.probability(guess) > 2 * floor for guess in search.masses)
-        if quick or clear >= top or floor < LOWEST_FLOOR:
+        if quick or clear >= top or floor < LOWEST_FLOOR or search.followed > budget:
             break
         floor /= 8
     candidates = [

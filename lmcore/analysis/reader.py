@@ -1,7 +1,8 @@
 """A model's next-token probabilities, remembering the work done for earlier keystrokes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -14,6 +15,14 @@ from lmcore.models.tap import Tap
 
 CACHED_BYTES = 6_000_000  # of distributions
 CACHED_STATES = 4
+
+
+# Set this to stop a long analysis between two passes of its model, once nobody wants the answer.
+unwanted: ContextVar[Callable[[], bool]] = ContextVar("unwanted", default=lambda: False)
+
+
+class Unwanted(Exception):
+    pass
 
 
 class Reader:
@@ -40,6 +49,8 @@ class Reader:
 
     def after(self, trunk: Path, paths: Sequence[Path] = ((),)) -> list[Floats]:
         """The (V,) probabilities of the token after `trunk + path`, for each path."""
+        if unwanted.get()():
+            raise Unwanted
         dropped = min(self.model.window_start(len(trunk)), len(trunk) - 1)
         visible = trunk[dropped:]
         found: dict[Path, Floats] = {}

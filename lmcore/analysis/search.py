@@ -59,6 +59,7 @@ class Search:
         self.masses: dict[Guess, float] = defaultdict(float)
         self.spellings: dict[Guess, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self.open: list[Node] = []
+        self.followed = 0
         self.tail_mass = 0.0 if usual else 1.0
         self.covering: list[tuple[Node, Floats]] = []
         if not usual:
@@ -96,6 +97,7 @@ class Search:
     def step(self, wanted: Callable[[Node], bool]) -> bool:
         """Follow the likeliest of the wanted paths by one token. False if there are none."""
         nodes = heapq.nlargest(AT_ONCE, filter(wanted, self.open))
+        self.followed += len(nodes)
         taken = {node.path for node in nodes}
         self.open = [node for node in self.open if node.path not in taken]
         for node, after in zip(nodes, self._after(nodes), strict=True):

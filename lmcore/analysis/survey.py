@@ -36,7 +36,7 @@ def record(reader: Reader, tokens: Tokens, site: str) -> list[NDArray[Any]]:
 
 @dataclass(frozen=True)
 class HeadScores:
-    """Mean attention, (layers, heads) each, on random tokens that are read twice (Olsson et al. 2022)."""
+    """Mean attention, (layers, heads), on random tokens read twice (Olsson et al. 2022)."""
 
     previous: Floats  # to the token just before
     induction: Floats  # in the second reading, to the token that followed this one in the first

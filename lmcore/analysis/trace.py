@@ -62,7 +62,7 @@ class Trace:
 
 
 def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
-    """`guess` is what a candidate adds: "" for the end of the text, None for the likeliest token."""
+    """`guess` is what a candidate adds: "" for the end of the text, None for the top token."""
     check_prompt(text)
     bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
     read = raw_context(reader, text)[1]

@@ -1,4 +1,4 @@
-"""Questions about a neural model's vectors: neighbours, a word in context, the guess at each layer."""
+"""A neural model's vectors: neighbours, a word in context, and the guess at each layer."""
 
 from dataclasses import dataclass
 

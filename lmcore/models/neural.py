@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from lmcore.errors import LmError
@@ -68,8 +69,8 @@ class Neural(nn.Module):
 
     # The rest is the `Model` protocol, which speaks numpy.
 
-    def tensor(self, tokens: Tokens | Sequence[Path]) -> Tensor:
-        return torch.as_tensor(tokens, device=self.bias.device)
+    def tensor(self, values: ArrayLike) -> Tensor:
+        return torch.as_tensor(values, device=self.bias.device)
 
     @torch.inference_mode()
     def predict(self, tokens: Tokens, state: State = None, tap: Tap = OFF) -> tuple[Floats, State]:

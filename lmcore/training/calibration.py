@@ -1,5 +1,6 @@
 """Timing a few real steps, to choose the device and fit the plan to it."""
 
+import statistics
 import time
 
 from msgspec.structs import replace
@@ -17,27 +18,32 @@ MAX_ACTIVATIONS = 1_500_000_000  # numbers held for the backward pass: 6 GB
 
 
 def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Shape | None) -> Plan:
-    def on(device: str, speed: float) -> Plan:
+    def on(plan: Plan, device: str, threads: int) -> Plan:
         bfloat16 = recipe.precision == "auto" and hardware.has_bfloat16(device)
-        plan = replace(make_plan(recipe, corpus, speed, base), device=device, bfloat16=bfloat16)
         _check_memory(plan)
-        return plan
+        return replace(plan, device=device, threads=threads, bfloat16=bfloat16)
 
-    guesses = [on(device, FIRST_GUESS) for device in hardware.devices(recipe.device)]
-    if recipe.steps and len(guesses) == 1:
-        return guesses[0]  # so that a run of given steps is the same however busy the machine is
-    speed, device = max((_speed(plan, corpus), plan.device) for plan in guesses)
-    return on(device, speed)
+    most = recipe.threads or hardware.THREADS
+    options = [(device, most) for device in hardware.devices(recipe.device)]
+    guess = make_plan(recipe, corpus, FIRST_GUESS, base)
+    if recipe.steps and len(options) == 1:
+        return on(guess, *options[0])  # the same however busy the machine is, so it can be repeated
+    if ("cpu", most) in options and most > 1 and not (recipe.threads or recipe.steps):
+        # Threads wait for each other, so where other programs hold cores, fewer are faster.
+        options.append(("cpu", most // 2))
+    speed, fastest = max((_speed(on(guess, *option), corpus), option) for option in options)
+    return on(make_plan(recipe, corpus, speed, base), *fastest)
 
 
 def _speed(plan: Plan, corpus: Corpus) -> float:
     learner = Learner(plan, corpus.train[:100_000])
     times: list[float] = []
-    while len(times) < 2 or (len(times) < 5 and sum(times) < 0.3):  # the first one warms up
+    while len(times) < 2 or (len(times) < 5 and sum(times) < 0.15):  # the first one warms up
         start = time.perf_counter()
         learner.step(len(times), 0.0)
         times.append(time.perf_counter() - start)
-    return work_per_token(plan.family, plan.shape)[0] * learner.batches.tokens / min(times)
+    work = work_per_token(plan.family, plan.shape)[0] * learner.batches.tokens
+    return work / statistics.median(times[1:])
 
 
 def _check_memory(plan: Plan) -> None:

@@ -1,6 +1,5 @@
-"""Which devices there are, and setting up the process to train fast."""
+"""Which devices there are, and what they can do."""
 
-import ctypes
 import platform
 
 import torch
@@ -8,8 +7,7 @@ import torch
 from lmcore.errors import LmError
 from lmcore.training.recipe import Device
 
-MOST_THREADS = 8  # our matrices are too small to keep more busy
-_DEFAULT_THREADS = min(torch.get_num_threads(), MOST_THREADS)
+THREADS = min(torch.get_num_threads(), 8)  # our matrices are too small to keep more busy
 
 
 def devices(choice: Device) -> list[str]:
@@ -29,17 +27,7 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def prepare_process(threads: int | None) -> None:
-    torch.set_num_threads(threads or _DEFAULT_THREADS)
-    if platform.libc_ver()[0] == "glibc":
-        # By default every large tensor is given back to the system and faulted in again each step.
-        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**30)
-
-
-def describe(device: str, bfloat16: bool) -> str:
-    threads = torch.get_num_threads()
+def describe(device: str, threads: int, bfloat16: bool) -> str:
     where = {
         "cpu": f"{platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}",
         "mps": "Apple MPS",

@@ -1,8 +1,11 @@
 """One step of learning: guess the next tokens, measure the loss, move the weights against it."""
 
+from typing import cast
+
 import torch
 from torch.nn.functional import cross_entropy
 
+from lmcore.memory import keep_freed_memory
 from lmcore.models.neural import Neural
 from lmcore.models.registry import family_named
 from lmcore.text.tokenizer import Tokens
@@ -16,6 +19,8 @@ LOGITS_AT_ONCE = 2**21  # more than this would not stay in a processor's cache
 class Learner:
     def __init__(self, plan: Plan, packed: Tokens) -> None:
         self.plan = plan
+        keep_freed_memory()
+        torch.set_num_threads(plan.threads)
         torch.manual_seed(plan.seed)
         self.model: Neural = family_named(plan.family).load()(plan.shape).to(plan.device)
         self.optimiser = Optimiser(
@@ -26,6 +31,8 @@ class Learner:
     def step(self, number: int, progress: float) -> float:
         """Learn from one batch, and give its loss in nats a token."""
         plan, model = self.plan, self.model
+        if torch.get_num_threads() != plan.threads:  # in a race, others run in between
+            torch.set_num_threads(plan.threads)
         if not model.training:
             model.train()
         if plan.shape.dropout:  # seeded by the step, so that a resumed run draws the same
@@ -44,7 +51,9 @@ class Learner:
             part.backward()
             loss += part.detach()
         # Then their gradient carries on back through the body.
-        pull = torch.cat([summary.grad for summary in summaries]).view_as(hidden)  # type: ignore[misc]
+        pull = torch.cat([cast(torch.Tensor, summary.grad) for summary in summaries]).view_as(
+            hidden
+        )
         ((hidden * pull).sum() + extra_loss).backward()
         with self._precision():
             self.optimiser.step(schedule(number, progress))

@@ -44,7 +44,7 @@ class Run:
         for name, values in start.tensors.get("optimiser", {}).items():
             self.learner.optimiser.state[name].copy_(torch.from_numpy(values))
         self.made = results.bundled(self.recipe, self.corpus, self.model)
-        self.hardware = hardware.describe(self.plan.device, self.plan.bfloat16)
+        self.hardware = hardware.describe(self.plan.device, self.plan.threads, self.plan.bfloat16)
         self.held_out = held_out_sample(self.corpus.valid)
 
     @property

@@ -39,7 +39,7 @@ class Optimiser:
         self.kind, self.rate, self.weight_decay = kind, rate, weight_decay
         # Beside Muon, the embeddings do best with larger steps, up to a point.
         self.adamw_rate = min(5 * rate, 0.055) if kind == "muon" else rate
-        self.weights = dict(model.named_parameters())
+        self.weights: dict[str, Tensor] = dict(model.named_parameters())
         self.alike: dict[torch.Size, list[Tensor]] = defaultdict(list)  # Muon's, by shape
         self.rest: dict[str, Tensor] = {}
         for name, weight in self.weights.items():

@@ -33,6 +33,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     seconds: float | None  # the run ends at whichever of these two comes first
     steps: int
     device: str = "cpu"
+    threads: int = 1
     bfloat16: bool = False
 
     def progress(self, step: int, seconds: float) -> float:

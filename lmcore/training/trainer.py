@@ -70,9 +70,8 @@ def resume(name: str, control: Control | None = None) -> Iterator[Event]:
         raise LmError(f"{name} has no checkpoint: only a stopped or killed run can be resumed")
     with store.claim(name) as folder:
         start = checkpoint.load(folder)
-        from lmcore.training import hardware, loop
+        from lmcore.training import loop
 
-        hardware.prepare_process(start.recipe.threads)
         yield from loop.Run(start).events(control or Control())
 
 
@@ -100,9 +99,8 @@ def _run(
         return
     yield Stage(name=recipe.name, doing="timing this machine")
     # torch takes a second or two to import, so bad input is refused before this.
-    from lmcore.training import calibration, hardware, loop
+    from lmcore.training import calibration, loop
 
-    hardware.prepare_process(recipe.threads)
     plan = calibration.calibrated_plan(recipe, corpus, base.card.shape if base else None)
     tensors = {"model": base.model.tensors()} if base else {}
     yield from loop.Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)

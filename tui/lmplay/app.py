@@ -34,7 +34,7 @@ class Playground(App[None]):
         self.theme_changed_signal.subscribe(self, lambda _: self.main.redraw_all())
 
     async def on_event(self, event: events.Event) -> None:
-        # Textual queues a key at the widget in focus, so in a burst a later binding could act first.
+        # Textual queues a key at the widget in focus, so in a burst a later key could act first.
         # Typing is handled here instead, and every binding has priority: all happens in order.
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True

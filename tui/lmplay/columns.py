@@ -102,8 +102,8 @@ class Columns:
         elif self.answered.get(name) == question:
             column = replace(column, **answer)
         elif "prediction" in answer:  # what was found for the last question no longer holds
-            fresh = {"raw": question.raw, "problem": "", "pins": {}, "edited": bool(question.edits)}
-            column = replace(column, **fresh | {"before": {}} | answer)
+            heading = Column(column.title, column.family, column.detail)
+            column = replace(heading, raw=question.raw, edited=bool(question.edits), **answer)
         self.answered[name] = question
         if column != self.by_name[name]:
             self.by_name[name] = column

@@ -77,10 +77,14 @@ class Lane:
                         self.jobs[slot] = newest
 
     def advance(self, job: Job) -> bool:
+        from lmcore.analysis.reader import Unwanted, unwanted
+
+        # An urgent job always finishes, so that columns keep moving while a key is held down.
+        unwanted.set(lambda: job.dropped and not job.urgent)
         try:
             job.answers = job.answers or iter(job.work(self.reader(job.model)))
             answer = next(job.answers)
-        except StopIteration:
+        except (StopIteration, Unwanted):
             return False
         except Exception as error:  # one bad model must not take the others with it
             answer = Failure(explain(error))
@@ -106,6 +110,9 @@ def _prepare_torch() -> None:
     try:
         import torch
 
+        from lmcore.memory import keep_freed_memory
+
+        keep_freed_memory()
         torch.set_num_threads(1)  # our matrices are too small to gain from more
     finally:
         gc.freeze()

@@ -18,4 +18,4 @@ def forgive_bad_bytes() -> None:
         from textual.drivers import linux_driver
 
         lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
-        linux_driver.getincrementaldecoder = lambda _: lenient  # type: ignore[attr-defined,assignment]
+        linux_driver.getincrementaldecoder = lambda _: lenient  # type: ignore[attr-defined]

@@ -56,9 +56,11 @@ def style(words: str, dark: bool) -> Style:
             result += Style(bgcolor=colour(rest, dark))
         elif kind == "heat":
             name, _, level = rest.partition(":")
-            ends = (Color.parse(colour(end, dark)).get_truecolor() for end in ("background", name))
+            plain, full = (
+                Color.parse(colour(c, dark)).get_truecolor() for c in ("background", name)
+            )
             # Never the full colour, so that text on it can still be read.
-            mixed = blend_rgb(*ends, cross_fade=0.55 * int(level) / HEAT_LEVELS)
+            mixed = blend_rgb(plain, full, cross_fade=0.55 * int(level) / HEAT_LEVELS)
             result += Style(bgcolor=Color.from_triplet(mixed))
         else:
             result += Style(color=colour(word, dark))

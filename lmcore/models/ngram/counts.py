@@ -24,6 +24,7 @@ Counts = NDArray[np.integer[Any]]
 class Table:
     """One order. `totals` and `spectrum` are from before any pruning."""
 
+    order: int
     keys: Tokens  # (rows,)
     counts: Counts  # (2, rows)
     totals: Counts  # (2, contexts): the sum of the counts after each context
@@ -45,18 +46,18 @@ def count(packed: Tokens, order: int, vocabulary: int) -> list[Table]:
     raw = np.bincount(packed[predicted], minlength=vocabulary)
     rows = packed  # the row of the N-gram that ends at each place, or -1
     contexts, tables = 1, []
-    for _ in range(order - 1):
+    for n in range(1, order):
         places = np.flatnonzero(predicted[1:] & (rows[:-1] >= 0)) + 1
         longer, places, runs = _sort(rows[places - 1] * vocabulary + packed[places], places)
         # Each different longer N-gram adds one to the continuation count of its own tail.
         continuation = np.bincount(rows[places[runs]], minlength=len(keys))
         # Nothing comes before `<s>`, so an N-gram that begins a part keeps its raw count.
         continuation = np.where(continuation > 0, continuation, raw)
-        tables.append(_table(keys, raw, continuation, contexts, vocabulary))
+        tables.append(_table(n, keys, raw, continuation, contexts, vocabulary))
         contexts, keys, raw = len(keys), longer, np.diff(runs, append=len(places))
         rows = np.full(len(packed), -1)
         rows[places] = np.repeat(np.arange(len(keys)), raw)
-    return [*tables, _table(keys, raw, raw, contexts, vocabulary)]
+    return [*tables, _table(order, keys, raw, raw, contexts, vocabulary)]
 
 
 def _sort(keys: Tokens, places: Tokens) -> tuple[Tokens, Tokens, Tokens]:
@@ -72,11 +73,13 @@ def _sort(keys: Tokens, places: Tokens) -> tuple[Tokens, Tokens, Tokens]:
     return keys[runs], places, runs
 
 
-def _table(keys: Tokens, raw: Counts, continuation: Counts, contexts: int, size: int) -> Table:
+def _table(
+    n: int, keys: Tokens, raw: Counts, continuation: Counts, contexts: int, size: int
+) -> Table:
     counts, context = np.array([raw, continuation], np.int32), keys // size
     totals = np.array([np.bincount(context, row, contexts) for row in counts], np.int32)
     spectrum = np.array([np.bincount(row.clip(max=5), minlength=6)[1:5] for row in counts])
-    return Table(keys, counts, totals, spectrum)
+    return Table(n, keys, counts, totals, spectrum)
 
 
 def prune(tables: list[Table], at_most: int) -> list[Table]:
@@ -90,8 +93,7 @@ def prune(tables: list[Table], at_most: int) -> list[Table]:
         kept = table.counts[RAW] > at_most
         contexts, tokens = np.divmod(table.keys[kept], vocabulary)
         keys = (np.cumsum(kept_contexts) - 1)[contexts] * vocabulary + tokens
-        pruned.append(
-            Table(keys, table.counts[:, kept], table.totals[:, kept_contexts], table.spectrum)
-        )
+        totals = table.totals[:, kept_contexts]
+        pruned.append(Table(table.order, keys, table.counts[:, kept], totals, table.spectrum))
         kept_contexts = kept
     return pruned

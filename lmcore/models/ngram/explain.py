@@ -8,6 +8,7 @@ from lmcore.models.ngram.counts import CONTINUATION, RAW
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.ngram.smoothing import kind_of_count, leftover, shares
 from lmcore.models.protocol import Path
+from lmcore.text.tokenizer import START
 
 FOLLOWERS = 60
 
@@ -47,7 +48,7 @@ def explain(model: Ngram, history: Path, token: int) -> list[Term]:
         if row < 0 or not table.totals[RAW, row]:
             terms.append(Term(length + 1, context, reaching, 0.0, float(not model.keeps_zeros)))
         else:
-            rows, kind = model.followers(length, row), kind_of_count(model.shape, top)
+            rows, kind = model.followers(length, row), kind_of_count(model.shape, table, top)
             tokens, counts = table.keys[rows] % model.shape.vocabulary, table.counts[kind, rows]
             own, here = shares(model.shape, table, rows, top), tokens == token
             share, count, total = own[here].sum(), counts[here].sum(), table.totals[kind, row]
@@ -61,7 +62,7 @@ def explain(model: Ngram, history: Path, token: int) -> list[Term]:
                 count=int(count),
                 total=int(total),
                 discount=round(float(count - share * total), 9),
-                continuation=kind == CONTINUATION,
+                continuation=kind == CONTINUATION and START not in context,
                 occurrences=int(table.counts[RAW, rows][here].sum()),
                 followers=tuple(zip(tokens[common].tolist(), counts[common].tolist(), strict=True)),
                 different_followers=int(np.count_nonzero(counts)),

@@ -10,6 +10,7 @@ The back-off weight is whatever is left, so the sum is 1 however much was pruned
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lmcore.models.ngram.counts import CONTINUATION, RAW, Counts, Table
 from lmcore.models.protocol import Floats
@@ -28,14 +29,15 @@ def discounts(spectrum: Counts) -> tuple[float, ...]:
     return found if all(0 < d <= j for j, d in enumerate(found, 1)) else FALLBACK_DISCOUNTS
 
 
-def kind_of_count(shape: Shape, top: bool) -> int:
+def kind_of_count(shape: Shape, table: Table, top: bool) -> int:
     """A lower order matters only after an unusual context, so it asks how versatile a token is."""
-    return CONTINUATION if shape.smoothing == "kneser-ney" and not top else RAW
+    lower = table.order < shape.order and not (top and table.order == 1)
+    return CONTINUATION if shape.smoothing == "kneser-ney" and lower else RAW
 
 
 def shares(shape: Shape, table: Table, rows: slice, top: bool) -> Floats:
     """The own share of some rows. `top` says that no longer context is in use above them."""
-    kind = kind_of_count(shape, top)
+    kind = kind_of_count(shape, table, top)
     counts = table.counts[kind, rows]
     totals = table.totals[kind, table.keys[rows] // shape.vocabulary]
     match shape.smoothing:
@@ -56,7 +58,7 @@ def outcomes(shape: Shape) -> int:
     return shape.vocabulary - 1
 
 
-def leftover(given: Floats | float) -> Floats:
+def leftover(given: ArrayLike) -> Floats:
     """The back-off weight. Rounding must not turn a true zero into a tiny chance."""
     left = 1 - np.asarray(given)
     return np.where(left > 1e-12, left, 0.0)

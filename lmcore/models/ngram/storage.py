@@ -47,5 +47,5 @@ def from_tensors(tensors: Tensors, order: int, vocabulary: int) -> list[Table]:
             raise ValueError(f"the counts of order {n} do not fit together")
         keys = np.repeat(np.arange(len(followers)) * vocabulary, followers) + tokens
         counts, totals = both_versions(f"{n}.counts"), both_versions(f"{n}.totals")
-        tables.append(Table(keys, counts, totals, tensors[f"{n}.spectrum"]))
+        tables.append(Table(n, keys, counts, totals, tensors[f"{n}.spectrum"]))
     return tables

@@ -20,7 +20,7 @@ def models(context: click.Context, as_json: bool) -> None:
         return
     from lmcore import store
 
-    listed = []
+    listed: list[dict[str, object]] = []
     rows = [["name", "family", "parameters", "active", "trained on", "bits/byte", ""]]
     for name in store.shipped_names() + store.own_names():
         try:

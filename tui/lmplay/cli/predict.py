@@ -51,7 +51,7 @@ def predict(
     for candidates in zip_longest(*(prediction.candidates for prediction in found)):
         rows.append([])
         for c in candidates:
-            word = c and (token_label(c.word) if raw else c.word)
+            word = "" if c is None else token_label(c.word) if raw else c.word
             rows[-1] += [word, percent(c.probability), ""] if c else ["", "", ""]
     rows.append([cell for p in found for cell in ("(other)", percent(round(p.other, 6)), "")])
     print_table(rows, right=range(1, len(rows[0]), 3))

@@ -81,7 +81,8 @@ def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
             for layer, load in enumerate(event.expert_load if point.step else [], start=1):
                 yield f"  layer {layer} load {' '.join(map(percent, load))}"
         case Finished():
-            yield f"{'stopped and saved' if event.stopped else 'saved'} after {event.train_seconds:.1f} s"
+            outcome = "stopped and saved" if event.stopped else "saved"
+            yield f"{outcome} after {event.train_seconds:.1f} s"
             if event.score:
                 yield f"whole held-out text: {describe_score(event.score)}"
             yield from (f"note: {note}" for note in event.notes)

@@ -104,7 +104,7 @@ class Compare(Page):
         columns = [self.columns.by_name[session.models[index]] for index in self.shown()]
         tops = [c.prediction.candidates[:1] for c in columns if c.prediction]
         longest = max((top[0].probability for top in tops if top), default=1.0)
-        choosing = self.has_focus and not self.offers_examples
+        choosing = self.in_focus and not self.offers_examples
         lit = self.candidate(self.columns.by_name[session.model]) if session.text else None
         blocks = []
         for index, column in zip(self.shown(), columns, strict=True):
@@ -147,7 +147,7 @@ class Compare(Page):
         lines = [[], rule("Type anything, or press ↓ and try one of these", width)]
         longest = max(cells(prompt) for prompt, _ in examples()) + 2
         for row, (prompt, lesson) in enumerate(examples()):
-            chosen = self.has_focus and row == self.session.row
+            chosen = self.in_focus and row == self.session.row
             lines.append([*left(prompt, longest, "bold reverse" * chosen), (" " + lesson, "dim")])
         return lines
 
@@ -178,7 +178,7 @@ class Compare(Page):
             self.main.change(column=index, row=min(row + down, last))
 
     async def action_accept(self) -> None:
-        if self.offers_examples and self.has_focus:
+        if self.offers_examples and self.in_focus:
             self.main.write(examples()[min(self.session.row, len(examples()) - 1)][0])
         elif candidate := await self.fresh_candidate():
             if not candidate.adds:

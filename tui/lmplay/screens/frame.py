@@ -54,8 +54,8 @@ class Prompt(_Part, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Line]:
         draft = Draft(self.main.session.text, self.main.session.after)
-        hint = "Type here" if self.has_focus else "Esc or i to type"
-        return draw_draft(draft, width, height, self.has_focus, hint)
+        hint = "Type here" if self.in_focus else "Esc or i to type"
+        return draw_draft(draft, width, height, self.in_focus, hint)
 
     def on_focus(self) -> None:
         self.main.redraw_frame()

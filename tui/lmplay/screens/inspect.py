@@ -40,7 +40,7 @@ _PASSED_ON = {
 
 class Inspect(Page):
     about = (
-        "Every number here comes from the model's real forward pass. The token in [brackets] is the "
+        "Every number comes from the model's real forward pass. The token in [brackets] is the "
         "last that it has read, and the underlined one is what it is guessing. The line at the "
         "bottom gives its next tokens; an edit adds a line for after. · stands for a space."
     )

@@ -54,7 +54,7 @@ class Train(Page):
         self.watching = False
 
     @property
-    def watch(self) -> Watch | None:
+    def shown(self) -> Watch | None:
         return self.last if self.watching else None
 
     @property
@@ -62,19 +62,19 @@ class Train(Page):
         return self.last.run if self.last and self.last.run.active else None
 
     def follow(self) -> None:
-        if self.watch:
-            self.watch.follow(self.session)
+        if self.shown:
+            self.shown.follow(self.session)
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self.watch:
-            return self.watch.draw(width, height)
+        if self.shown:
+            return self.shown.draw(width, height)
         caption = [("Train a model of your own, here and now", "dim")]
-        return [caption, *self.form.draw(width, height - 1, self.has_focus)]
+        return [caption, *self.form.draw(width, height - 1, self.in_focus)]
 
     def keys_now(self) -> list[tuple[str, str]]:
         run = self.running
-        if not self.watch:
+        if not self.shown:
             hints = [("↑↓←→", "set"), ("⏎", "edit")]
             hints += [("s", "stop")] if run else [("s", "start"), ("r", "race")]
             return [*hints, *[("n", "the run")] * bool(self.last), ("m", "my models")]
@@ -90,10 +90,10 @@ class Train(Page):
                 ("n", "new run"),
                 *[("Space", "go on")] * bool(self.resumable()),
             ]
-        hints += [("←→", "snapshots"), *[("↑↓", "model")] * (len(self.watch.run.tracks) > 1)]
+        hints += [("←→", "snapshots"), *[("↑↓", "model")] * (len(self.shown.run.tracks) > 1)]
         return [
             *hints,
-            *[("a", "loss or accuracy")] * self.watch.is_task,
+            *[("a", "loss or accuracy")] * self.shown.is_task,
             ("o", "overlay"),
             ("m", "my models"),
         ]
@@ -116,8 +116,8 @@ class Train(Page):
     # The form
 
     def action_move(self, by: int) -> None:
-        if self.watch:
-            self.watch.choose(by)
+        if self.shown:
+            self.shown.choose(by)
         elif self.form.row + by < 0:
             self.main.action_type()
         else:
@@ -125,8 +125,8 @@ class Train(Page):
         self.follow()
 
     async def action_turn(self, by: int) -> None:
-        if self.watch:
-            self.watch.scrub(by)
+        if self.shown:
+            self.shown.scrub(by)
         elif self.form.switch.offered:
             self.form.turn(by)
         else:
@@ -135,7 +135,7 @@ class Train(Page):
 
     async def action_enter(self) -> None:
         switch = self.form.switch
-        if self.watch:
+        if self.shown:
             await self.main.action_page("compare")
         elif switch.name == "text":
             await self.action_pick_text(False)
@@ -228,7 +228,7 @@ class Train(Page):
         self.refresh_all()
 
     def resumable(self) -> str | None:
-        track = self.watch and self.watch.track
+        track = self.shown and self.shown.track
         return track.name if track and store.can_resume(track.name) else None
 
     async def action_pause(self) -> None:
@@ -244,15 +244,15 @@ class Train(Page):
             self.refresh_all()
 
     def action_overlay(self) -> None:
-        if self.watch:
-            self.watch.overlay = not self.watch.overlay
-            if self.watch.overlay and not self.watch.earlier:
+        if self.shown:
+            self.shown.overlay = not self.shown.overlay
+            if self.shown.overlay and not self.shown.earlier:
                 self.main.say("No earlier run used this text and tokenizer")
             self.follow()
 
     def action_accuracy(self) -> None:
-        if self.watch:
-            self.watch.prefers_loss = not self.watch.prefers_loss
+        if self.shown:
+            self.shown.prefers_loss = not self.shown.prefers_loss
             self.follow()
 
     def action_flip(self) -> None:

@@ -31,10 +31,11 @@ def thumbnail(weights: np.ndarray, rows: int, columns: int, family: str) -> list
 
 def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
     shape, scores = scene.trace.shape, head_scores(scene)
-    says = [("prev: looks one token back. ind: finds what came next before", "dim")]
+    says = [("prev: looks one token back. ind: at what followed last time", "dim")]
     heads = window(shape.heads, head_of(scene), (width + 1) // 19)
     layers = window(shape.layers, scene.layer, (height - 1) // 3)
-    tall = max(1, (height - 1) // len(layers) - (height > 30))
+    gap = height // len(layers) > 3
+    tall = max(1, (height - 1 + gap) // len(layers) - gap)
     wide = min(width // len(heads), 2 * tall + 16) - 1
     lines = [spread(says, head_title(scene), width)]
     for layer in layers:
@@ -60,5 +61,5 @@ def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
                 scene.site("attention", layer)[head], tall, max(1, wide - 11), scene.family
             )
             blocks.append((beside([(picture, wide - 11), (facts, 10)], gap=1), wide))
-        lines += [*beside(blocks, gap=1), *[[]] * (height > 30)]
+        lines += [*beside(blocks, gap=1), *[[]] * gap]
     return lines

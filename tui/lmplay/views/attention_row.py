@@ -12,7 +12,7 @@ STAGES = {
     "÷√d": "Divided by √{d}, so that the softmax is not too sharp",
     "mask": "Later tokens get −∞, so that the answer stays hidden",
     "softmax": "exp of each, over their sum: weights that add up to 1",
-    "× value": "The values, weighted and summed, are the head's output",
+    "× value": "The weighted values add up to the output",
 }
 LABEL, FIGURE, PART = 11, 8, 7
 

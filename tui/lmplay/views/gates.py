@@ -50,6 +50,11 @@ class Gates(View):
     def fits(self, trace: Trace) -> bool:
         return trace.has("state")
 
+    def hints(self, scene: Scene) -> dict[str, str]:
+        sites, layers = _sites(scene), scene.trace.shape.layers
+        useless = [", .", "g"] * (len(sites) == 1) + ["[ ]"] * (layers == 1)
+        return {key: does for key, does in super().hints(scene).items() if key not in useless}
+
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         lines: list[Line] = [
             [(next(f for name, f in FORMULAS.items() if scene.trace.has(name)), "dim")]
@@ -108,7 +113,7 @@ class Gates(View):
             unit = ranking[clamp(scene.place.item, len(ranking))][0]
             gate = painted if painted in GATES else next((s for s in sites if s in GATES), None)
             if key == "x" or not gate:
-                return Edit("hold", scene.layer, unit)
+                return Edit("hold", scene.layer, unit) if key == "x" else None
             # Hold the gate open; then shut; then let it go.
             opened = Edit("hold", scene.layer, _index(scene, gate, unit), 1.0, gate)
             shut = Edit("hold", scene.layer, opened.index, 0.0, gate)

@@ -7,7 +7,7 @@ from lmcore.analysis.trace import Trace
 from lmcore.analysis.vectors import lens
 from lmplay.plain import fine_percent, percent
 from lmplay.views.view import WORKING, Scene, View, sentence, text_rows
-from lmplay.widgets.lines import Line, bar, left, right, window
+from lmplay.widgets.lines import Line, bar, fit, left, right, window
 
 
 def _guesses(scene: Scene) -> Any:
@@ -30,7 +30,7 @@ class Lens(View):
         lines.append(
             [
                 ("layer  ", "dim"),
-                *left(scene.label(scene.at + 1), 26, "underline"),
+                *fit([(scene.label(scene.at + 1), "underline")], 26),
                 ("best guesses", "dim"),
             ]
         )
@@ -43,7 +43,7 @@ class Lens(View):
             ]
             for token in likeliest(guesses[layer], max(1, (width - 33) // 15)):
                 line += left(scene.name_of(token), 9, f"bold {scene.family}" * (token == target))
-                line += [*right(percent(guesses[layer, token]), 4, "dim"), ("  ", "")]
+                line += [*right(percent(guesses[layer, token]), 5, "dim"), (" ", "")]
             lines.append(line[:-1])
         return lines
 

@@ -31,6 +31,11 @@ class Canvas(Widget):
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
+    @property
+    def in_focus(self) -> bool:
+        """`has_focus` follows a message, so in a burst of keys it is late."""
+        return self.screen.focused is self
+
     def redraw(self) -> None:
         """Draw again soon. Many changes in a row cost one drawing."""
         self._stale = True

@@ -57,6 +57,16 @@ def draw_chart(
         return min(rows - 1, max(0, int((y_max - value) / (y_max - y_min) * rows)))
 
     level_at = {row_of(level.value): level for level in levels if y_min <= level.value <= y_max}
+    # Round values, at least two rows apart.
+    least = 2.5 * (y_max - y_min) / rows
+    step = next(
+        n * unit
+        for unit in [10 ** math.floor(math.log10(least))]
+        for n in (1, 2, 5, 10)
+        if n * unit >= least
+    )
+    rounds = range(math.ceil(y_min / step), math.floor(y_max / step) + 1)
+    ticks = {row_of(n * step): f"{n * step:.3g}" for n in rounds}
     lines = []
     for row in range(rows):
         cells = [(" ", "")] * columns
@@ -69,8 +79,7 @@ def draw_chart(
         for column, (dot, owner) in enumerate(zip(dots[row], owners[row], strict=True)):
             if dot and cells[column][0] in " ╌┊":
                 cells[column] = chr(0x2800 + dot), curves[owner - 1].style
-        value = level.value if level else y_max - (row + 0.5) / rows * (y_max - y_min)
-        label = _figure(value) if level or (rows - 1 - row) % 3 == 0 else ""
+        label = _figure(level.value) if level else ticks.get(row, "")
         runs = [
             ("".join(c for c, _ in run), style) for style, run in groupby(cells, lambda c: c[1])
         ]

@@ -28,7 +28,8 @@ def fit(line: Line, width: int, fill: str = "") -> Line:
     spare = width - width_of(line)
     if spare >= 0:
         return [*line, (" " * spare, fill)] if spare else line
-    fitted, room = [], width - 1
+    fitted: Line = []
+    room = width - 1
     for text, style in line if width > 0 else []:
         if cells(text) > room:
             return [*fitted, (set_cell_size(visible(text), room) + "…", style)]
@@ -113,7 +114,7 @@ def bar(share: float, width: int, style: str) -> Span:
     """A bar to an eighth of a cell, padded to `width`."""
     whole, eighths = divmod(round(min(1.0, max(0.0, share)) * width * 8), 8)
     drawn = "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
-    return (drawn or "▏" * (share > 0 and width > 0)).ljust(width), style
+    return (drawn or ("▏" if share > 0 else ""))[:width].ljust(width), style
 
 
 def rule(title: str, width: int) -> Line:

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check bench screenshot
+
+run: .venv/installed
+	$(BIN)/lmplay
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 2
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Timings of the app. docs/measurements.md lists the benchmarks that need outside data.
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.benchmarks.screens
+
+screenshot: .venv/installed-dev
+	$(BIN)/python -m tests.screenshot
+
+.venv/installed: requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -r requirements.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install -q -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,234 @@
+"""Whole-word probabilities against adding up every text that a tiny model can write."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmcore import store
+from lmcore.analysis import candidates, search
+from lmcore.analysis.candidates import next_tokens, next_words
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.standing import token_standing, word_probability, word_standing
+from lmcore.errors import LmError
+from lmcore.text.tokenizer import END, START, Tokenizer
+from tests.helpers import STORIES, make
+
+
+class Pieces(Tokenizer):
+    """A vocabulary given by hand, which takes the longest piece that fits."""
+
+    kind = "bpe"
+
+    def __init__(self, *pieces):
+        self.pieces = [b""] * 3 + [p if isinstance(p, bytes) else p.encode() for p in pieces]
+
+    def encode(self, text):
+        data, tokens = text.encode(), []
+        while data:
+            piece = max((p for p in self.pieces[3:] if data.startswith(p)), key=len)
+            tokens.append(self.pieces.index(piece))
+            data = data[len(piece) :]
+        return tokens
+
+    def to_bytes(self):
+        return b""
+
+
+class Scripted:
+    """A model that is a function from the tokens so far to the next one's probabilities."""
+
+    def __init__(self, after):
+        self.after = after
+
+    def advance(self, tokens, state, tap):
+        return (state or ()) + tokens
+
+    def branch(self, paths, state, tap):
+        return np.array([self.after((state or ()) + path) for path in paths])
+
+    def window_start(self, length):
+        return 0
+
+
+def scripted(tokenizer, after):
+    return Reader(replace(make("ngram"), tokenizer=tokenizer, model=Scripted(after)))
+
+
+def cut_short(made, length):
+    """The real model, except that it must end at this length, so that its texts can be listed."""
+    known = {}
+
+    def after(tokens):
+        if tokens not in known:
+            row = np.exp(made.model.predict(np.array([tokens]))[0][0, -1].astype(float))
+            row[:END] = 0
+            known[tokens] = row / row.sum() if len(tokens) < length else np.eye(len(row))[END]
+        return known[tokens]
+
+    return after
+
+
+def every_text(tokenizer, after, tokens, chance=1.0):
+    for token, probability in enumerate(after(tokens)):
+        if probability and token == END:
+            yield b"".join(tokenizer.pieces[t] for t in tokens), chance * probability
+        elif probability:
+            yield from every_text(tokenizer, after, (*tokens, token), chance * probability)
+
+
+def brute_force(tokenizer, after, settled, text):
+    """The first word of each whole text that reaches past what was typed."""
+    found, total = Counter(), 0.0
+    for data, chance in every_text(tokenizer, after, (START, *tokenizer.encode(settled))):
+        if data.startswith(text.encode()):
+            total += chance
+            words = re.finditer(r"[a-z]+(?:'[a-z]+)*|\S", data.decode(errors="replace"))
+            word = next((word for word in words if word.end() > len(text)), None)
+            found[(word[0], max(0, len(text) - word.start())) if word else ("</s>", 0)] += chance
+    return {guess: chance / total for guess, chance in found.items() if guess[0] != "\ufffd"}
+
+
+ENGLISH = Pieces(" ", "a", "n", " a", " an", "'", ".", "n'")
+CHINESE = Pieces("不", "知", "知道", "道", "不知道", b"\xe5", b"\xa5\xbd")  # the last two spell 好
+
+
+@pytest.fixture
+def exhaustive(monkeypatch):
+    monkeypatch.setattr(candidates, "FLOOR", 1e-12)
+    monkeypatch.setattr(candidates, "MATTERS", 0)
+    monkeypatch.setattr(candidates, "MAX_PASSES", 10_000)
+    monkeypatch.setattr(search, "AT_ONCE", 10_000)
+
+
+@pytest.mark.parametrize("family", ["transformer", "lstm"])
+@pytest.mark.parametrize(
+    ("tokenizer", "settled", "tail"),
+    [
+        (ENGLISH, "", ""),
+        (ENGLISH, "a", " "),
+        (ENGLISH, "a", " a"),
+        (ENGLISH, "n", " an"),
+        (ENGLISH, "n", " an'"),
+        (ENGLISH, "a", "."),
+        (CHINESE, "", "不知"),
+        (CHINESE, "", "知道"),
+    ],
+)
+def test_candidates_match_brute_force(exhaustive, family, tokenizer, settled, tail):
+    made = make(family, "a" if tokenizer is ENGLISH else "不", tokenizer=tokenizer)
+    after = cut_short(made, len(tokenizer.encode(settled)) + 5)
+    expected = brute_force(tokenizer, after, settled, settled + tail)
+    reader = scripted(tokenizer, after)
+    found = {
+        (c.word, c.typed): c.probability
+        for c in next_words(reader, settled + tail, 5000).candidates
+    }
+    assert found == pytest.approx(expected, abs=1e-7)
+    for (word, typed), probability in Counter(expected).most_common(6):
+        aimed = word_probability(reader, settled + tail, word, typed)[0]
+        assert 0.6 * probability < aimed <= probability + 1e-7  # it leaves out runs of spaces
+
+
+def test_a_prefix_is_not_a_word():
+    """The example of Oh and Schuler: `a` and `ax` are 0.4 and 0.6, not 1 and 0.6."""
+    tokenizer = Pieces(" a", "x", " ")
+    rows = {START: [0, 0, 0, 1, 0, 0], 3: [0, 0, 0, 0.4, 0.6, 0], 4: [0, 0, 0, 1, 0, 0]}
+    prediction = next_words(
+        scripted(tokenizer, lambda tokens: np.array(rows[tokens[-1]], float)), ""
+    )
+    assert [(c.word, c.adds, c.probability) for c in prediction.candidates] == [
+        ("ax", " ax", pytest.approx(0.6)),
+        ("a", " a", pytest.approx(0.4)),
+    ]
+
+
+READERS = [Reader(make("ngram", kind=kind, size=600)) for kind in ("bpe", "char", "word")]
+
+
+@pytest.mark.parametrize("reader", READERS, ids=["bpe", "char", "word"])
+@given(
+    st.text(
+        st.sampled_from("the a'’ \n.,好🙂é\x1b\u200d") | st.characters(codec="utf-8"), max_size=30
+    )
+)
+def test_candidates_are_distinct_and_sum_to_at_most_one(reader, text):
+    prediction = next_words(reader, text, quick=True)
+    chances = [c.probability for c in prediction.candidates]
+    assert len({(c.word, c.typed) for c in prediction.candidates}) == len(chances) > 0
+    assert chances == sorted(chances, reverse=True)
+    assert sum(chances) <= 1 + 1e-6
+    assert all((text + c.adds).endswith(c.word) for c in prediction.candidates if c.adds)
+
+
+def test_the_caches_never_change_an_answer():
+    made = make("transformer", kind="bpe", context=16)
+    warm = Reader(made)
+    for end in range(100, 140, 3):
+        found, fresh = (next_tokens(r, STORIES[:end]).candidates for r in (warm, Reader(made)))
+        assert [c.probability for c in found] == pytest.approx(
+            [c.probability for c in fresh], abs=1e-5
+        )
+
+
+@pytest.mark.parametrize("name", store.default_names("en"))
+def test_the_shipped_models_know_how_a_story_begins(name):
+    reader = Reader(store.load(name))
+    for text, adds, typed in [
+        ("Once upon a", " time", 0),
+        ("Once upon a ", "time", 0),
+        ("Once upon a ti", "me", 2),
+    ]:
+        found = next_words(reader, text).candidates
+        assert (found[0].word, found[0].adds, found[0].typed, len(found)) == (
+            "time",
+            adds,
+            typed,
+            10,
+        )
+
+
+@pytest.mark.parametrize("text", ["She opened the door and saw a", "I don", "It was late. "])
+def test_pruning_costs_less_than_the_screen_shows(text):
+    reader = Reader(store.load("en/transformer"))
+    deep = {(c.word, c.typed): c.probability for c in next_words(reader, text, 400).candidates}
+    for candidate in next_words(reader, text, quick=True).candidates:
+        assert candidate.probability == pytest.approx(
+            deep[candidate.word, candidate.typed], abs=2e-3, rel=0.01
+        )
+
+
+def test_a_pinned_word_has_its_place_in_the_long_list():
+    reader, text = Reader(store.load("en/ngram")), "She opened the door and saw a "
+    listed = next_words(reader, text, 1000).candidates
+    for rank in 3, 40, 300:
+        *_, standing = word_standing(reader, text, listed[rank - 1].word)
+        assert standing.probability == pytest.approx(listed[rank - 1].probability, rel=0.02)
+        assert (standing.rank, standing.at_least) == (pytest.approx(rank, rel=0.02), False)
+    *_, far = word_standing(reader, "Once upon a ti", "xylophone")
+    assert 0 < far.probability < 1e-9
+    assert far.at_least
+
+
+def test_raw_tokens_are_the_softmax_with_a_trailing_space_set_aside():
+    made = store.load("en/transformer")
+    softmax = np.exp(made.model.predict(np.array([made.prompt_tokens("Once upon a")]))[0][0, -1])
+    found = next_tokens(Reader(made), "Once upon a ").candidates
+    assert [c.probability for c in found] == pytest.approx(np.sort(softmax)[:-11:-1], abs=1e-5)
+    assert (found[0].word, found[0].adds) == (" time", "time")
+    assert token_standing(Reader(made), "Once upon a ", "time")[1].rank == 1
+
+
+def test_a_long_text_uses_its_end_and_says_so():
+    reader = Reader(store.load("en/transformer"))
+    text = STORIES.replace("\n\n", "\n") * 7 + "Once upon a"
+    prediction = next_words(reader, text)
+    assert 64 < prediction.seen_tokens <= 128 < prediction.tokens
+    assert text.endswith(prediction.seen)
+    assert prediction.candidates[0].word == "time"
+    with pytest.raises(LmError, match="limit is 100,000"):
+        next_words(reader, "a" * 100_001)

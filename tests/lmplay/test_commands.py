@@ -1,0 +1,179 @@
+import io
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lmcore import store
+from lmplay import cli
+from tests.helpers import SAM, STORIES
+
+SMALL = ["--tokenizer", "char", "--width", "16", "--batch", "64"]
+
+
+@pytest.fixture
+def lmplay(capsys):
+    def call(*arguments, status=0):
+        assert cli.run(list(arguments)) == status
+        out, err = capsys.readouterr()
+        return err if status else out
+
+    return call
+
+
+def test_predict_as_json_and_as_a_table(lmplay):
+    models = json.loads(lmplay("predict", "Once upon a", "--top", "3", "--json"))["models"]
+    assert [model["family"] for model in models] == ["ngram", "lstm", "transformer", "moe"]
+    for model in models:
+        best, _, _ = model["candidates"]
+        assert (best["word"], best["adds"], best["probability"] > 0.5) == ("time", " time", True)
+    assert lmplay("predict", "Once upon a").splitlines()[1].split()[::2] == ["time"] * 4
+
+
+def test_the_textbook_bigram_from_standard_input(lmplay, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAM.encode())))
+    lmplay(
+        *[
+            "train",
+            "-",
+            "--family",
+            "ngram",
+            "--name",
+            "sam",
+            "--tokenizer",
+            "word",
+            "--order",
+            "2",
+            "--smoothing",
+            "mle",
+            "--lines",
+        ]
+    )
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"I\r\n")))
+    (model,) = json.loads(lmplay("predict", "-", "--model", "sam", "--json"))["models"]
+    assert {c["word"]: c["probability"] for c in model["candidates"]} == pytest.approx(
+        {"am": 2 / 3, "do": 1 / 3}
+    )
+    assert "V = 12" in lmplay("models", "show", "sam")
+    assert "-0.1760913\tI am" in lmplay("export", "sam")
+
+
+def test_train_prints_an_event_a_line_and_ends_with_the_score(lmplay):
+    Path("a.txt").write_text(STORIES)
+    out = lmplay(
+        "train", "a.txt", "--name", "a", "--steps", "5", *SMALL, "--prompt", "th", "--json"
+    )
+    events = [json.loads(line) for line in out.splitlines()]
+    assert events[-1]["valid_loss"] > 0 < events[-1]["train_seconds"]
+    assert all(event["candidates"] for event in events if event["event"] == "measured")
+    assert "a@5" in lmplay("models", "show", "a")
+    assert (
+        json.loads(lmplay("predict", "a", "--model", "a@0", "--json"))["models"][0]["name"] == "a@0"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_another_encoding_gives_the_same_model(lmplay, encoding):
+    text = "我想喝一杯茶。\n\n今天天气很好。\n" * 20
+    Path("clean.txt").write_text(text)
+    Path("saved.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    for name in "clean", "saved":
+        lmplay("train", f"{name}.txt", "--name", name, "--family", "ngram", "--documents")
+    assert store.card_of("clean").weights_file == store.card_of("saved").weights_file
+
+
+def test_models_are_listed_renamed_and_deleted(lmplay):
+    lmplay("train", "builtin:stories-en", "--name", "a", "--steps", "9", "--stop-at", "2", *SMALL)
+    lmplay("models", "rename", "a", "b")
+    assert "resumable" in lmplay("models").splitlines()[-1]
+    assert "saved after" in lmplay("train", "--resume", "b")
+    lmplay("models", "delete", "b", "--yes")
+    assert [
+        m["name"] for m in json.loads(lmplay("models", "--json"))["models"]
+    ] == store.shipped_names()
+
+
+def test_inspect_gives_the_screens_values(lmplay):
+    ngram, lstm, transformer, moe = json.loads(lmplay("inspect", "Once upon a", "--json"))["models"]
+    assert sum(term["adds"] for term in ngram["counts"]) == pytest.approx(ngram["probability"])
+    assert 0 < lstm["gates"]["at_token"][0]["forget_gate"][0] < 1
+    assert sum(transformer["attention"]["weights"][1][2][-1]) == pytest.approx(1)
+    assert [word["word"] for word in moe["influence"]["earlier"]] == ["a", "upon", "Once"]
+    screen = lmplay("inspect", "Once upon a", "--model", "en/moe", "--view", "router")
+    assert all(f"{gate:.4f}" in screen for gate in moe["router"][0]["gates"][-1])
+    edited = lmplay(
+        "inspect",
+        "a",
+        "--model",
+        "en/moe",
+        "--view",
+        "router",
+        "--edit",
+        '{"kind": "top_k", "value": 1}',
+    )
+    assert "top 1 experts" in edited
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("predict a --model nobody", "no model is named nobody"),
+        ("predict a --top 0", "--top"),
+        ("predict", "Missing argument"),
+        ("train builtin:copying", "--name"),
+        ("train --name a", "no text"),
+        ("train \x1b[31m.txt --name a", "cannot read ␛[31m.txt"),
+        ("train builtin:copying --name ../a", "cannot be a name"),
+        ("train --resume a", "no checkpoint"),
+        ("export en/lstm", "only an N-gram"),
+        ("hello", "needs a terminal"),
+        ("gone.lmplay", "cannot read gone.lmplay"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(capsys, arguments, cause):
+    assert cli.run(arguments.split()) != 0
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+
+
+def test_ctrl_c_stops_a_run_and_keeps_it():
+    command = [
+        sys.executable,
+        "-m",
+        "lmplay",
+        "train",
+        "builtin:stories-en",
+        "--name",
+        "a",
+        "--steps",
+        "99999",
+    ]
+    with subprocess.Popen([*command, *SMALL, "--json"], stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if b"stepped" in line)
+        process.send_signal(signal.SIGINT)
+        last = json.loads(process.stdout.readlines()[-1])
+    assert (process.returncode, last["stopped"], store.can_resume("a")) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "unwanted"),
+    [
+        ("import lmplay.cli", {"numpy", "textual", "torch"}),
+        ("import lmplay.app, lmplay.screens.compare", {"numpy", "torch"}),
+        ("from lmplay import cli; cli.run(['predict', 'a', '--model', 'en/ngram'])", {"torch"}),
+        (
+            "from lmplay import cli; cli.run('train builtin:stories-en --name a --steps 1'.split())",
+            {"torch._dynamo"},
+        ),
+    ],
+)
+def test_slow_libraries_are_not_imported_before_they_are_needed(program, unwanted):
+    listing = f"{program}; import sys; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", listing], capture_output=True, text=True, check=True
+    )
+    assert not unwanted & set(loaded.stdout.split())

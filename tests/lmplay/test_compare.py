@@ -1,0 +1,192 @@
+import random
+
+import pytest
+from rich.cells import cell_len
+
+from lmcore import bundle, store
+from lmcore.analysis.candidates import next_words
+from lmcore.analysis.reader import Reader
+from lmplay.plain import fine_percent, percent, visible
+from lmplay.screens.compare import examples
+from tests.helpers import STORIES, make
+from tests.lmplay.driving import playing
+
+
+@pytest.mark.parametrize("size", [(80, 24), (200, 50)])
+async def test_typing_gives_four_columns_of_the_models_own_numbers(size):
+    async with playing(size=size) as app:
+        await app.press(*"Once upon a")
+        assert app.line_with("N-gram").split()[0] == "N-gram"
+        row = app.line_with("time ")
+        assert row.count("time") == 4
+        best = [
+            next_words(Reader(store.load(n)), "Once upon a", 30).candidates[0]
+            for n in app.session.models
+        ]
+        assert [cell for cell in row.split() if cell.endswith("%")] == [
+            percent(c.probability) for c in best
+        ]
+        assert app.line_with("other  ").count("other") == 4
+
+
+async def test_keys_in_a_burst_act_in_order_and_on_fresh_candidates():
+    async with playing() as app:
+        await app.press(
+            *"Once upon a ti", "enter", *" she", "ctrl+w", "down", "right", "t", "escape", "q"
+        )
+        assert (app.session.text, app.session.column, app.session.raw) == (
+            "Once upon a time q",
+            1,
+            True,
+        )
+
+
+async def test_choosing_accepting_and_undoing():
+    text = "She opened the door and saw a "
+    third = next_words(Reader(store.load("en/lstm")), text).candidates[2]
+    async with playing(text) as app:
+        await app.press("down", "right", "down", "j", "enter")
+        assert app.session.text == text + third.adds
+        await app.press("ctrl+z")
+        assert app.session.text == text
+        await app.press("ctrl+y", *" and more", "ctrl+z")
+        assert app.session.text == text + third.adds + " and "
+
+
+async def test_the_models_read_up_to_the_caret():
+    async with playing("Once upon a hill") as app:
+        await app.press(*["left"] * 5, "enter")
+        assert (app.session.text, app.session.after) == ("Once upon a time", " hill")
+
+
+async def test_the_empty_screen_offers_examples():
+    async with playing() as app:
+        assert all(
+            prompt in app.screen() and lesson in app.screen() for prompt, lesson in examples()
+        )
+        await app.press("down", "down", "enter")
+        assert app.session.text == examples()[1][0]
+
+
+async def test_a_pin_shows_probability_and_rank_in_every_column():
+    async with playing("She opened the door and saw a ") as app:
+        await app.press("down", "p", *"dragon", "enter")
+        assert app.line_with("dragon").count("dragon") == 4
+        ranks = [
+            int(cell.strip("#+").replace(",", ""))
+            for cell in app.line_with("#").split()
+            if "#" in cell
+        ]
+        assert len(ranks) == 4
+        assert max(ranks) > 10
+        await app.press("p", *"two words", "enter")
+        assert "Pin one word" in app.screen()
+        await app.press("p", *"dragon", "enter")
+        assert app.session.pins == ()
+
+
+async def test_raw_tokens_show_their_spaces():
+    async with playing("Once upon a ") as app:
+        await app.press("down", "t")
+        assert app.line_with("·time").count("·time") == 4
+
+
+async def test_columns_are_added_swapped_removed_and_scrolled():
+    bundle.save(make("rnn"), store.own_folder("mine"))
+    async with playing("Once") as app:
+        await app.press("down", "a", *"mine", "enter")
+        assert app.session.models[4] == "mine"
+        assert "◂ 1 more" in app.screen()
+        assert "N-gram" not in app.screen()
+        await app.press("right", "x", "m", *"mine", "enter")
+        assert app.session.models == ("mine", "en/transformer", "en/moe", "en/lstm")
+
+
+async def test_a_damaged_model_says_so_and_the_others_carry_on():
+    bundle.save(make("rnn"), store.own_folder("mine"))
+    next(store.own_folder("mine").glob("weights*")).write_bytes(b"")
+    async with playing("Once upon a", models=("mine", "en/ngram"), follow_language=False) as app:
+        await app.press("enter")
+        assert "damaged" in app.screen()
+        assert "time" in app.screen()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a[/",
+        "[/]",
+        "[MASK]",
+        "[@click=app.quit]x[/]",
+        "\x1b[31mred\x07",
+        "👩‍👩‍👧 ❤️ 👍🏽",
+        "今天天气很",
+        "one\r\ntwo\tthree",
+        "\u202eabc",
+    ],
+)
+async def test_any_text_is_shown_as_text_and_aligned(text):
+    async with playing() as app:
+        await app.paste(text)
+        assert visible(text.replace("\r", "")) in app.lines()[2]
+        assert {cell_len(line) for line in app.lines()} == {80}
+        assert not any(character in app.screen() for character in "\x1b\x07\t\u202e")
+
+
+@pytest.mark.parametrize(
+    "text", [STORIES.replace("\n", " ") * 8, "x" * 50_000, "好" * 17_000], ids=range(3)
+)
+async def test_a_long_paste_uses_its_end_and_says_so(text):
+    async with playing() as app:
+        await app.paste(text)
+        assert app.session.text == text
+        assert app.line_with("last ").count("last ") == 3
+        await app.paste("y" * 100_000)
+        assert "over the limit" in app.screen()
+        assert app.session.text == text
+
+
+async def test_help_lists_the_keys_and_quitting_asks():
+    async with playing() as app:
+        await app.press("escape", "?")
+        assert "Follow any word's probability and rank" in app.screen()
+        await app.press("escape", "q", "enter")
+        assert app.app.is_running
+        app.send("q", "down", "enter")
+        await app.pilot.pause(0.2)
+        assert app.app.return_code == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_random_keys_and_sizes_never_crash(seed):
+    draw = random.Random(seed)
+    keys = [
+        *"ab 好1223wptmaxcuUTdfgn[],.?",
+        "escape",
+        "enter",
+        "tab",
+        "backspace",
+        "up",
+        "home",
+        "end",
+    ]
+    keys += ["down", "left", "right", "escape"] * 2
+    async with playing("Once upon a") as app:
+        for _ in range(12):
+            await app.press(*draw.choices(keys, k=12))
+            await app.pilot.resize_terminal(*draw.choice([(20, 5), (45, 13), (80, 24), (120, 40)]))
+        await app.settle()
+        assert {cell_len(line) for line in app.lines()} == {app.app.size.width}
+
+
+def test_percentages_never_round_to_a_certainty():
+    assert [percent(p) for p in (0, 1e-9, 0.0049, 0.0996, 0.5, 0.999, 1)] == [
+        "0%",
+        "<.1%",
+        "0.5%",
+        "10%",
+        "50%",
+        ">99%",
+        "100%",
+    ]
+    assert [fine_percent(p) for p in (0.00031, 0.0000042, 3e-9)] == ["0.031%", "0.00042%", "3e-07%"]

@@ -1,0 +1,101 @@
+import asyncio
+import os
+from pathlib import Path
+
+import pytest
+
+from lmcore import store
+from tests.helpers import STORIES, run
+from tests.lmplay.driving import playing
+
+TO_SECONDS = ["down", "down", "enter"]
+
+
+def child_of(app):
+    return app.app.main.page.last.run.process
+
+
+async def test_a_run_is_watched_paused_stepped_stopped_resumed_and_becomes_a_column():
+    async with playing(page="train") as app:
+        await app.press(*TO_SECONDS, *"600", "enter", "s")
+        await app.until("tokens/s")
+        assert "uniform guess" in app.screen()
+        assert "4-gram" in app.screen()
+        assert app.session.text == "The value of the "
+        await app.press("space", ".")
+        track = app.app.main.page.last.track
+        async with asyncio.timeout(30):
+            while len(track.looks) < 2:
+                await asyncio.sleep(0.05)
+        await asyncio.sleep(1)
+        step = track.looks[-1].point.step
+        await app.press(".")
+        await app.until(f"step {step + 1} ")
+        assert "paused" in app.screen()
+        await app.press(*["left"] * 9)
+        assert "step 0" in app.screen()
+        await app.press("s")
+        await app.until("is now a column")
+        assert app.session.models[-1] == "python-docs-transformer"
+        assert store.card_of("python-docs-transformer").history.steps == step + 1
+
+        await child_of(app).wait()
+        await app.press("space")
+        await app.until("tokens/s")
+        assert app.app.main.page.last.track.latest.point.step > step + 1
+        child = child_of(app)
+    assert child.returncode is not None
+    with pytest.raises(ProcessLookupError):
+        os.kill(child.pid, 0)
+    assert store.can_resume("python-docs-transformer")
+
+
+async def test_a_file_from_the_picker_and_a_paste_train_an_ngram():
+    Path("texts").mkdir()
+    Path("texts/[b]tales.txt").write_bytes(STORIES.encode("utf-16"))
+    async with playing("zorp", page="train") as app:
+        await app.press("enter", "enter", *"tex", "enter", *"tales", "enter", "+", "down", "enter")
+        await app.paste("zorp glim\nzorp glim\n")
+        await app.press("enter", "down", "left", "left", "left", "s")
+        await app.until("is now a column")
+        assert "utf-16" in app.screen()
+        await app.press("enter")
+        assert "glim" in app.screen()
+
+
+async def test_one_key_races_four_families_with_accuracy_on_a_task():
+    async with playing(page="train") as app:
+        await app.press("enter", *"brackets", "enter", *TO_SECONDS, *"0.3", "enter", "r")
+        await app.until("% right")
+        await child_of(app).wait()
+        await app.settle()
+        assert app.screen().count("bits per byte") == 4
+        assert len(app.session.models) == 8
+
+
+async def test_mistakes_and_a_killed_trainer_are_explained():
+    async with playing(page="train") as app:
+        await app.press(*TO_SECONDS, *"soon", "enter", "s")
+        assert "seconds: Expected" in app.screen()
+        await app.press("enter", *"600", "enter", "s")
+        await app.until("tokens/s")
+        child_of(app).kill()
+        await app.until("the trainer was killed")
+
+
+async def test_own_models_are_replayed_overlaid_renamed_and_deleted():
+    run(name="first", snapshots=True)
+    run(name="second", family="lstm", snapshots=True)
+    async with playing("the", page="train", models=("first", "en/ngram")) as app:
+        await app.press("m", "enter", *"replay", "enter", "o", "left")
+        assert "earlier runs" in app.screen()
+        assert "step 9" in app.screen()
+        await app.press("m", "enter", *"rename", "enter", *"third", "enter")
+        assert (store.own_names(), app.session.models) == (
+            ["second", "third"],
+            ("third", "en/ngram"),
+        )
+        await app.press("m", *"third", "enter", *"delete", "enter", "enter")
+        assert store.is_taken("third")
+        await app.press("m", *"third", "enter", *"delete", "enter", "down", "enter")
+        assert (store.own_names(), app.session.models) == (["second"], ("en/ngram",))
