@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from lmcore import guests
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError
 from lmcore.files import ASSETS, home
@@ -83,8 +85,10 @@ def free_name(stem: str, suffixes: tuple[str, ...] = ("",)) -> str:
     return name
 
 
-def find(name: str) -> Path:
+def find(name: str, download: bool = True) -> Path:
     """A name's folder. Any other folder with a card can be given by its path."""
+    if guests.is_guest(name):
+        return guests.fetch(name, download)
     if name in shipped_names():
         return SHIPPED / name
     owner, _, step = name.partition("@")
@@ -101,14 +105,17 @@ def find(name: str) -> Path:
     raise LmError(f"no model is named {name}; {hint}")
 
 
-def load(name: str) -> "Bundle":
+def load(name: str, download: bool = True) -> "Bundle":
     from lmcore import bundle  # here, so that the app can draw before numpy is loaded
 
-    return bundle.load(find(name), name)
+    folder = find(name, download)
+    if guests.is_guest(name):
+        return resolve_name("lmcore.guests.loading:load")(folder, name)
+    return bundle.load(folder, name)
 
 
 def card_of(name: str) -> Card:
-    return read_card(find(name), name)
+    return guests.UNOPENED if guests.is_guest(name) else read_card(find(name), name)
 
 
 @contextmanager

@@ -4,11 +4,12 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.search import Node, Search
+from lmcore.analysis.search import MAX_PATH_TOKENS, Node, Search
 from lmcore.analysis.words import Guess
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PROMPT
@@ -17,9 +18,9 @@ from lmcore.text.parts import open_part
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
 
 FLOOR = 2e-3  # divided by the number of candidates: less likely paths are dropped
+QUICK_BARS = (0.002, 0.002, 0.01, 0.03, 0.1)  # what a path must hold to be followed, pass by pass
 LOWEST_FLOOR = 1e-8
 MATTERS = 1e-3  # a path to a listed word is followed if it holds this much probability
-MAX_PASSES = 64
 PATHS_PER_CANDIDATE = 60  # only an untrained model, which finds all words alike, needs so many
 
 
@@ -53,40 +54,61 @@ def check_prompt(text: str) -> None:
 def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) -> Prediction:
     """Whole words, marks and the end of the text. They exclude each other, so sum to at most 1.
 
-    Where a few words take nearly all the probability, a `quick` list leaves out the rest.
+    A `quick` list is the top of the same list: it stops short of words that are both unlikely and
+    many tokens long, which take the most passes to find.
     """
     check_prompt(text)
     if reader.bundle.tokenizer.kind == "word":
         return _prediction(reader, text, word_token_candidates(reader, text, top))
-    floor, budget = FLOOR / max(top, 10), PATHS_PER_CANDIDATE * max(top, 10)
-    while True:
-        search = Search(reader, text, floor)
-        for _ in range(MAX_PASSES + top):
-            if search.followed > budget or not search.step(_could_change_the_list(search, top)):
-                break
-        clear = sum(search.probability(guess) > 2 * floor for guess in search.masses)
-        if quick or clear >= top or floor < LOWEST_FLOOR or search.followed > budget:
-            break
-        floor /= 8
-    candidates = [
-        Candidate(g.word or SPECIALS[END], search.adds(g), search.probability(g), g.typed)
-        for g in heapq.nlargest(top, search.masses, key=search.masses.__getitem__)
-    ]
+    candidates = (_quick_list(reader, text, top) if quick else None) or _full_list(reader, text, top)
     return _prediction(reader, text, candidates)
 
 
-def _could_change_the_list(search: Search, top: int) -> Callable[[Node], bool]:
-    """Whether a path could become one of the top words, or add much to one of them."""
+def _full_list(reader: Reader, text: str, top: int) -> list[Candidate]:
+    """Where a few words take nearly everything, search again and again with a lower floor."""
+    floor, budget = FLOOR / max(top, 10), PATHS_PER_CANDIDATE * max(top, 10)
+    while True:
+        search = Search(reader, text, floor)
+        while search.followed < budget and search.step(_could_change_the_list(search, top, 0.0)):
+            pass
+        clear = sum(search.probability(guess) > 2 * floor for guess in search.masses)
+        if clear >= top or floor < LOWEST_FLOOR or search.followed >= budget:
+            return _listed(search, top)
+        floor /= 8
+
+
+def _quick_list(reader: Reader, text: str, top: int) -> list[Candidate]:
+    # With one token a character every word takes many passes, so the bar stays low.
+    bars = QUICK_BARS[: 1 if reader.bundle.tokenizer.kind == "char" else None]
+    search = Search(reader, text, FLOOR / max(top, 10), letters_floor=MATTERS)
+    for bar in chain(bars, repeat(bars[-1], MAX_PATH_TOKENS)):
+        if not search.step(_could_change_the_list(search, top, bar)):
+            break
+    # A word is listed only if no path that was left open could come above it.
+    unsure = max([bars[0], *(node.mass / search.tail_mass for node in search.open)])
+    return [candidate for candidate in _listed(search, top) if candidate.probability >= unsure]
+
+
+def _listed(search: Search, top: int) -> list[Candidate]:
+    return [
+        Candidate(g.word or SPECIALS[END], search.adds(g), search.probability(g), g.typed)
+        for g in heapq.nlargest(top, search.masses, key=search.masses.__getitem__)
+    ]
+
+
+def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[Node], bool]:
+    """Whether a path could become one of the top words, above `least`, or add much to one."""
     hopes = defaultdict(float, search.masses)  # each word's mass, if its open paths all settle
     for node in search.open:
         if node.reading and node.reading.guess.word:
             hopes[node.reading.guess] += node.mass
     best = heapq.nlargest(top, hopes, key=hopes.__getitem__)
     # Hopes shrink as they are tested, so look a little below the last place and save a pass.
-    entry = 0.7 * hopes[best[-1]] if len(best) == top else 0.0
+    entry = max(least * search.tail_mass, 0.7 * hopes[best[-1]] if len(best) == top else 0.0)
+    best = [guess for guess in best if hopes[guess] >= entry]
     beginnings = {Guess(g.word[:end], g.typed) for g in best for end in range(len(g.word) + 1)}
     beginnings.add(Guess("", 0))
-    matters = min(entry, MATTERS * search.tail_mass)
+    matters = min(entry, max(MATTERS, least / 4) * search.tail_mass)
 
     def wanted(node: Node) -> bool:
         if node.mass >= entry:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
 from lmcore.models.ngram.model import Ngram
-from lmcore.models.protocol import Model
+from lmcore.models.protocol import HasVectors, Model
 from lmcore.models.shape import Smoothing
 from lmcore.models.tap import OFF, Tap
 
@@ -37,6 +37,8 @@ def apply(model: Model, edits: tuple[Edit, ...]) -> tuple[Model, Tap]:
         return model, OFF
     if isinstance(model, Ngram):
         return _recount(model, edits), OFF
+    if not isinstance(model, HasVectors):
+        raise LmError("a guest can be watched, but not edited")
     probe = Tap()
     model.predict(np.zeros((1, 1), int), None, probe)
     changes: dict[str, list[Change]] = defaultdict(list)

@@ -13,7 +13,7 @@ from lmcore.bundle import Bundle
 from lmcore.models.protocol import Floats, Path, State
 from lmcore.models.tap import Tap
 
-CACHED_BYTES = 6_000_000  # of distributions
+CACHED_ANSWERS = 256
 CACHED_STATES = 4
 
 
@@ -25,6 +25,11 @@ class Unwanted(Exception):
     pass
 
 
+def check_wanted() -> None:
+    if unwanted.get()():
+        raise Unwanted
+
+
 class Reader:
     """The caches only save time: an answer depends on the tokens alone."""
 
@@ -33,7 +38,7 @@ class Reader:
         self.model, self.tap = apply(bundle.model, edits)
         self._edited: Reader | None = None
         self.states: LRUCache[Path, State] = LRUCache(CACHED_STATES)
-        self.answers: LRUCache[Path, Floats] = LRUCache(CACHED_BYTES, lambda row: row.nbytes)
+        self.answers: LRUCache[Path, Floats] = LRUCache(CACHED_ANSWERS)
 
     def edited(self, edits: tuple[Edit, ...]) -> "Reader":
         """A reader of the same weights, with these edits to every pass."""
@@ -49,8 +54,7 @@ class Reader:
 
     def after(self, trunk: Path, paths: Sequence[Path] = ((),)) -> list[Floats]:
         """The (V,) probabilities of the token after `trunk + path`, for each path."""
-        if unwanted.get()():
-            raise Unwanted
+        check_wanted()
         dropped = min(self.model.window_start(len(trunk)), len(trunk) - 1)
         visible = trunk[dropped:]
         found: dict[Path, Floats] = {}
@@ -75,11 +79,8 @@ class Reader:
             # Without the mask a new token changes all the earlier ones, so no state can be reused.
             passes = (self.model.predict(np.array([stem + b]), None, self.tap)[0] for b in branches)
             return np.exp([log_probabilities[0, -1] for log_probabilities in passes])
-        return self.model.branch(branches, self._state(stem), self.tap)
-
-    def _state(self, stem: Path) -> State:
-        if stem and stem not in self.states:
-            known = max((s for s in self.states if stem[: len(s)] == s), key=len, default=())
-            unread = stem[len(known) :]
-            self.states[stem] = self.model.advance(unread, self.states.get(known), self.tap)
-        return self.states.get(stem)
+        known = max((s for s in self.states if stem[: len(s)] == s), key=len, default=())
+        state, unread = self.states.get(known), stem[len(known) :]
+        if unread:
+            state = self.states[stem] = self.model.advance(unread, state, self.tap)
+        return self.model.branch(branches, state, self.tap)

@@ -1,26 +1,89 @@
 """Writing text by drawing one token after another."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
+from lmcore.analysis.candidates import check_prompt, raw_context
 from lmcore.analysis.reader import Reader
-from lmcore.models.protocol import Path
-from lmcore.text.tokenizer import END, START
+from lmcore.analysis.settings import Sampling
+from lmcore.analysis.words import spelling_of
+from lmcore.models.protocol import Floats, Path
+from lmcore.text.tokenizer import END, START, UNKNOWN
 
 
-def draw_tokens(reader: Reader, tokens: Path, seed: int) -> Iterator[int]:
-    """Draw from the model's own probabilities until it ends the text."""
-    random = np.random.default_rng(seed)
-    while True:
-        (probabilities,) = reader.after(tokens)
-        weights = probabilities.astype(np.float64)
-        weights[START] = 0
-        running = weights.cumsum()
-        if not running[-1] > 0:  # maximum likelihood, after a context that it never saw
+class Drawn(NamedTuple):
+    token: int
+    probability: float  # the model's own, before any setting
+
+
+def reshape(probabilities: Floats, sampling: Sampling) -> Floats:
+    """Temperature, then top-k, then top-p (Holtzman et al. 2020). All zeros stay zeros."""
+    weights = probabilities.astype(np.float64)
+    if not weights.any():
+        return weights
+    if sampling.temperature not in (0, 1):
+        weights = (weights / weights.max()) ** (1 / sampling.temperature)
+    keep = 1 if sampling.temperature == 0 else sampling.top_k or len(weights)
+    if keep < len(weights) or sampling.top_p < 1:
+        order = np.argsort(-weights, kind="stable")
+        running = weights[order[:keep]].cumsum()
+        weights[order[running.searchsorted(sampling.top_p * running[-1]) + 1 :]] = 0
+    return weights / weights.sum()
+
+
+def allowed(reader: Reader, text: str, written: Path, probabilities: Floats) -> Floats:
+    """Without what cannot be written. A trailing space was set aside, so it must come first."""
+    kept = probabilities.copy()
+    kept[[UNKNOWN, START]] = 0
+    tokenizer = reader.bundle.tokenizer
+    if not written and tokenizer.kind == "bpe" and text.endswith(" "):
+        spaced = spelling_of(tokenizer).beginning_with(b" ")
+        kept = np.zeros_like(kept)
+        kept[spaced] = probabilities[spaced]
+    return kept
+
+
+def draw(reader: Reader, text: str, sampling: Sampling, written: Path = ()) -> Iterator[Drawn]:
+    """Tokens after the text and what is already written. The last may be `</s>`.
+
+    Each place has its own random number, so going back and on again gives the same words.
+    """
+    check_prompt(text)
+    model, tokens = reader.model, [*raw_context(reader, text)[1], *written]
+    state, start, read, count = None, -1, 0, len(written)
+    while tokens[-1] != END:
+        now = min(model.window_start(len(tokens)), len(tokens) - 1)
+        if now != start or reader.bundle.card.sees_the_answer:  # the window has hopped
+            state, start, read = None, now, now
+        if reader.bundle.card.sees_the_answer or read == len(tokens) - 1:
+            unread = tokens[read:]
+        else:  # only the last token's prediction is wanted
+            state, unread = model.advance(tuple(tokens[read:-1]), state, reader.tap), tokens[-1:]
+        log_probabilities, state = model.predict(np.array([unread]), state, reader.tap)
+        read, probabilities = len(tokens), np.exp(log_probabilities[0, -1])
+        running = reshape(
+            allowed(reader, text, (END,) * bool(count), probabilities), sampling
+        ).cumsum()
+        if not running[-1]:  # maximum likelihood, after a context that it never saw
             return
-        token = int(running.searchsorted(random.random() * running[-1], side="right"))
-        if token == END:
-            return
-        yield token
-        tokens += (token,)
+        chance = np.random.default_rng([sampling.seed, count]).random()
+        tokens.append(int(running.searchsorted(chance * running[-1], side="right")))
+        count += 1
+        yield Drawn(tokens[-1], float(probabilities[tokens[-1]]))
+
+
+def spell(reader: Reader, text: str, written: Path) -> str:
+    """What the tokens add to the text."""
+    tokenizer = reader.bundle.tokenizer
+    spaced = tokenizer.kind != "char" and text.endswith(" ")
+    added = tokenizer.decode(written)
+    return added.removeprefix(" ") if spaced or (tokenizer.kind == "word" and not text) else added
+
+
+def generate(reader: Reader, text: str, tokens: int = 60, sampling: Sampling | None = None) -> str:
+    """Continue a text by at most this many tokens, and give what was added."""
+    drawn = islice(draw(reader, text, sampling or Sampling()), tokens)
+    return spell(reader, text, tuple(one.token for one in drawn))

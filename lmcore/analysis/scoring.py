@@ -1,55 +1,117 @@
-"""How well a model predicts a text."""
+"""How well a model predicts a text, a chunk at a time, so that memory does not grow with it."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from lmcore.analysis.reader import Reader, check_wanted
+from lmcore.analysis.words import tail_of
 from lmcore.card import Score
-from lmcore.models.protocol import Floats, Model
-from lmcore.text.parts import Cut, count_bytes, cut_into_parts
+from lmcore.errors import LmError
+from lmcore.models.protocol import Floats
+from lmcore.text.parts import part_spans
 from lmcore.text.tokenizer import END, START, UNKNOWN, Tokenizer, Tokens
 
-
-def score_text(model: Model, tokenizer: Tokenizer, text: str, cut: Cut) -> Score:
-    parts = cut_into_parts(text, cut)
-    packed = tokenizer.pack(parts, cut)
-    return summarise(model.score(packed), packed, tokenizer, count_bytes(parts, cut))
+CHUNK = 8192  # tokens
+SLICE = 8192  # characters that are tokenised at once
 
 
-def summarise(scores: Floats, packed: Tokens, tokenizer: Tokenizer, text_bytes: int) -> Score:
-    """`scores` are the log-probabilities that `Model.score` gave for `packed`."""
-    unknown = int(np.count_nonzero(packed == UNKNOWN))
-    total = -float(scores.sum(dtype=np.float64))
-    if not len(scores) or not math.isfinite(total):
-        return Score(len(scores), unknown, None, None, None, _blame(scores, packed, tokenizer))
-    loss = total / len(scores)
-    perplexity = math.exp(loss) if loss < 700 else None
-    return Score(len(scores), unknown, loss, perplexity, total / math.log(2) / text_bytes)
+@dataclass
+class Tally:
+    """Running totals, which end as a `Score`."""
+
+    tokenizer: Tokenizer
+    tokens: int = 0
+    unknown: int = 0
+    nats: float = 0.0
+    impossible: str | None = None
+
+    def add(self, packed: Tokens, scores: Floats) -> None:
+        """`scores` belong to the last tokens of `packed`, leaving out every `<s>`."""
+        places = np.flatnonzero(packed != START)[::-1][: len(scores)][::-1]
+        self.tokens += len(scores)
+        self.unknown += int(np.count_nonzero(packed[places] == UNKNOWN))
+        self.nats -= float(scores.sum(dtype=np.float64))
+        if not self.impossible and len(zeros := places[np.isneginf(scores)]):
+            *before, word = self.tokenizer.labels(
+                packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist()
+            )
+            self.impossible = f"“{word.strip() or word}” after “{''.join(before).strip()}”"
+
+    def score(self, text_bytes: int) -> Score:
+        if not self.tokens or not math.isfinite(self.nats):
+            return Score(self.tokens, self.unknown, None, None, None, self.impossible)
+        loss = self.nats / self.tokens
+        perplexity = math.exp(loss) if loss < 700 else None
+        return Score(
+            self.tokens, self.unknown, loss, perplexity, self.nats / math.log(2) / text_bytes
+        )
 
 
-def _blame(scores: Floats, packed: Tokens, tokenizer: Tokenizer) -> str | None:
-    zeros = np.flatnonzero(packed != START)[np.isneginf(scores)]
-    if not len(zeros):
-        return None
-    *before, culprit = tokenizer.labels(packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist())
-    return f"“{culprit.strip() or culprit}” after “{''.join(before).strip()}”"
+def score(
+    reader: Reader, text: str, on_progress: Callable[[float], object] = lambda _: None
+) -> Score:
+    """Cut the text as the model's training text was cut, and score every token of it."""
+    bundle, tally, size = reader.bundle, Tally(reader.bundle.tokenizer), 0
+
+    def runs() -> Iterator[list[int]]:
+        nonlocal size
+        for first, end in part_spans(text, bundle.card.cut):
+            yield [START]
+            for at, piece in _slices(text, first, end, bundle.tokenizer):
+                size += len(piece.encode())
+                yield bundle.tokenizer.encode(piece)
+                on_progress(at / len(text))
+            if bundle.card.cut != "stream":
+                size += 1
+                yield [END]
+
+    for packed, scores in score_in_chunks(reader, runs()):
+        tally.add(packed, scores)
+    if not tally.tokens:
+        raise LmError("there is no text to score")
+    return tally.score(size)
 
 
-def accuracy(model: Model, tokenizer: Tokenizer, examples: list[tuple[str, str]]) -> float:
-    """The share of (question, answer) pairs where every token of the answer is the first choice."""
-    # One row for each window that some token of an answer is predicted from.
-    rows: dict[tuple[int, int], list[int]] = {}
-    checks = []
-    for example, (question, answer) in enumerate(examples):
-        tokens = [START, *tokenizer.encode(question + answer)]
-        for place in range(1 + len(tokenizer.encode(question)), len(tokens)):
-            start = min(model.window_start(place), place - 1)
-            rows[example, start] = tokens[start:place]
-            checks.append((example, start, place - start - 1, tokens[place]))
-    width = max(map(len, rows.values()))
-    padded = np.array([row + [END] * (width - len(row)) for row in rows.values()])
-    choices = dict(zip(rows, model.predict(padded)[0].argmax(axis=-1), strict=True))
-    wrong = {
-        example for example, start, at, token in checks if choices[example, start][at] != token
-    }
-    return 1 - len(wrong) / len(examples)
+def _slices(text: str, at: int, end: int, tokenizer: Tokenizer) -> Iterator[tuple[int, str]]:
+    """A long part in slices, cut where no token could cross."""
+    while at < end:
+        piece = text[at : min(end, at + SLICE) if tokenizer.cuts_anywhere else end]
+        if at + len(piece) < end:
+            last_word = (
+                piece.rfind(" ") if tokenizer.kind == "word" else len(piece) - len(tail_of(piece))
+            )
+            piece = piece[:last_word].rstrip(" ") or piece if last_word > 0 else piece
+        at += len(piece)
+        yield at, piece
+
+
+def score_in_chunks(reader: Reader, runs: Iterable[list[int]]) -> Iterator[tuple[Tokens, Floats]]:
+    """Chunks of tokens, with the log-probabilities of those that are new in each.
+
+    A chunk begins with the window that its first new token is predicted from, so the numbers are
+    those of one pass.
+    """
+    buffer: list[int] = []
+    old = 1  # tokens at the front that are only there as context
+
+    def scored(count: int) -> tuple[Tokens, Floats]:
+        check_wanted()
+        packed = np.array(buffer[:count])
+        scores = reader.model.score(packed, reader.tap)
+        return packed, scores[len(scores) - np.count_nonzero(packed[old:] != START) :]
+
+    for run in runs:
+        buffer += run
+        while len(buffer) >= old + CHUNK:
+            packed, scores = scored(old + CHUNK)
+            yield packed, scores
+            began = int(np.flatnonzero(packed == START).max(initial=0))
+            length = len(packed) - began
+            dropped = began + min(reader.model.window_start(length), length - 1)
+            del buffer[:dropped]
+            old = len(packed) - dropped
+    if len(buffer) > old:
+        yield scored(len(buffer))

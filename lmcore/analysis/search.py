@@ -12,6 +12,7 @@ gives the answer. Paths too unlikely to follow are counted for no word.
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -38,16 +39,34 @@ class Node(NamedTuple):
 class Search:
     """Each call of `step` is one pass of the model, so a newer keystroke can cut in between."""
 
-    def __init__(self, reader: Reader, text: str, floor: float) -> None:
-        """Paths with less than `floor` of the tail's probability are dropped."""
+    def __init__(self, reader: Reader, text: str, floor: float, letters_floor: float = 0) -> None:
+        """Paths with less than `floor` of the tail's probability are dropped.
+
+        Those that end in letters need another pass to settle, and can be given a higher floor.
+        """
         bundle = reader.bundle
         self.reader, self.floor, self.spelling = reader, floor, spelling_of(bundle.tokenizer)
+        self.floors = np.where(self.spelling.letters, max(floor, letters_floor), floor).astype(np.float32)
         text = open_part(text, bundle.card.cut)
         self.typed = unfinished_word(text)
         # With one token a character there is one way to spell the tail, and nothing to search.
         tail = tail_of(text) if bundle.tokenizer.kind == "bpe" else ""
-        usual = tuple(bundle.tokenizer.encode(tail))
-        self.trunk = bundle.prompt_tokens(text[: len(text) - len(tail)]) + usual[:-MAX_TAIL_TOKENS]
+        settled, usual = (
+            bundle.prompt_tokens(text[: len(text) - len(tail)]),
+            tuple(bundle.tokenizer.encode(tail)),
+        )
+        if (
+            not bundle.tokenizer.cuts_anywhere
+        ):  # a guest's may add a space before whatever it is given
+            whole = bundle.prompt_tokens(text)
+            settled = tuple(
+                token
+                for token, _ in takewhile(
+                    lambda pair: pair[0] == pair[1], zip(settled, whole, strict=False)
+                )
+            )
+            usual = whole[len(settled) :]
+        self.trunk = settled + usual[:-MAX_TAIL_TOKENS]
         self._begin(usual[-MAX_TAIL_TOKENS:])
         if not self.tail_mass:  # the model gives the tail no chance; take it as given
             self.trunk += usual[-MAX_TAIL_TOKENS:]
@@ -66,7 +85,7 @@ class Search:
             self.open.append(Node(1.0, (), b"", read(self.typed, b"")))
             return
         # The usual spelling goes first and in one pass, since it nearly always holds the mass.
-        beginnings = [usual[:length] for length in range(len(usual) + 1)]
+        beginnings = [usual[:length] for length in range(len(usual))]
         self.reader.after(self.trunk, beginnings)
         inside = [Node(1.0, (), b"")]
         while inside:
@@ -108,7 +127,7 @@ class Search:
         return bool(nodes)
 
     def worth_following(self, node: Node, after: Floats) -> Tokens:
-        return np.flatnonzero(after > min(1.0, self.floor * self.tail_mass / node.mass))
+        return np.flatnonzero(after * min(node.mass / self.tail_mass, 1e30) > self.floors)
 
     def _grow(self, node: Node, after: Floats) -> None:
         tokens = self.worth_following(node, after)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lmcore.analysis.candidates import Candidate, next_words, raw_context, word_token_candidates
+from lmcore.analysis.candidates import Candidate, Prediction, raw_context, word_token_candidates
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Search
 from lmcore.analysis.words import Guess
@@ -81,17 +81,15 @@ def token_standing(reader: Reader, text: str, word: str) -> tuple[str, Standing]
     return tokenizer.label(token), Standing(chance, rank)
 
 
-def rescored(reader: Reader, text: str, candidates: Sequence[Candidate], raw: bool) -> list[float]:
-    """This reader's probabilities for another's candidates."""
-    if raw:
-        (after,) = reader.after(raw_context(reader, text)[1])
-        return [float(after[candidate.token]) for candidate in candidates]
-    # A word that this reader lists too gets the very figure that its own list would show.
-    own = {
-        (c.word, c.typed): c.probability
-        for c in next_words(reader, text, len(candidates) or 1).candidates
-    }
-    return [
-        own.get((c.word, c.typed)) or word_probability(reader, text, c.word, c.typed)[0]
-        for c in candidates
-    ]
+def rescored(
+    reader: Reader, text: str, candidates: Sequence[Candidate], own: Prediction
+) -> list[float]:
+    """This reader's probabilities for another's candidates. Where `own` lists one, it is that."""
+    known = {(c.word, c.typed, c.token): c.probability for c in own.candidates}
+
+    def chance(candidate: Candidate) -> float:
+        if candidate.token is not None:
+            return float(reader.after(raw_context(reader, text)[1])[0][candidate.token])
+        return word_probability(reader, text, candidate.word, candidate.typed)[0]
+
+    return [known.get((c.word, c.typed, c.token)) or chance(c) for c in candidates]

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PARAMETERS
+from lmcore.models import windows
 from lmcore.models.layers.tree import Tree
 from lmcore.models.layers.weights import linear, normal
 from lmcore.models.protocol import Floats, Path, State, Tensors
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import START, Tokens
-
-SCORED_AT_ONCE = 1024  # tokens; their logits then stay in the processor's cache
 
 
 class Neural(nn.Module):
@@ -88,42 +88,16 @@ class Neural(nn.Module):
         return self.logits(hidden).softmax(dim=-1).cpu().numpy()
 
     def window_start(self, length: int) -> int:
-        """Past the context, the window hops by half of it, so that a state stays of use."""
-        context, hop = self.shape.context, self.shape.context // 2
-        return max(0, -(-(length - context) // hop) * hop)
+        return windows.window_start(length, self.shape.context)
 
     @torch.inference_mode()
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
         scores = np.zeros(len(packed), np.float32)
-        windows = sorted(self._windows(packed), key=lambda window: window[0] - window[2])
-        while windows:  # longest first, so that a batch holds windows of like length
-            length = windows[0][2] - windows[0][0]
-            batch = np.array(windows[: max(1, SCORED_AT_ONCE // length)])
-            del windows[: len(batch)]
-            places = batch[:, :1] + np.arange(length)  # (B, T)
-            wanted = (places >= batch[:, 1:2]) & (places < batch[:, 2:])
-            padded = packed[np.minimum(places, batch[:, 2:] - 1)]
-            hidden, _ = self.read(self.tensor(padded), None, tap)
-            targets = places[wanted] + 1
-            losses = nn.functional.cross_entropy(
-                self.logits(hidden[self.tensor(wanted)]),
-                self.tensor(packed[targets]),
-                reduction="none",
-            )
-            scores[targets] = -losses.cpu().numpy()
-        return scores[packed != START]
-
-    def _windows(self, packed: Tokens) -> list[tuple[int, int, int]]:
-        """Read from the first place to the last; the predictions from the middle one on are new."""
-        windows = []
-        starts = np.flatnonzero(packed == START).tolist()
-        for start, end in zip(starts, [*starts[1:], len(packed)], strict=True):
-            done = start
-            while done < end - 1:
-                first = start + self.window_start(done - start + 1)
-                windows.append((first, done, min(first + self.shape.context, end - 1)))
-                done = windows[-1][2]
-        return windows
+        for tokens, wanted, places in windows.scoring_batches(packed, self.shape.context):
+            hidden, _ = self.read(self.tensor(tokens), None, tap)
+            logits, targets = self.logits(hidden[self.tensor(wanted)]), self.tensor(packed[places])
+            scores[places] = -cross_entropy(logits, targets, reduction="none").cpu().numpy()
+        return scores[1:][packed[1:] != START]
 
     def token_vectors(self) -> Floats:
         return self.embedding.detach().cpu().numpy()

@@ -37,7 +37,7 @@ class Model(Protocol):
         """(P, V) probabilities of the next token, at the end of each path from one state."""
 
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
-        """The log-probability of each token but `<s>`; every `<s>` is a fresh start."""
+        """The log-probability of each token but the first and any `<s>`, which is a fresh start."""
 
     def window_start(self, length: int) -> int:
         """The first token that the model sees, of a text with this many."""

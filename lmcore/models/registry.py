@@ -39,6 +39,14 @@ FAMILIES = {
 MAIN_FAMILIES = ("ngram", "lstm", "transformer", "moe")
 
 
+GUEST = Family("Guest", "lmcore.guests.model:Guest", ("layers", "width", "context", "heads"))
+
+
+def family_of(name: str) -> Family:
+    """For a card, whose family may also be that of the guests."""
+    return FAMILIES.get(name, GUEST)
+
+
 def family_named(name: str) -> Family:
     if name not in FAMILIES:
         raise LmError(f"no family is named {name}; there are {', '.join(FAMILIES)}")

@@ -1,19 +1,33 @@
 """How a text is cut into the parts that a model reads, each from a fresh start."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Literal
 
 Cut = Literal["stream", "lines", "documents"]
 TokenizerKind = Literal["bpe", "char", "word"]
 
+_SOMETHING = re.compile(r"\S")
 _BREAKS = {"lines": re.compile(r"\n"), "documents": re.compile(r"\n(?:[^\S\n]*\n)+")}
 
 
-def cut_into_parts(text: str, cut: Cut) -> list[str]:
+def part_spans(text: str, cut: Cut) -> Iterator[tuple[int, int]]:
     """One part for a stream; else each non-empty line, or each document between blank lines."""
     if cut == "stream":
-        return [text]
-    return [part.strip("\n") for part in _BREAKS[cut].split(text) if part.strip()]
+        yield 0, len(text)
+        return
+    first = 0
+    for end, following in chain(
+        (gap.span() for gap in _BREAKS[cut].finditer(text)), [(len(text), 0)]
+    ):
+        if _SOMETHING.search(text, first, end):
+            yield first + (text[first] == "\n"), end - (text[end - 1] == "\n")
+        first = following
+
+
+def cut_into_parts(text: str, cut: Cut) -> list[str]:
+    return [text[first:end] for first, end in part_spans(text, cut)]
 
 
 def open_part(prompt: str, cut: Cut) -> str:

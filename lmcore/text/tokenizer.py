@@ -18,6 +18,7 @@ SPECIALS = ("<unk>", "<s>", "</s>")
 class Tokenizer(ABC):
     kind: TokenizerKind
     pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the three specials
+    cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
 
     def __len__(self) -> int:
         return len(self.pieces)

@@ -1,20 +1,19 @@
 """What every family does at the start and the end of a run: announce it, score it, save it."""
 
 import math
-from itertools import islice
 
-import numpy as np
 from msgspec.structs import replace
 
 from lmcore import bundle, store
+from lmcore.analysis.judging import answer_accuracy
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.sampling import draw_tokens
-from lmcore.analysis.scoring import accuracy, summarise
+from lmcore.analysis.sampling import generate
+from lmcore.analysis.scoring import Tally
+from lmcore.analysis.settings import Sampling
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History, Point
 from lmcore.models.precision import expand, shrink
 from lmcore.models.protocol import Model
-from lmcore.text.tokenizer import START
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Finished, Started
 from lmcore.training.recipe import Recipe
@@ -55,12 +54,12 @@ def started(made: Bundle, corpus: Corpus, hardware: str, curve: list[Point]) -> 
 def write_sample(made: Bundle) -> str:
     """The same seed every time, so that samples differ only by what the model has learned."""
     length = 80 if made.tokenizer.kind == "char" else 32
-    return made.tokenizer.decode(islice(draw_tokens(Reader(made), (START,), seed=1), length))
+    return generate(Reader(made), "", length, Sampling(seed=1))
 
 
 def task_accuracy(made: Bundle, corpus: Corpus) -> float | None:
     examples = corpus.facts.examples
-    return accuracy(made.model, made.tokenizer, examples) if examples else None
+    return answer_accuracy(Reader(made), examples) if examples else None
 
 
 def finish(
@@ -72,13 +71,14 @@ def finish(
     notes = corpus.facts.notes + history.notes + [SEES_THE_ANSWER] * made.card.sees_the_answer
     score, source_scores = None, {}
     if len(corpus.valid):
-        parts, scores, sizes = corpus.valid, [], corpus.facts.valid_sizes
+        parts, whole, sizes = corpus.valid, Tally(corpus.tokenizer), corpus.facts.valid_sizes
         for title, (tokens, size) in sizes.items():
-            part, parts = parts[:tokens], parts[tokens:]
-            scores.append(model.score(part))
-            source_scores[title] = summarise(scores[-1], part, corpus.tokenizer, size)
-        size = sum(size for _, size in sizes.values())
-        score = summarise(np.concatenate(scores), corpus.valid, corpus.tokenizer, size)
+            part, parts, source = parts[:tokens], parts[tokens:], Tally(corpus.tokenizer)
+            scores = model.score(part)
+            whole.add(part, scores)
+            source.add(part, scores)
+            source_scores[title] = source.score(size)
+        score = whole.score(sum(size for _, size in sizes.values()))
         if score.impossible:
             notes.append(f"the held-out loss is infinite: it gives no chance to {score.impossible}")
         if score.unknown > score.tokens / 1000:

@@ -21,8 +21,8 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     """Make one model, and save it under the recipe's name."""
     if recipe.base:
         recipe = replace(recipe, family=store.card_of(recipe.base).family)
-        if not FAMILIES[recipe.family].neural:
-            raise LmError(f"{recipe.base} counts and has no weights, so it cannot be fine-tuned")
+        if recipe.family not in FAMILIES or not FAMILIES[recipe.family].neural:
+            raise LmError(f"{recipe.base} cannot be fine-tuned: only lmplay's neural models can")
     check_settings(recipe)
     with _claim(recipe):
         yield Stage(name=recipe.name, doing="reading the text")

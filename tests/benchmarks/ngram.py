@@ -11,7 +11,8 @@ import kenlm
 import numpy as np
 import treebank
 
-from lmcore.analysis.scoring import score_text
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.scoring import score as scored
 from lmcore.models.ngram.arpa import arpa_lines, arpa_word
 from tests.helpers import make
 
@@ -29,7 +30,7 @@ def main():
     text = treebank.penn["train"]
     made, seconds = timed(lambda: make("ngram", text, "word", "lines", 500_000, order=5), 7)
     print(f"5-gram, from text to counts: {seconds:.2f} s")
-    score = score_text(made.model, made.tokenizer, treebank.penn["test"], "lines")
+    score = scored(Reader(made), treebank.penn["test"])
     print(f"test perplexity {score.perplexity:.3f} over {score.tokens:,} tokens (KenLM: 141.186)")
 
     with tempfile.TemporaryDirectory() as folder:

@@ -88,7 +88,7 @@ def train():
     """The key that starts a run to the first point of its curve, and typing while it runs."""
     with Terminal() as terminal:
         terminal.listen(4)
-        terminal.press(["\x1b[B", "3"], 0.5)
+        terminal.press(["\x1b[B", "5"], 0.5)
         sent = time.perf_counter()
         terminal.child.send("s")
         conditions = {

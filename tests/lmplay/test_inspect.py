@@ -98,7 +98,7 @@ async def test_an_edit_shows_everywhere_and_clears_with_one_key():
     async with playing("She opened the", column=2, page="inspect") as app:
         await app.press("x")
         assert app.line_with("before")[8:] != app.line_with("after  ")[8:]
-        for page in "3", "1":
+        for page in "5", "1":
             await app.press(page)
             assert "head 1.1 silenced" in app.lines()[0]
         plain = next(c for c in app.app.main.page.columns.by_name["en/transformer"].before.values())

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -40,11 +41,13 @@ class Answers:
             self.arrival.set()
             self.on_change()
 
-    async def settled(self) -> None:
-        """Wait until every question has some answer."""
-        while self.questions.keys() - self.answers.keys():
-            self.arrival.clear()
-            await self.arrival.wait()
+    async def settled(self, patience: float | None = None) -> None:
+        """Wait until every question has some answer, or for so many seconds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while self.questions.keys() - self.answers.keys():
+                    self.arrival.clear()
+                    await self.arrival.wait()
 
     def forget(self) -> None:
         for slot in self.questions:

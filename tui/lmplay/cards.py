@@ -5,11 +5,27 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lmcore.card import Card, Score
-from lmcore.models.registry import FAMILIES
+from lmcore.guests import UNOPENED
+from lmcore.models.registry import FAMILIES, family_of
 from lmplay.plain import count, plural
 
 if TYPE_CHECKING:
+    from lmcore.analysis.scoreboard import Entry
     from lmcore.training.events import Started
+
+
+BOARD_HEADINGS = ["total", "active", "trained", "file", "key", "held out", "stories"]
+
+
+def board_row(entry: Entry) -> list[str]:
+    return [
+        count(entry.parameters),
+        count(entry.active_parameters),
+        count(entry.training_tokens) if entry.training_tokens else "",
+        f"{count(entry.file_bytes)}B",
+        f"{entry.milliseconds:.0f} ms",
+        *(f"{bits:.3f}" if bits else "" for bits in (entry.held_out, entry.stories)),
+    ]
 
 
 def describe_start(run: Started) -> str:
@@ -29,7 +45,9 @@ def describe_score(score: Score) -> str:
 
 
 def describe(card: Card) -> list[tuple[str, str]]:
-    family, history, shape = FAMILIES[card.family], card.history, card.shape
+    if card is UNOPENED:
+        return [("family", "A guest from Hugging Face. The scoreboard (b) measures it.")]
+    family, history, shape = family_of(card.family), card.history, card.shape
     unused = {
         "add_k": shape.smoothing != "add-k",
         "interpolation": shape.smoothing != "interpolated",

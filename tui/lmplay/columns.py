@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lmcore import store
 from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
-from lmcore.models.registry import FAMILIES
+from lmcore.guests import PREFIX, is_guest
+from lmcore.models.registry import family_of
 from lmplay.engine import Engine, Failure, card_of
 from lmplay.plain import count
 from lmplay.session import Session
@@ -31,12 +32,14 @@ def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
         card = card_of(name)
     except LmError as error:
         return Column(name, "bad", problem=str(error))
-    family, shape, shipped = FAMILIES[card.family], card.shape, store.shipped_names()
+    family, shape, shipped = family_of(card.family), card.shape, store.shipped_names()
     title = name
     if name in shipped:
         mixed = len({other[:2] for other in others if other in shipped}) > 1
         title = f"{family.title} {name[:2]}" if mixed else family.title
     detail = count(card.parameters)
+    if is_guest(name):
+        return Column(name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2], "rose", "guest")
     if "order" in family.settings:
         detail = f"N = {shape.order}"
     elif "experts" in family.settings:
@@ -50,10 +53,18 @@ class Question(NamedTuple):
     text: str
     raw: bool
     edits: tuple[Edit, ...]
+    passages: tuple[str, ...]
+    weight: float
+
+    @property
+    def change(self) -> str:
+        """What makes the answer differ from the plain model's."""
+        return "retrieving" if self.passages else "edited" if self.edits else ""
 
     @classmethod
     def of(cls, session: Session, name: str) -> Question:
-        return cls(session.text, session.raw, session.edits_of(name))
+        passages = () if session.raw else session.passages  # retrieval mixes whole words
+        return cls(session.text, session.raw, session.edits_of(name), passages, session.weight)
 
 
 class Columns:
@@ -103,7 +114,7 @@ class Columns:
             column = replace(column, **answer)
         elif "prediction" in answer:  # what was found for the last question no longer holds
             heading = Column(column.title, column.family, column.detail)
-            column = replace(heading, raw=question.raw, edited=bool(question.edits), **answer)
+            column = replace(heading, raw=question.raw, change=question.change, **answer)
         self.answered[name] = question
         if column != self.by_name[name]:
             self.by_name[name] = column
@@ -128,8 +139,14 @@ def _predict(question: Question, top: int, quick: bool, reader: Reader) -> Itera
     from lmcore.analysis.candidates import next_tokens, next_words
 
     reader, text = reader.edited(question.edits), question.text
-    found = next_tokens(reader, text, top) if question.raw else next_words(reader, text, top, quick)
-    yield {"prediction": found}
+    if question.raw:
+        yield {"prediction": next_tokens(reader, text, top)}
+    elif question.passages:
+        from lmcore.analysis.retrieval import next_words_with
+
+        yield {"prediction": next_words_with(reader, text, question.passages, question.weight, top)}
+    else:
+        yield {"prediction": next_words(reader, text, top, quick)}
 
 
 def _fill_in(
@@ -138,12 +155,14 @@ def _fill_in(
     """The rest of a long list, its figures before the edits, and where the pinned words stand."""
     from lmcore.analysis.standing import Standing, rescored, token_standing, word_standing
 
-    text, raw, edits = question
+    text, raw, edits, passages, weight = question
     (answer,) = _predict(question, top, False, reader)
     yield answer
     listed = answer["prediction"].candidates
-    if edits:
-        yield {"before": dict(zip(listed, rescored(reader, text, listed, raw), strict=True))}
+    if question.change:
+        (plain,) = _predict(question._replace(edits=(), passages=()), top, False, reader)
+        before = rescored(reader, text, listed, plain["prediction"])
+        yield {"before": dict(zip(listed, before, strict=True))}
     found: dict[str, tuple[str, Standing]] = {}
     for word in pins:
         place = next((place for place, known in enumerate(listed) if known.word == word), None)
@@ -152,6 +171,11 @@ def _fill_in(
             standings = [token_standing(reader.edited(edits), text, word)]
         elif place is not None:  # the very figure that is shown above it
             standings = [(word, Standing(listed[place].probability, place + 1))]
+        elif passages:
+            from lmcore.analysis.retrieval import chance_with
+
+            chance = chance_with(reader.edited(edits), text, passages, weight, word)
+            standings = [(word, Standing(chance, len(listed) + 1, at_least=True))]
         else:
             standings = ((word, s) for s in word_standing(reader.edited(edits), text, word))
         for standing in standings:

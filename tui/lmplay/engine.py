@@ -10,11 +10,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from lmcore import store
 from lmcore.errors import LmError, explain
-from lmcore.models.registry import FAMILIES
+from lmcore.guests import is_guest
+from lmcore.models.registry import family_of
 
 if TYPE_CHECKING:
     from lmcore.analysis.reader import Reader
@@ -97,15 +98,14 @@ class Lane:
 
         version = name, card_of(name).weights_file
         if version not in self.readers:
-            if FAMILIES[card_of(name).family].neural:
+            if family_of(card_of(name).family).neural:
                 _prepare_torch()
-            self.readers[version] = Reader(store.load(name))
+            self.readers[version] = Reader(store.load(name, download=False))
         return self.readers[version]
 
 
+@cached({}, condition=threading.Condition())
 def _prepare_torch() -> None:
-    if gc.get_freeze_count():
-        return
     gc.disable()  # torch makes very many objects, and a collection would stall the screen
     try:
         import torch
@@ -151,7 +151,8 @@ class Engine:
         self.drop(slot)
         try:
             # The N-gram has its own lane, so that it answers while torch is still loading.
-            lane = "neural" if FAMILIES[card_of(model).family].neural else "counts"
+            lane = "neural" if family_of(card_of(model).family).neural else "counts"
+            lane = model if is_guest(model) else lane  # a guest is slow, and holds up nobody
         except LmError as error:
             on_answer(Failure(str(error)))
             return

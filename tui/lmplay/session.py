@@ -1,11 +1,13 @@
 """The session: everything that decides what is on screen, as one frozen value."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from lmcore.analysis.edits import Edit, Index
+from lmcore.analysis.settings import Sampling
 from lmcore.limits import MAX_PROMPT
 
 MAX_PINS = 4
@@ -37,12 +39,18 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     after: Text = ""  # the rest
     models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
     follow_language: bool = True  # until the person chooses models, the text's language does
-    page: Literal["compare", "inspect", "train"] = "compare"
+    page: Literal["compare", "inspect", "read", "write", "train"] = "compare"
     column: Index = 0
     row: Index = 0
     raw: bool = False  # tokens in place of words
     pins: Annotated[tuple[Word, ...], Meta(max_length=MAX_PINS)] = ()
     place: Place = Place()
+    word: Index = 0  # in Read
+    versus: Text = ""  # a second sentence, in Read
+    sampling: Sampling = Sampling()
+    document: Text = ""  # the name of what is retrieved from
+    passages: Annotated[tuple[Text, ...], Meta(max_length=4)] = ()  # its best for the text
+    weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of the passages' N-gram
     edits: Annotated[
         tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)
     ] = ()  # with the model
@@ -67,3 +75,7 @@ def language_of(text: str) -> str | None:
     """By the end of the text. A Chinese character says about as much as four letters do."""
     chinese, latin = len(re.findall("[一-鿿]", text[-60:])), len(re.findall("[A-Za-z]", text[-60:]))
     return "zh" if chinese and 4 * chinese >= latin else "en" if latin else None
+
+
+def language_of_models(names: Sequence[str]) -> str:
+    return "zh" if any(name.startswith("zh/") for name in names) else "en"

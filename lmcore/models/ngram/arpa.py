@@ -48,12 +48,12 @@ def arpa_lines(model: Ngram, tokenizer: Tokenizer) -> Iterator[str]:
         # A context is the longest in use at the top order, and where it begins with `<s>`.
         top = begins_part | (n + 1 == order)
         (top_own, top_backoff), (own, backoff) = model.weights(n, True), model.weights(n, False)
-        backoff = np.where(top, top_backoff, backoff)
+        backoff = np.where(top, top_backoff[:-1], backoff[:-1])
         yield from _section(n, names, probabilities, backoff)
 
         contexts, tokens = np.divmod(model.tables[n].keys, size)
         tails = model.tables[n - 1].find(tails[contexts] * size + tokens)
-        own = np.where(top[contexts], top_own, own)
+        own = np.where(top[contexts], top_own[:-1], own[:-1])
         probabilities = own + backoff[contexts] * probabilities[tails]
         names = [f"{names[c]} {words[t]}" for c, t in np.column_stack([contexts, tokens]).tolist()]
         begins_part = begins_part[contexts]

@@ -23,6 +23,7 @@ class Ngram:
         self.uniform = np.full(shape.vocabulary, 1 / outcomes(shape))
         self.uniform[START] = 0
         self._unigrams: dict[bool, Floats] = {}
+        self._weights: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
 
     @classmethod
     def learn(cls, shape: Shape, packed: Tokens, prune_at: int = 0) -> Self:
@@ -80,17 +81,23 @@ class Ngram:
         return self.shape.smoothing == "mle" and not self.pruned
 
     def weights(self, length: int, top: bool) -> tuple[Floats, Floats]:
-        """For a length of context: the share of every row, and the back-off of every context."""
-        table = self.tables[length]
-        own = shares(self.shape, table, slice(None), top)
-        given = np.bincount(table.keys // self.shape.vocabulary, own, table.totals.shape[1])
-        return own, leftover(given) * (not self.keeps_zeros)
+        """For a length of context: the share of every row, and the back-off of every context.
+
+        Each has one more value at its end, which row -1 finds: that of what was never seen.
+        """
+        if (length, top) not in self._weights:
+            table = self.tables[length]
+            own = np.append(shares(self.shape, table, slice(None), top), 0)
+            contexts = table.keys // self.shape.vocabulary
+            given = np.bincount(contexts, own[:-1], table.totals.shape[1] + 1)
+            self._weights[length, top] = own, leftover(given) * (not self.keeps_zeros)
+        return self._weights[length, top]
 
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
         """`distribution` for every place of a text at once, for just the token that came."""
         places = np.arange(len(packed))
-        since_start = places - np.maximum.accumulate(np.where(packed == START, places, 0))
-        known = np.minimum(since_start - (not self.has_parts), self.shape.order - 1)
+        first_known = np.where(packed == START, places + (not self.has_parts), 0)
+        known = np.minimum(places - np.maximum.accumulate(first_known), self.shape.order - 1)
         probabilities = np.where(
             known > 0, self.unigrams(False)[packed], self.unigrams(True)[packed]
         )
@@ -98,11 +105,10 @@ class Ngram:
             for top, here in (False, known > length), (True, known == length):
                 if here.any():
                     own, backoff = self.weights(length, top)
-                    # Row -1 finds the value appended for what was never seen.
-                    probabilities[here] *= np.append(backoff, not self.keeps_zeros)[contexts[here]]
-                    probabilities[here] += np.append(own, 0)[rows[here]]
+                    probabilities[here] *= backoff[contexts[here]]
+                    probabilities[here] += own[rows[here]]
         with np.errstate(divide="ignore"):
-            return np.log(probabilities[packed != START])
+            return np.log(probabilities[1:][packed[1:] != START])
 
     def _walk(self, packed: Tokens) -> Iterator[tuple[int, Tokens, Tokens]]:
         """For each length of context, the rows of the context and the N-gram at every place."""

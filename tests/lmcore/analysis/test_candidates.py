@@ -101,7 +101,6 @@ CHINESE = Pieces("不", "知", "知道", "道", "不知道", b"\xe5", b"\xa5\xbd
 def exhaustive(monkeypatch):
     monkeypatch.setattr(candidates, "FLOOR", 1e-12)
     monkeypatch.setattr(candidates, "MATTERS", 0)
-    monkeypatch.setattr(candidates, "MAX_PASSES", 10_000)
     monkeypatch.setattr(search, "AT_ONCE", 10_000)
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoring import score_text
+from lmcore.analysis.scoring import score as scored
 from lmcore.models.ngram.arpa import arpa_lines, arpa_word
 from lmcore.models.ngram.counts import CONTINUATION, RAW, _sort
 from lmcore.models.ngram.explain import explain
@@ -54,7 +54,7 @@ def test_i_am_sam(bigram, expected):
 
 def test_i_am_sam_as_a_sentence_and_as_candidates():
     made = words(SAM, 2, "mle")
-    score = score_text(made.model, made.tokenizer, "I am Sam", "lines")
+    score = scored(Reader(made), "I am Sam")
     assert math.exp(-score.loss * score.tokens) == pytest.approx(1 / 9)
     for text in "I", "I ":
         found = {c.word: c.probability for c in next_words(Reader(made), text).candidates}
@@ -63,7 +63,7 @@ def test_i_am_sam_as_a_sentence_and_as_candidates():
 
 def test_a_zero_stays_zero_and_its_word_is_named():
     made = words(SAM, 2, "mle")
-    score = score_text(made.model, made.tokenizer, "I am green", "lines")
+    score = scored(Reader(made), "I am green")
     assert (score.perplexity, score.impossible) == (None, "“green” after “<s> I am”")
 
 
@@ -108,7 +108,7 @@ def test_kenlms_discounts_and_perplexity_on_shakespeare():
         [0.922093, 1.27508, 1.48153],
     ]
     assert_allclose(found, kenlm, atol=6e-6)
-    score = score_text(made.model, made.tokenizer, "\n".join(lines[36_000:]), "lines")
+    score = scored(Reader(made), "\n".join(lines[36_000:]))
     assert (score.tokens, score.unknown) == (21_052, 2_125)
     assert score.perplexity == pytest.approx(586.895, abs=1e-3)
 

@@ -10,7 +10,9 @@ import pytest
 import torch
 
 from lmcore import files, store
-from lmcore.analysis.scoring import score_text
+from lmcore.analysis.judging import answer_accuracy
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.scoring import score as scored
 from lmcore.errors import LmError
 from lmcore.training import hardware, loop, trainer
 from lmcore.training.events import Baseline, Control, Finished, Measured, Order, Stepped
@@ -40,7 +42,7 @@ def test_a_stopped_and_resumed_run_equals_the_unbroken_one(family):
 def test_the_last_event_scores_the_saved_model_on_the_whole_held_out_text():
     last = run(bits=8)[-1]
     made = store.load("mine")
-    score = score_text(made.model, made.tokenizer, STORIES[len(STORIES) * 9 // 10 :], "stream")
+    score = scored(Reader(made), STORIES[len(STORIES) * 9 // 10 :])
     assert last.valid_loss == pytest.approx(score.loss)
     assert last.score.tokens == len(STORIES) - len(STORIES) * 9 // 10
 
@@ -191,8 +193,7 @@ def test_fine_tuning_starts_from_the_base_and_leaves_it_alone():
     before = weights_of("en/transformer")
     run("The zorp eats blue glim.\n" * 100, base="en/transformer", cut="lines")
     curve = store.card_of("mine").history.curve
-    base = store.load("en/transformer")
-    start = score_text(base.model, base.tokenizer, "The zorp eats blue glim.", "lines").loss
+    start = scored(Reader(store.load("en/transformer")), "The zorp eats blue glim.").loss
     assert curve[0].valid_loss == pytest.approx(start, abs=1e-4)
     assert curve[-1].valid_loss < start / 2
     assert weights_of("en/transformer") == before
@@ -211,9 +212,6 @@ def test_a_race_shares_one_text_and_tokenizer_and_takes_turns():
 
 
 def test_accuracy_is_the_share_of_whole_answers_that_are_right():
-    from lmcore.analysis.reader import Reader
-    from lmcore.analysis.scoring import accuracy
-
     last = run(sources=[{"path": "builtin:agreement"}], family="ngram", shape={"order": 6})[-1]
     assert 0.4 < last.accuracy < 0.6  # it sees only the distractor
     run("ab=ba\ncd=dc\n" * 9, cut="lines", name="two", steps=60, shape={"context": 4})
@@ -228,7 +226,7 @@ def test_accuracy_is_the_share_of_whole_answers_that_are_right():
                 for n in range(len(question) + 1, len(tokens))
             ]
             right.append(best == list(tokens[len(question) + 1 :]))
-        assert accuracy(model.model, model.tokenizer, examples) == np.mean(right)
+        assert answer_accuracy(Reader(model), examples) == np.mean(right)
 
 
 def test_a_card_holds_no_folders_and_no_pasted_text(tmp_path):

@@ -6,7 +6,9 @@ import sys
 import click
 
 from lmcore.errors import LmError, explain
+from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
+from lmplay.cli.measure import pairs, score
 from lmplay.cli.models import export, models
 from lmplay.cli.play import play
 from lmplay.cli.predict import predict
@@ -24,7 +26,7 @@ class PlayByDefault(click.Group):
 
 @click.group(
     cls=PlayByDefault,
-    commands=[play, predict, inspect, train, models, export],
+    commands=[play, predict, inspect, score, pairs, generate, train, models, export],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lmplay")

@@ -1,7 +1,9 @@
 """Options and output that several commands share."""
 
+import csv
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -27,11 +29,12 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
         metavar="NAME",
         multiple=True,
         shell_complete=complete_model,
-        help="A model's name or folder; repeat it for several.",
+        help="A model's name or folder, or hf:NAME; repeat it for several.",
     )(command)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only.")
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 
 
 def model_names(names: Sequence[str], lang: str | None, text: str = "") -> list[str]:
@@ -77,3 +80,46 @@ def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Non
             g + c if i in right else c + g for i, (c, g) in enumerate(zip(row, gaps, strict=True))
         ]
         click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)
+
+
+def print_rows(
+    rows: list[dict[str, Any]], shown: dict[str, str], as_json: bool, as_csv: bool
+) -> None:
+    """A result with a row a model. `shown` has the columns of its table, with their formats."""
+    if as_json:
+        print_json({"models": rows})
+    elif as_csv:
+        print_csv([list(shown), *([row.get(column) for column in shown] for row in rows)])
+    else:
+        cells = [
+            ["" if (v := row.get(c)) is None else format(v, shown[c]) for c in shown]
+            for row in rows
+        ]
+        figures = [index for index, form in enumerate(shown.values()) if form]
+        print_table([[column.replace("_", " ") for column in shown], *cells], right=figures)
+
+
+def print_csv(rows: Iterable[Sequence[Any]]) -> None:
+    """A text that a spreadsheet would take for a formula gets an apostrophe in front."""
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(cell, row) for row in rows)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar on standard error, if that is a terminal. Call it with the share that is done."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(visible(title), total=1)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,52 +1,87 @@
 """`lmplay models` and `lmplay export`: looking after models."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from lmcore.errors import LmError
-from lmplay.cli.common import complete_model, json_option, print_json, print_table
-from lmplay.plain import count, visible
+from lmplay.cli.common import (
+    complete_model,
+    csv_option,
+    json_option,
+    model_names,
+    model_options,
+    print_csv,
+    print_json,
+    print_rows,
+    print_table,
+)
+from lmplay.plain import visible
 
 name_argument = click.argument("name", shell_complete=complete_model)
 
 
 @click.group(invoke_without_command=True)
 @json_option
+@csv_option
 @click.pass_context
-def models(context: click.Context, as_json: bool) -> None:
-    """List the models, or show, rename or delete one."""
+def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
+    """List the models, or measure, show, rename or delete them."""
     if context.invoked_subcommand:
         return
     from lmcore import store
 
-    listed: list[dict[str, object]] = []
-    rows = [["name", "family", "parameters", "active", "trained on", "bits/byte", ""]]
+    rows: list[dict[str, Any]] = []
     for name in store.shipped_names() + store.own_names():
         try:
             card = store.card_of(name)
         except LmError as error:
-            listed.append({"name": name, "error": str(error)})
-            rows.append([name, "", "", "", "", "", str(error)])
+            rows.append({"name": name, "note": str(error)})
             continue
-        bits = card.history.score and card.history.score.bits_per_byte
-        sizes = {
-            "parameters": card.parameters,
-            "active_parameters": card.active_parameters,
-            "training_tokens": card.history.tokens,
-        }
-        marks = {"resumable": store.can_resume(name), "sees_the_answer": card.sees_the_answer}
-        listed.append(
-            {"name": name, "family": card.family, **sizes, "bits_per_byte": bits, **marks}
-        )
-        remark = ", ".join(mark.replace("_", " ") for mark in marks if marks[mark])
+        marks = {"resumable": store.can_resume(name), "sees the answer": card.sees_the_answer}
         rows.append(
-            [name, card.family, *map(count, sizes.values()), f"{bits:.3f}" if bits else "", remark]
+            {
+                "name": name,
+                "family": card.family,
+                "parameters": card.parameters,
+                "active_parameters": card.active_parameters,
+                "training_tokens": card.history.tokens,
+                "bits_per_byte": card.history.score.bits_per_byte if card.history.score else None,
+                "note": ", ".join(mark for mark in marks if marks[mark]),
+            }
         )
+    shown = {
+        "name": "",
+        "family": "",
+        "parameters": ",",
+        "training_tokens": ",",
+        "bits_per_byte": ".3f",
+    }
+    print_rows(rows, shown | {"note": ""}, as_json, as_csv)
+
+
+@models.command()
+@model_options
+@json_option
+@csv_option
+def board(names: tuple[str, ...], lang: str | None, as_json: bool, as_csv: bool) -> None:
+    """Measure models side by side, and say which wins."""
+    from lmcore import api
+    from lmcore.analysis.scoreboard import measure, verdict
+    from lmplay.cards import BOARD_HEADINGS, board_row
+    from lmplay.session import language_of_models
+
+    chosen = model_names(names, lang)
+    entries = [measure(api.load(name), lang or language_of_models(chosen)) for name in chosen]
     if as_json:
-        print_json({"models": listed})
+        print_json({"models": entries, "verdict": verdict(entries)})
+    elif as_csv:
+        print_csv([list(vars(entries[0])), *(list(vars(entry).values()) for entry in entries)])
     else:
-        print_table(rows, right=(2, 3, 4, 5))
+        rows = [[entry.name, *board_row(entry), entry.caveat] for entry in entries]
+        print_table([["name", *BOARD_HEADINGS, ""], *rows], right=range(1, len(BOARD_HEADINGS) + 1))
+        click.echo(visible(verdict(entries)))
 
 
 @models.command()

@@ -1,19 +1,23 @@
 """`lmplay predict`: the Compare screen without the screen."""
 
 from itertools import zip_longest
+from pathlib import Path
 
 import click
 
+from lmcore.errors import LmError
 from lmcore.limits import MAX_TOP
 from lmplay.cli.common import (
+    csv_option,
     json_option,
     model_names,
     model_options,
+    print_csv,
     print_json,
     print_table,
     read_prompt,
 )
-from lmplay.plain import percent, token_label
+from lmplay.plain import percent, token_label, visible
 
 
 @click.command()
@@ -21,18 +25,45 @@ from lmplay.plain import percent, token_label
 @model_options
 @click.option("--top", type=click.IntRange(1, MAX_TOP), default=10, help="How many candidates.")
 @click.option("--tokens", "raw", is_flag=True, help="Raw tokens in place of whole words.")
+@click.option("--document", type=click.Path(path_type=Path), help="A file to retrieve from.")
+@click.option("--weight", type=click.FloatRange(0, 1), default=0.3, help="Of the passages' N-gram.")
 @json_option
+@csv_option
 def predict(
-    text: str, names: tuple[str, ...], lang: str | None, top: int, raw: bool, as_json: bool
+    text: str,
+    names: tuple[str, ...],
+    lang: str | None,
+    top: int,
+    raw: bool,
+    document: Path | None,
+    weight: float,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Print each model's likeliest next words after TEXT."""
-    from lmcore import store
-    from lmcore.analysis.candidates import next_tokens, next_words
-    from lmcore.analysis.reader import Reader
+    from lmcore import api
+    from lmcore.text.reading import read_file
 
+    if raw and document:
+        raise LmError("retrieval works on whole words: give --tokens or --document, not both")
     text = read_prompt(text)
-    bundles = [store.load(name) for name in model_names(names, lang, text)]
-    found = [(next_tokens if raw else next_words)(Reader(bundle), text, top) for bundle in bundles]
+    passages = api.Document(read_file(document).content).search(text) if document else ()
+    models = [api.load(name) for name in model_names(names, lang, text)]
+    bundles = [model.bundle for model in models]
+    found = [
+        api.next_tokens(model, text, top)
+        if raw
+        else api.next_words_with(model, text, passages, weight, top)
+        for model in models
+    ]
+    if as_csv:
+        listed = [
+            (bundle.name, rank, c.word, c.adds, c.probability)
+            for bundle, prediction in zip(bundles, found, strict=True)
+            for rank, c in enumerate(prediction.candidates, start=1)
+        ]
+        print_csv([("name", "rank", "word", "adds", "probability"), *listed])
+        return
     if as_json:
         answers = [
             {
@@ -45,8 +76,10 @@ def predict(
             }
             for bundle, prediction in zip(bundles, found, strict=True)
         ]
-        print_json({"models": answers})
+        print_json({"models": answers} | ({"passages": passages} if document else {}))
         return
+    for passage in passages:
+        click.secho(visible(passage), dim=True)
     rows = [[cell for bundle in bundles for cell in (bundle.name, "", "")]]
     for candidates in zip_longest(*(prediction.candidates for prediction in found)):
         rows.append([])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -14,7 +16,7 @@ from lmplay.screens.page import Page
 from lmplay.session import MAX_PINS
 from lmplay.widgets.canvas import key
 from lmplay.widgets.column import Column, draw_column, draw_pin
-from lmplay.widgets.lines import Line, beside, cells, ending, left, rule, spread, window
+from lmplay.widgets.lines import Line, beside, cells, ending, left, pad, rule, spread, window, wrap
 
 if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
@@ -48,6 +50,9 @@ class Compare(Page):
         key("t", "raw", "tokens", help="Switch between whole words and raw tokens"),
         key("m", "screen.pick_model(True)", "swap", help="Put another model in this column"),
         key("a", "screen.pick_model(False)", "add", help="Add a column"),
+        key("d", "document", "document", help="Attach a document to retrieve from, or take it off"),
+        key("left_square_bracket", "weigh(-0.1)", "", "", "Give its N-gram less weight (]: more)"),
+        key("right_square_bracket", "weigh(0.1)", "", ""),
         key("x", "remove", "remove", "", "Remove this column"),
         key("P", "unpin", "unpin", "", "Remove all pins"),
     ]
@@ -77,14 +82,16 @@ class Compare(Page):
     @property
     def rows(self) -> int:
         pins = len(self.session.pins) * (1 if self.column_width >= 28 else 2)
-        below = len(examples()) + 2 if self.offers_examples else len(self.sights())
+        below = len(examples()) + 2 if self.offers_examples else len(self.below())
         room = self.size.height - 4 - self.airy - pins - bool(pins) - below
         return max(1, min(room, MOST_ROWS if room >= 18 else FIRST_ROWS))
 
     @property
     def airy(self) -> bool:
         """Whether there is room for an empty line under the caption."""
-        return self.size.height >= (30 if self.offers_examples else 15 + 3 * len(self.session.pins))
+        return not self.session.document and self.size.height >= (
+            30 if self.offers_examples else 15 + 3 * len(self.session.pins)
+        )
 
     def follow(self) -> None:
         self.columns.show(self.session.models)
@@ -115,7 +122,7 @@ class Compare(Page):
             for word in session.pins:
                 block += draw_pin(column, word, self.column_width)
             blocks.append((block, self.column_width))
-        below = self.draw_examples(width) if self.offers_examples else self.sights()
+        below = self.draw_examples(width) if self.offers_examples else self.below()
         return [self.caption(width), *[[]] * self.airy, *beside(blocks, self.gap), *below]
 
     def caption(self, width: int) -> Line:
@@ -123,11 +130,25 @@ class Compare(Page):
         says = "The next word, and how likely each model finds it"
         if session.raw:
             says = "The next token, straight from each model's softmax (· is a space)"
+        elif session.passages:
+            says = "The next word: without → with the retrieved passages"
         elif not session.text:
             says = "How each model would begin a text"
         hidden = shown.start, len(session.models) - shown.stop
         more = f" ◂ {hidden[0]} more" * bool(hidden[0]) + f" {hidden[1]} more ▸" * bool(hidden[1])
         return spread([(says, "dim")], [(more, "accent")], width)
+
+    def below(self) -> list[Line]:
+        session, width = self.session, self.size.width
+        if not session.document:
+            return self.sights()
+        title = (
+            f"From {session.document}, whose N-gram has weight {session.weight:.0%} ([ ] change it)"
+        )
+        lines = [rule(title, width)]
+        for passage in session.passages or ["No passage shares a word with the text yet"]:
+            lines += wrap(passage, width)
+        return pad(lines, max(3, self.size.height - 14))
 
     def sights(self) -> list[Line]:
         """Where there is room: the text as each model sees it, with the rest faint."""
@@ -209,6 +230,29 @@ class Compare(Page):
             self.main.say("Pin one word, one mark or one Chinese character", "bad")
         else:
             self.main.change(pins=(*pins, word)[-MAX_PINS:])
+
+    async def action_document(self) -> None:
+        from lmcore.analysis.retrieval import Document
+        from lmcore.text.reading import read_file
+        from lmplay.screens.texts import FilePicker
+
+        async def attach(path: str) -> None:
+            with self.main.reporting():
+                document = await asyncio.to_thread(lambda: Document(read_file(Path(path)).content))
+                self.main.document = document
+                self.main.change(
+                    document=Path(path).name, passages=document.search(self.session.text)
+                )
+
+        if self.session.document:
+            self.main.document = None
+            self.main.change(document="", passages=())
+        else:
+            await self.app.push_screen(FilePicker(attach, folders=False))
+
+    def action_weigh(self, by: float) -> None:
+        if self.session.document:
+            self.main.change(weight=min(1.0, max(0.0, round(self.session.weight + by, 1))))
 
     def action_unpin(self) -> None:
         self.main.change(pins=())

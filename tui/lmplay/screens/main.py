@@ -15,6 +15,7 @@ from textual.timer import Timer
 
 from lmcore import store
 from lmcore.errors import LmError, explain
+from lmcore.guests import is_guest
 from lmcore.limits import MAX_PROMPT
 from lmplay.engine import Engine, forget_cards
 from lmplay.screens.dialogs import Sheet
@@ -30,11 +31,14 @@ from lmplay.widgets.lines import Line, Span
 
 if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
+    from lmcore.analysis.retrieval import Document
 
 # Each page is imported when it is first opened, to keep start-up short.
 PAGES = {
     "compare": "lmplay.screens.compare:Compare",
     "inspect": "lmplay.screens.inspect:Inspect",
+    "read": "lmplay.screens.read:Read",
+    "write": "lmplay.screens.write:Write",
     "train": "lmplay.screens.train:Train",
 }
 DIGITS = {str(number): name for number, name in enumerate(PAGES, start=1)}
@@ -58,6 +62,7 @@ class Main(Screen[None], inherit_bindings=False):
         key("i", "type", "type", "", "Go back to the text (or Esc)"),
         key("u,ctrl+z", "undo", "undo", "", "Undo a change to the text (Ctrl+Z while typing)"),
         key("U,ctrl+y", "redo", "redo", "", "Redo it (Ctrl+Y while typing)"),
+        key("b", "scoreboard", "scoreboard", "", "The scoreboard: sizes, speeds and scores"),
         key("c", "clear_edits", "clear edits", "", "Take off all edits to the models"),
         key("S", "save", "save", "", "Save the view as a finding, a picture or text"),
         key("T", "app.switch_theme", "theme", "", "Switch between dark and light"),
@@ -75,6 +80,8 @@ class Main(Screen[None], inherit_bindings=False):
         self.undone: list[Draft] = []
         self.message: Span | None = None
         self.message_timer: Timer | None = None
+        self.guests = set(filter(is_guest, session.models))  # they stay in the picker
+        self.document: Document | None = None
         self.activity = ""  # of a training run, for the top line
         self.painted = False  # the models are not loaded until there is something to look at
 
@@ -107,7 +114,7 @@ class Main(Screen[None], inherit_bindings=False):
     def take(self, event: events.Key | events.Paste) -> bool:
         """Handle a key if it is typing or Esc. A paste is text wherever the focus is."""
         self.say("")
-        typing = self.focused is self.prompt
+        typing = self.focused is not self.page  # keys can come before anything has the focus
         if typing or isinstance(event, events.Paste):
             old = Draft(self.session.text, self.session.after)
             if (draft := edit(old, event)) is not None:
@@ -136,7 +143,15 @@ class Main(Screen[None], inherit_bindings=False):
         if self.session.follow_language and language in store.languages():
             models = tuple(store.default_names(language))
         place = replace(self.session.place, guess=None, to_end=None)
-        self.change(text=draft.before, after=draft.after, models=models, row=0, place=place)
+        passages = self.document.search(draft.before) if self.document else self.session.passages
+        self.change(
+            text=draft.before,
+            after=draft.after,
+            models=models,
+            row=0,
+            place=place,
+            passages=passages,
+        )
 
     def action_undo(self) -> None:
         if self.past:
@@ -167,7 +182,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.choose_models(tuple(models), models.index(name))
 
     async def action_pick_model(self, swap: bool) -> None:
-        names = store.own_names() + store.shipped_names()
+        names = store.own_names() + store.shipped_names() + sorted(self.guests)
         heading = f"Swap {self.session.model} for…" if swap else "Add a column"
         picker = ModelPicker(self, heading, names, lambda name: self.show_model(name, swap))
         await self.app.push_screen(picker)
@@ -201,6 +216,9 @@ class Main(Screen[None], inherit_bindings=False):
             place=replace(self.session.place, view="", guess=guess, to_end=None, item=0, back=0)
         )
         await self.action_page("inspect")
+
+    async def action_scoreboard(self) -> None:
+        await self.app.push_screen(resolve_name("lmplay.screens.scoreboard:Scoreboard")(self))
 
     def action_clear_edits(self) -> None:
         self.change(edits=())

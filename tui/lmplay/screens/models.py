@@ -9,7 +9,7 @@ from textual import events
 
 from lmcore import store
 from lmcore.errors import LmError
-from lmcore.models.registry import FAMILIES
+from lmcore.models.registry import family_of
 from lmplay.cards import describe
 from lmplay.engine import card_of
 from lmplay.plain import count
@@ -33,8 +33,8 @@ def model_line(name: str, shown: bool = False) -> Line:
     marks = {"on show": shown, "stopped": store.can_resume(name), "⚠": card.sees_the_answer}
     return [
         *left(name, 26),
-        *left(" " + FAMILIES[card.family].title, 13, card.family),
-        *right(count(card.parameters), 5, "dim"),
+        *left(" " + family_of(card.family).title, 13, card.family),
+        *right(count(card.parameters) if card.parameters else "", 5, "dim"),
         *right(bits, 16, "dim"),
         ("  " + ", ".join(mark for mark in marks if marks[mark]), "accent"),
     ]

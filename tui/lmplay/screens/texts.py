@@ -30,13 +30,16 @@ class FilePicker(Pick):
 
     hints = [("↑↓", "choose"), ("⏎", "open"), ("←", "up"), ("type", "a name or a path")]
 
-    def __init__(self, then: Callable[[str], Any]) -> None:
+    def __init__(self, then: Callable[[str], Any], folders: bool = True) -> None:
         super().__init__("", [Choice(None, [])] * 20, then)
+        self.folders = folders  # whether a whole folder can be chosen
         self.open(Path.cwd())
 
     def open(self, folder: Path) -> None:
         self.folder, self.heading, self.draft = folder, str(folder), Draft()
-        self.choices = [Choice(folder, [("(all the text in this folder)", "accent")])]
+        self.choices = [
+            Choice(folder, [("(all the text in this folder)", "accent")])
+        ] * self.folders
         try:
             with os.scandir(folder) as found:
                 entries = [e for e in islice(found, MOST_LISTED) if not e.name.startswith(".")]
@@ -48,7 +51,7 @@ class FilePicker(Pick):
                     self.choices.append(Choice(Path(entry), [*left(entry.name, 50), size]))
         except OSError as error:
             self.heading += f": {error.strerror}"
-        self.row = min(1, len(self.choices) - 1)
+        self.row = int(self.folders and len(self.choices) > 1)
 
     def matching(self) -> list[Choice]:
         # Dropping a file on a terminal pastes its path, perhaps in quotes.
@@ -65,7 +68,7 @@ class FilePicker(Pick):
             await super().act(event, key)
 
     async def choose(self, value: Path) -> None:
-        if value.is_dir() and value != self.folder:
+        if value.is_dir() and not (self.folders and value == self.folder):
             self.open(value)
         else:
             await super().choose(str(value))

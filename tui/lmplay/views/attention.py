@@ -14,6 +14,11 @@ from lmplay.widgets.lines import Line
 HEADS, MATRIX, ROW = range(3)
 
 
+def _zoom(scene: Scene) -> int:
+    """A guest reports its weights, but not the arithmetic behind them."""
+    return min(scene.place.zoom, ROW if scene.trace.has("products") else MATRIX)
+
+
 class Attention(View):
     name = "attention"
     keys = {"[ ]": "layer", ", .": "head", "⏎ ⌫": "zoom", "x": "silence", "d": "drop √d"}
@@ -23,14 +28,16 @@ class Attention(View):
 
     def hints(self, scene: Scene) -> dict[str, str]:
         arrows = [{"↑↓←→": "head"}, {"↑↓": "query", "←→": "key"}, {"↑↓": "step", "←→": "query"}]
-        return arrows[clamp(scene.place.zoom, 3)] | self.keys
+        return arrows[_zoom(scene)] | dict(
+            list(self.keys.items())[: None if scene.trace.has("mix") else 3]
+        )
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        return (draw_heads, draw_matrix, draw_row)[clamp(scene.place.zoom, 3)](scene, width, height)
+        return (draw_heads, draw_matrix, draw_row)[_zoom(scene)](scene, width, height)
 
     def values(self, scene: Scene) -> Any:
         scores, layers = head_scores(scene), range(scene.trace.shape.layers)
-        rows = ("queries", "products", "scores", "mix")
+        rows = filter(scene.trace.has, ("queries", "products", "scores", "mix"))
         return {
             "weights": [scene.site("attention", layer).tolist() for layer in layers],
             **{name: [scene.site(name, n)[:, scene.at].tolist() for n in layers] for name in rows},
@@ -39,16 +46,16 @@ class Attention(View):
         }
 
     def press(self, scene: Scene, key: str) -> Place | Edit | None:
-        zoom, heads, head = clamp(scene.place.zoom, 3), scene.trace.shape.heads, head_of(scene)
+        zoom, heads, head = _zoom(scene), scene.trace.shape.heads, head_of(scene)
         if zoom == HEADS:
             key = {"up": "[", "down": "]", "left": ",", "right": "."}.get(key, key)
         if key in PARTS:
             return scene.moved(head=(head + PARTS[key]) % heads)
         if key in ("enter", "backspace"):
             return scene.moved(zoom=clamp(zoom + (1 if key == "enter" else -1), 3))
-        if key == "x":
+        if key == "x" and scene.trace.has("mix"):
             return Edit("silence_head", scene.layer, head)
-        if key == "d":
+        if key == "d" and scene.trace.has("mix"):
             return Edit("unscaled")
         if zoom == MATRIX and key in DOWN:
             return scene.stepped(DOWN[key])

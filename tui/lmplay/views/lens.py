@@ -19,7 +19,7 @@ class Lens(View):
     name = "layers"
 
     def fits(self, trace: Trace) -> bool:
-        return "1.output" in trace.sites or trace.has("attention")
+        return "1.output" in trace.sites or trace.has("products")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         says = "What the model would guess if it stopped after each layer (the logit lens)"

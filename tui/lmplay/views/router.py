@@ -73,7 +73,7 @@ class Router(View):
                 for token, share in habit.tokens:
                     line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
             lines.append(line)
-        return [*lines, self.mix(scene), self.path(scene)]
+        return [*lines, self.mix(scene) if scene.trace.has("answers") else [], self.path(scene)]
 
     def mix(self, scene: Scene) -> Line:
         at, line = scene.at, [("mix   ", "dim")]
@@ -118,6 +118,8 @@ class Router(View):
         expert = clamp(scene.place.item, shape.experts)
         if key in DOWN:
             return scene.moved(item=clamp(expert + DOWN[key], shape.experts))
+        if not scene.trace.has("answers"):  # a guest cannot be edited
+            return super().press(scene, key)
         if key == "x":
             ban = Edit("ban_expert", scene.layer, expert)
             last = scene.site("gates")[:, expert].min() == 1 and ban not in scene.edits

@@ -34,8 +34,8 @@ class Column:
     prediction: Prediction | None = None
     problem: str = ""
     raw: bool = False  # the candidates are tokens
-    edited: bool = False
-    before: dict[Candidate, float] = field(default_factory=dict)  # without the edits
+    change: str = ""  # such as "edited": then each figure is shown with what it was
+    before: dict[Candidate, float] = field(default_factory=dict)  # without the change
     pins: dict[str, tuple[str, Standing]] = field(default_factory=dict)  # label and place, by word
 
 
@@ -52,7 +52,7 @@ def draw_column(
     title = [(column.title, f"bold {column.family}" + " underline" * current)]
     fits = width_of(title) + cells(column.detail) < width
     heading = spread(title, [(column.detail if fits else "", "dim")], width)
-    if column.edited:
+    if column.change == "edited":
         heading = spread(title, [(" edited", "bold bad")], width)
     prediction = column.prediction
     if column.problem or prediction is None:
@@ -93,7 +93,7 @@ def _candidate(candidate: Candidate, column: Column, width: int, longest: float)
     spelled: Line = [(word[: candidate.typed], "dim"), (word[candidate.typed :], "")]
     if not candidate.adds and not column.raw:
         spelled = [("end" if word == "</s>" else word, "dim italic")]
-    if column.edited:
+    if column.change:
         was = f"{percent(column.before[candidate]):>4}→" if candidate in column.before else ""
         return spread(
             spelled, [(f" {was}", "dim"), *right(percent(candidate.probability), 4)], width

@@ -1,0 +1,81 @@
+"""Models side by side: what each cost, and how good it is."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lmcore import store
+from lmcore.analysis.candidates import next_words
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.scoring import score
+from lmcore.card import Score
+from lmcore.text.builtin import BUILTINS, PREFIX
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    family: str
+    parameters: int
+    active_parameters: int
+    training_tokens: int | None
+    file_bytes: int
+    milliseconds: float  # from a key to ten candidates, the median over a sentence
+    held_out: float | None  # bits per byte on its own held-out text
+    held_out_text: str  # equal for models that were scored on the same
+    stories: float | None  # bits per byte on the built-in stories
+    caveat: str  # why the figures cannot be set beside others
+
+
+def caveat(reader: Reader, found: Score) -> str:
+    if reader.bundle.card.sees_the_answer:
+        return "sees the answer"
+    if found.unknown:
+        return f"hides {found.unknown:,} token{'s' * (found.unknown > 1)} behind <unk>"
+    return ""
+
+
+def measure(reader: Reader, language: str) -> Entry:
+    bundle, history = reader.bundle, reader.bundle.card.history
+    text, fresh, times = BUILTINS[f"stories-{language}"].load(), Reader(bundle), []
+    for end in range(1, 41):
+        start = time.perf_counter()
+        next_words(fresh, text[:end], quick=True)
+        times.append(1000 * (time.perf_counter() - start))
+    found = score(fresh, text)
+    read_them = any(
+        s.get("path") == f"{PREFIX}stories-{language}" for s in history.recipe.get("sources", [])
+    )
+    return Entry(
+        name=bundle.name,
+        family=bundle.card.family,
+        parameters=bundle.card.parameters,
+        active_parameters=bundle.card.active_parameters,
+        training_tokens=history.tokens or None,
+        file_bytes=sum(
+            f.stat().st_size
+            for f in store.find(bundle.name).glob("*.safetensors")
+            if f.name.startswith(("weights", "model"))
+        ),
+        milliseconds=statistics.median(times),
+        held_out=history.score.bits_per_byte if history.score else None,
+        held_out_text=history.text_digest,
+        stories=found.bits_per_byte,
+        caveat="was trained on the stories" if read_them else caveat(fresh, found),
+    )
+
+
+def verdict(entries: Sequence[Entry]) -> str:
+    """Who wins, on a text that is new to all of them."""
+    honest = [entry for entry in entries if entry.caveat != "sees the answer"]
+    if len({entry.held_out_text for entry in honest}) == 1 and all(e.held_out for e in honest):
+        scores, where = {entry: entry.held_out for entry in honest}, "their shared held-out text"
+    else:
+        scores, where = {e: e.stories for e in honest if not e.caveat}, "the built-in stories"
+    ranked = sorted((bits, entry.name, entry.family) for entry, bits in scores.items() if bits)
+    if len(ranked) < 2:
+        return "There are not two models that can be compared."
+    (bits, name, family), (second, other, _) = ranked[:2]
+    winner = f"The N-gram ({name})" if family == "ngram" else name
+    return f"{winner} wins on {where}: {bits:.3f} bits per byte, against {second:.3f} for {other}."

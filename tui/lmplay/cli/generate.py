@@ -1,0 +1,78 @@
+"""`lmplay generate`: the Write screen without the screen."""
+
+import codecs
+import re
+import sys
+from itertools import islice
+
+import click
+
+from lmcore.errors import LmError
+from lmcore.limits import MAX_WRITTEN
+from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
+from lmplay.plain import visible
+
+
+@click.command()
+@click.argument("text", default="")
+@model_options
+@click.option(
+    "--tokens", type=click.IntRange(1, MAX_WRITTEN), default=60, help="The most to write."
+)
+@click.option("--temperature", default=1.0, help="Above 1 is wilder; 0 always takes the likeliest.")
+@click.option("--top-k", default=0, help="Draw only from this many tokens.")
+@click.option("--top-p", default=1.0, help="Draw only from the fewest tokens that sum to this.")
+@click.option("--seed", default=0, help="The same seed gives the same text.")
+@json_option
+def generate(
+    text: str,
+    names: tuple[str, ...],
+    lang: str | None,
+    tokens: int,
+    as_json: bool,
+    **settings: float,
+) -> None:
+    """Continue TEXT with each model."""
+    import msgspec
+
+    from lmcore import api
+    from lmcore.analysis.sampling import draw, spell
+
+    try:
+        sampling = msgspec.convert(settings, api.Sampling)
+    except msgspec.ValidationError as error:
+        raise LmError(str(error)) from None
+    text, found = read_prompt(text), []
+    chosen = model_names(names, lang, text)
+    for name in chosen:
+        model = api.load(name)
+        drawn, tokenizer = islice(draw(model, text, sampling), tokens), model.bundle.tokenizer
+        if as_json:
+            written = list(drawn)
+            steps = [
+                {"token": tokenizer.label(token), "probability": chance}
+                for token, chance in written
+            ]
+            adds = spell(model, text, tuple(token for token, _ in written))
+            found.append(
+                {"name": name, "family": model.bundle.card.family, "adds": adds, "tokens": steps}
+            )
+            continue
+        if len(chosen) > 1:
+            click.secho(visible(name), bold=True)
+        _show(text)
+        decode = codecs.getincrementaldecoder("utf-8")(
+            "replace"
+        ).decode  # a character may take several tokens
+        for number, (token, _) in enumerate(drawn):
+            piece = decode(tokenizer.pieces[token])
+            _show(piece if number or not piece else spell(model, text, (token,)))
+        _show("\n\n" if name != chosen[-1] else "\n")
+    if as_json:
+        print_json({"models": found})
+
+
+def _show(text: str) -> None:
+    """A model can write control characters, which must never reach a terminal."""
+    sys.stdout.write(re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text))
+    sys.stdout.flush()

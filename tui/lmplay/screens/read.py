@@ -1,0 +1,226 @@
+"""Read: how surprised each model is by each word of a text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lmcore.analysis.judging import log_probabilities
+from lmcore.analysis.reader import Reader
+from lmcore.analysis.scoreboard import caveat
+from lmcore.analysis.surprisal import Word, line_up, surprisal
+from lmcore.errors import LmError
+from lmcore.limits import MAX_PROMPT
+from lmcore.text.reading import read_file
+from lmplay.answers import Answers
+from lmplay.columns import blank_column
+from lmplay.plain import plural
+from lmplay.screens.dialogs import Ask
+from lmplay.screens.page import Page
+from lmplay.screens.texts import FilePicker
+from lmplay.session import Place
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line, left, right, rule, window
+from lmplay.widgets.reading import MARGIN, break_rows, draw_words
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+MOST_MODELS = 6
+
+
+class Read(Page):
+    about = (
+        "Surprisal is −log₂ of a word's probability: 1 bit is a coin toss, 10 bits is one chance "
+        "in a thousand. The words add up to the total. Perplexity is per token, so it can only be "
+        "compared between models with one tokenizer; bits per byte can always be."
+    )
+    BINDINGS = [
+        key("left,h", "move(-1)", "word", "←→", "Choose a word (PgUp and PgDn: further)"),
+        key("right,l", "move(1)", "", ""),
+        key("pageup", "move(-50)", "", ""),
+        key("pagedown", "move(50)", "", ""),
+        key("up,k", "model(-1)", "model", "↑↓", "Choose a model"),
+        key("down,j", "model(1)", "", ""),
+        key(
+            "d",
+            "disagree",
+            "disagree",
+            help="Jump to where the models disagree most, then next most",
+        ),
+        key("w,enter", "why", "why?", help="Open the model at this word"),
+        key("o", "open", "open", help="Open a file"),
+        key("v", "versus", "versus", help="Compare the text with a second sentence"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.answers = Answers(main.engine, self.redraw)
+        self.lined_up: tuple[Any, list[Word], list[int]] = (None, [], [])
+        self.jumped_to = (-1, 0)  # the word, and of how many
+
+    @property
+    def whole(self) -> str:
+        return self.session.text + self.session.after
+
+    def models_changed(self) -> None:
+        self.answers.forget()
+
+    def results(self) -> dict[str, Any]:
+        """For each model: (surprisal, caveat, tokenizer), or an error, or None while it reads."""
+        text, session, found = self.whole, self.session, dict[str, Any]()
+
+        def work(reader: Reader) -> Iterator[Any]:
+            result = surprisal(reader, text)
+            yield result, caveat(reader, result.score), reader.bundle.tokenizer
+
+        for index in window(len(session.models), session.column, MOST_MODELS):
+            name = session.models[index]
+            try:
+                found[name] = self.answers.need(name, session.edits_of(name), name, text, work)
+            except LmError as error:
+                found[name] = error
+        return found
+
+    def words(self) -> tuple[list[str], list[Word], list[int]]:
+        """The models that have answered, the words, and where the rows break."""
+        ready = {
+            name: found[0] for name, found in self.results().items() if isinstance(found, tuple)
+        }
+        question = tuple(ready.values()), self.size.width
+        if self.lined_up[0] != question:
+            words = line_up(self.whole, list(ready.values())) if ready else []
+            self.lined_up = question, words, break_rows(words, self.size.width)
+        return list(ready), *self.lined_up[1:]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        lines: list[Line] = [[("How surprised each model is by each word, in bits", "dim")]]
+        if not self.whole.strip():
+            return [
+                *lines,
+                [],
+                [("Type or paste a text, or press Esc and then o to open a file.", "")],
+            ]
+        lines += [self.total(name, found) for name, found in self.results().items()]
+        if self.session.versus:
+            lines += self.versus(width)
+        names, words, firsts = self.words()
+        models = [blank_column(name, self.session.models) for name in names]
+        focus = min(self.session.word, len(words) - 1)
+        return [
+            *lines,
+            [],
+            *(draw_words(words, firsts, models, focus, height - len(lines) - 1) if words else []),
+        ]
+
+    def heading(self, name: str) -> Line:
+        model = blank_column(name, self.session.models)
+        mark = "▸" if name == self.session.model else " "
+        return left(mark + model.title, MARGIN, f"bold {model.family}")
+
+    def total(self, name: str, found: Any) -> Line:
+        if not isinstance(found, tuple):
+            return [*self.heading(name), (f" {found}", "bad") if found else (" reading…", "dim")]
+        score, problem = found[0].score, found[1]
+        if score.bits_per_byte is None:
+            return [*self.heading(name), (f" no chance for {score.impossible}", "bad")]
+        line = [
+            *self.heading(name),
+            *right(f"{score.bits_per_byte:.3f}", 6, "bold"),
+            (" bits per byte  ", "dim"),
+        ]
+        if problem:
+            return [*line, (f"not comparable: it {problem}", "bad")]
+        tokenizers = {other[2] for other in self.results().values() if isinstance(other, tuple)}
+        if len(tokenizers) > 1:
+            return [*line, (f"{plural(score.tokens, 'token')} of its own tokenizer", "dim")]
+        figure = right(f"{score.perplexity or math.inf:,.1f}", 8)
+        return [
+            *line,
+            ("perplexity", "dim"),
+            *figure,
+            (f" over {plural(score.tokens, 'token')}", "dim"),
+        ]
+
+    def versus(self, width: int) -> list[Line]:
+        pair, lines = (
+            (self.whole, self.session.versus),
+            [rule(f"A is the text above; B is “{self.session.versus}”", width)],
+        )
+        for name in [name for name, found in self.results().items() if isinstance(found, tuple)]:
+            edits = self.session.edits_of(name)
+            found = self.answers.need(
+                name, edits, (name, "versus"), pair, lambda r: [log_probabilities(r, pair)]
+            )
+            if found:
+                a, b = (-nats / math.log(2) for nats in found)
+                odds = f"{2 ** abs(a - b):,.1f}" if abs(a - b) < 20 else "over a million"
+                verdict = (
+                    "a tie" if a == b else f"{'A' if a < b else 'B'} is {odds} times as likely"
+                )
+                figures = f" A {a:6.1f} bits   B {b:6.1f} bits   "
+                lines.append([*self.heading(name), (figures, "dim"), (verdict, "")])
+        return lines
+
+    async def fresh_words(self) -> list[Word]:
+        if self.whole.strip():
+            self.results()
+            await self.answers.settled(patience=1.0)  # a long text goes on with what is there
+        return self.words()[1] if self.whole.strip() else []
+
+    async def action_move(self, by: int) -> None:
+        last = len(await self.fresh_words()) - 1
+        self.main.change(word=max(0, min(min(self.session.word, last) + by, last)))
+
+    def action_model(self, by: int) -> None:
+        self.main.change(column=(self.session.column + by) % len(self.session.models))
+
+    async def action_disagree(self) -> None:
+        words = await self.fresh_words()
+
+        def gap(index: int) -> float:
+            bits = [min(one, 99.0) for one in words[index].bits]
+            return max(bits) - min(bits)
+
+        if ranked := sorted(range(len(words)), key=gap, reverse=True):
+            again = (
+                self.jumped_to == (self.session.word, len(words)) and self.session.word in ranked
+            )
+            place = (ranked.index(self.session.word) + 1) % len(ranked) if again else 0
+            self.jumped_to = ranked[place], len(words)
+            self.main.change(word=ranked[place])
+            self.main.say(
+                f"Disagreement {place + 1}: {gap(ranked[place]):.1f} bits between the models"
+            )
+
+    async def action_why(self) -> None:
+        if words := await self.fresh_words():
+            word, whole = words[min(self.session.word, len(words) - 1)], self.whole
+            place = Place(
+                guess=word.text, layer=self.session.place.layer, head=self.session.place.head
+            )
+            self.main.change(text=whole[: word.start], after=whole[word.start :], place=place)
+            await self.main.action_page("inspect")
+
+    async def action_open(self) -> None:
+        def opened(path: str) -> None:
+            with self.main.reporting():
+                text = read_file(Path(path))
+                if len(text.content) > MAX_PROMPT:
+                    raise LmError(
+                        f"it has over {MAX_PROMPT:,} characters; `lmplay score` takes longer texts"
+                    )
+                self.main.write(text.content, "")
+                self.main.change(word=0)
+                self.main.say(f"Read {Path(path).name} as {text.encoding}")
+
+        await self.app.push_screen(FilePicker(opened, folders=False))
+
+    async def action_versus(self) -> None:
+        offered = self.session.versus or self.whole[-200:]
+        question = "A second sentence to compare with (← to edit this one; empty for none)"
+        await self.app.push_screen(
+            Ask(question, lambda text: self.main.change(versus=text.strip()[:2000]), offered)
+        )

@@ -1,0 +1,70 @@
+"""The scoreboard: the models on show, measured now."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lmcore.analysis.scoreboard import measure, verdict
+from lmcore.errors import LmError
+from lmplay.answers import Answers
+from lmplay.cards import BOARD_HEADINGS, board_row
+from lmplay.columns import blank_column
+from lmplay.screens.dialogs import Sheet
+from lmplay.session import language_of_models
+from lmplay.widgets.lines import Line, left, right, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+WIDTHS = (7, 7, 8, 7, 7, 9, 8)
+NOTE = (
+    "Held out and stories are in bits per byte, and lower is better. Held out is from each model's "
+    "own held-out text. Stories and key (the median time to ten candidates) were measured just now."
+)
+
+
+class Scoreboard(Sheet):
+    def __init__(self, main: Main) -> None:
+        self.names, self.answers = (
+            main.session.models,
+            Answers(main.engine, lambda: self.face.redraw()),
+        )
+        super().__init__("Scoreboard", self.table)
+        self.face.styles.height = len(self.names) + 14
+
+    def on_unmount(self) -> None:
+        self.answers.forget()
+
+    def table(self, width: int) -> list[Line]:
+        wide, entries, language = min(26, width - sum(WIDTHS)), [], language_of_models(self.names)
+
+        def row(first: Line, cells: list[str], style: str) -> Line:
+            return first + [
+                span
+                for cell, size in zip(cells, WIDTHS, strict=True)
+                for span in right(cell, size, style)
+            ]
+
+        lines, waiting = [[], row(left("", wide), BOARD_HEADINGS, "dim")], False
+        for name in self.names:
+            title = left(name, wide, f"bold {blank_column(name).family}")
+            try:
+                # One at a time, so that no model is timed while another runs.
+                entry = (
+                    None
+                    if waiting
+                    else self.answers.need(name, (), name, None, lambda r: [measure(r, language)])
+                )
+            except LmError as error:
+                lines.append([*title, (str(error), "bad")])
+                continue
+            waiting = entry is None
+            lines.append(
+                [*title, ("measuring…", "dim")] if entry is None else row(title, board_row(entry), "")
+            )
+            entries += [entry] if entry else []
+        caveats = [
+            [(f"{e.name} {e.caveat}, so it is not comparable.", "bad")] for e in entries if e.caveat
+        ]
+        result = [] if waiting else wrap(verdict(entries), width, "bold")
+        return [*lines, [], *result, *caveats, [], *wrap(NOTE, width, "dim")]

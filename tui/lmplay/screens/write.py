@@ -1,0 +1,257 @@
+"""Write: every model continues the prompt, by drawing from its own probabilities."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from lmcore.analysis.reader import Reader
+from lmcore.errors import LmError
+from lmplay.answers import Answers
+from lmplay.columns import blank_column
+from lmplay.continuation import Written, options, tokens_of, write_words
+from lmplay.engine import Failure
+from lmplay.screens.page import Page
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line, beside, pad, window, wrap
+from lmplay.widgets.writing import Option, draw_continuation, draw_options
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+WORDS = 150  # in one go
+PACE = 0.03  # seconds between words, so that the writing can be watched and stopped
+OPTIONS = 12
+SETTINGS: dict[str, tuple[float, ...]] = {
+    "temperature": (0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
+    "top_k": (1, 2, 3, 5, 10, 20, 50, 0),
+    "top_p": (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0),
+    "seed": tuple(range(1000)),
+}
+
+
+class Write(Page):
+    about = (
+        "Each model draws a token, reads it, and draws the next. Temperature flattens or sharpens "
+        "the probabilities; top-k keeps the k likeliest tokens; top-p keeps the fewest that add up "
+        "to p. A stronger shade is a likelier word, and an underlined one had under 1%."
+    )
+    BINDINGS = [
+        key("space", "run", "write", "Space", "Write, or stop"),
+        key("full_stop", "step", "word", ".", "Write one word"),
+        key("comma", "back", "back", ",", "Take one word back"),
+        key("up,k", "option(-1)", "choose", "↑↓", "Choose the next token yourself"),
+        key("down,j", "option(1)", "", ""),
+        key("enter", "branch", "take", "⏎", "Take that branch"),
+        key("tab", "setting", "setting", "Tab", "Choose a setting"),
+        key("minus", "turn(-1)", "change", "-+", "Change it"),
+        key("plus,equals_sign", "turn(1)", "", ""),
+        key("left,h", "model(-1)", "", "", "Choose a model (← →)"),
+        key("right,l", "model(1)", "", ""),
+        key("r", "again", "again", "", "Start again with the next seed"),
+        key("a", "keep", "keep", "", "Add this model's words to the text"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.answers = Answers(main.engine, self.redraw)
+        self.written: dict[str, list[Written]] = {}
+        self.problems: dict[str, str] = {}
+        self.writing: dict[str, asyncio.Task[None]] = {}
+        self.start: Any = None  # what the written words follow from
+        self.setting = 0
+
+    def shown(self) -> list[str]:
+        models = self.session.models
+        return [
+            models[n] for n in window(len(models), self.session.column, (self.size.width + 2) // 20)
+        ]
+
+    def follow(self) -> None:
+        if self.start != (self.session.text, self.session.edits):
+            self.models_changed()
+        self.redraw()
+
+    def models_changed(self) -> None:
+        self.stop()
+        self.start, self.written, self.problems = (self.session.text, self.session.edits), {}, {}
+
+    def on_unmount(self) -> None:
+        self.stop()
+
+    def next_options(self) -> list[Option] | None:
+        session, words = self.session, self.written.get(self.session.model, [])
+        if words and words[-1].ends_the_text:
+            return []
+        question = session.text, session.sampling, tokens_of(words)
+        edits = session.edits_of(session.model)
+        with suppress(LmError):
+            return self.answers.need(
+                session.model,
+                edits,
+                "options",
+                question,
+                lambda r: [options(r, *question, OPTIONS)],
+            )
+        return []
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        session, names = self.session, self.shown()
+        wide, listed = (width + 2) // len(names) - 2, max(1, min(OPTIONS, (height - 4) // 3 + 1))
+        rows, blocks = height - listed - 3, []
+        for name in names:
+            model, words = blank_column(name, session.models), self.written.get(name, [])
+            title = [(model.title, f"bold {model.family}" + " underline" * (name == session.model))]
+            shaded = [(word.text + "∎" * word.ends_the_text, word.probability) for word in words]
+            body = draw_continuation(session.text, shaded, model.family, wide, rows - 1)
+            blocks.append(
+                (
+                    [
+                        title,
+                        *(
+                            wrap(self.problems[name], wide, "bad")
+                            if name in self.problems
+                            else body
+                        ),
+                    ],
+                    wide,
+                )
+            )
+        caption = [("Each model continues the text. A stronger shade is a likelier word", "dim")]
+        chosen = min(session.row, listed - 1) if self.in_focus else None
+        found = None if session.model in self.writing else self.next_options()
+        below = draw_options(
+            (found or [])[:listed], chosen, blank_column(session.model).family, width
+        )
+        return [caption, *pad(beside(blocks), rows), self.settings_line(), *below]
+
+    def settings_line(self) -> Line:
+        line: Line = []
+        for index, name in enumerate(SETTINGS):
+            value = getattr(self.session.sampling, name)
+            figure = "off" if (name, value) in (("top_k", 0), ("top_p", 1)) else f"{value:g}"
+            here = index == self.setting
+            line += [
+                (f" {name.replace('_', '-')} ", "dim on:panel"),
+                (f" {figure} ", "bold reverse" if here else "bold on:panel"),
+                (" ", "on:panel"),
+            ]
+        return [*line, (" " * self.size.width, "on:panel")][:-1]
+
+    def keys_now(self) -> list[tuple[str, str]] | None:
+        return [("Space", "stop")] if self.writing else None
+
+    # Writing
+
+    async def write(self, name: str, count: int, first: Option | None = None) -> None:
+        session, words = self.session, self.written.setdefault(name, [])
+        if words and words[-1].ends_the_text:
+            return
+        before, arrived = tokens_of(words), asyncio.Queue[Any]()
+
+        def work(reader: Reader) -> Iterator[Written | None]:
+            edited = reader.edited(session.edits_of(name))
+            yield from islice(
+                write_words(edited, session.text, session.sampling, before, first), count
+            )
+            yield None
+
+        self.main.engine.ask((self, name), name, work, arrived.put_nowait, urgent=False)
+        while isinstance(word := await arrived.get(), Written):
+            words.append(word)
+            self.redraw()
+            await asyncio.sleep(PACE if count > 1 else 0)
+        if isinstance(word, Failure):
+            self.problems[name] = word.message
+
+    def begin(self, names: list[str], count: int, first: Option | None = None) -> None:
+        def done(name: str, task: asyncio.Task[None]) -> None:
+            if self.writing.get(name) is task:
+                del self.writing[name]
+                self.redraw()
+                self.main.footer.redraw()
+
+        for name in names:
+            self.writing[name] = asyncio.create_task(self.write(name, count, first))
+            self.writing[name].add_done_callback(partial(done, name))
+        self.main.change(row=0)
+        self.main.footer.redraw()
+
+    def stop(self) -> None:
+        for name, task in self.writing.items():
+            task.cancel()
+            self.main.engine.drop((self, name))
+        self.writing = {}
+        self.main.footer.redraw()
+
+    async def one_word(self, names: list[str], first: Option | None = None) -> None:
+        """The next key waits for it, but not for long: a guest may be slow."""
+        self.stop()
+        self.begin(names, 1, first)
+        await asyncio.wait(list(self.writing.values()), timeout=0.5)
+
+    async def confirm(self) -> None:
+        self.main.action_keys()
+        self.action_run()
+
+    def action_run(self) -> None:
+        if self.writing:
+            self.stop()
+            self.redraw()
+        else:
+            self.begin(self.shown(), WORDS)
+
+    async def action_step(self) -> None:
+        await self.one_word(self.shown())
+
+    def action_back(self) -> None:
+        self.stop()
+        for name in self.shown():
+            self.written[name] = self.written.get(name, [])[:-1]
+        self.main.change(row=0)
+
+    async def action_branch(self) -> None:
+        self.stop()
+        self.next_options()
+        await self.answers.settled()
+        if found := self.next_options():
+            await self.one_word([self.session.model], found[min(self.session.row, len(found) - 1)])
+
+    def action_again(self) -> None:
+        self.models_changed()
+        self.main.change(
+            sampling=replace(self.session.sampling, seed=(self.session.sampling.seed + 1) % 1000)
+        )
+        self.action_run()
+
+    def action_keep(self) -> None:
+        self.main.write(
+            self.session.text + "".join(w.text for w in self.written.get(self.session.model, []))
+        )
+
+    # Choosing
+
+    def action_option(self, by: int) -> None:
+        listed = max(1, min(OPTIONS, (self.size.height - 4) // 3 + 1))
+        self.main.change(row=max(0, min(self.session.row + by, listed - 1)))
+
+    def action_model(self, by: int) -> None:
+        self.main.change(column=(self.session.column + by) % len(self.session.models), row=0)
+
+    def action_setting(self) -> None:
+        self.setting = (self.setting + 1) % len(SETTINGS)
+        self.redraw()
+
+    def action_turn(self, by: int) -> None:
+        name, ring = list(SETTINGS.items())[self.setting]
+        now = getattr(self.session.sampling, name)
+        at = min(range(len(ring)), key=lambda n: abs(ring[n] - now))
+        self.stop()
+        changed: dict[str, Any] = {name: ring[max(0, min(at + by, len(ring) - 1))]}
+        self.main.change(sampling=replace(self.session.sampling, **changed))

@@ -1,0 +1,59 @@
+"""A text with each word's surprisal stacked beneath it, a row a model."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from typing import TYPE_CHECKING
+
+from lmplay.plain import token_label
+from lmplay.theme import heat
+from lmplay.widgets.lines import Line, cells, left, right, window
+
+if TYPE_CHECKING:
+    from lmcore.analysis.surprisal import Word
+    from lmplay.widgets.column import Column
+
+MARGIN = 13
+HOTTEST = 16  # bits
+
+
+def shown(word: Word) -> str:
+    return word.text if word.text.strip() else token_label(word.text) or "end"
+
+
+def cell_width(word: Word) -> int:
+    return min(20, max(4, cells(shown(word)))) + 1
+
+
+def break_rows(words: list[Word], width: int) -> list[int]:
+    """The first word of each row, and one more for the end."""
+    firsts, used = [0], 0
+    for index, word in enumerate(words):
+        if used and used + cell_width(word) > width - MARGIN:
+            firsts.append(index)
+            used = 0
+        used += cell_width(word)
+    return [*firsts, len(words)]
+
+
+def draw_words(
+    words: list[Word], firsts: list[int], models: list[Column], focus: int, height: int
+) -> list[Line]:
+    lines: list[Line] = []
+    for row in window(
+        len(firsts) - 1, bisect_right(firsts, focus) - 1, (height + 1) // (len(models) + 2)
+    ):
+        heading, stacks = left("", MARGIN), [left(m.title, MARGIN, m.family) for m in models]
+        for index in range(firsts[row], firsts[row + 1]):
+            word, wide = words[index], cell_width(words[index])
+            style = "bold reverse" if index == focus else "bold" if word.text else "dim italic"
+            heading += [(" ", ""), *right(shown(word), wide - 1, style)]
+            for stack, model, bits in zip(stacks, models, word.bits, strict=True):
+                stack += right(
+                    "∞" if math.isinf(bits) else f"{bits:.1f}",
+                    wide,
+                    heat(model.family, bits / HOTTEST),
+                )
+        lines += [heading, *stacks, []]
+    return lines

@@ -1,0 +1,58 @@
+"""A model's continuation, and what the sampling settings do to its next token."""
+
+from typing import NamedTuple
+
+from lmplay.plain import percent, token_label
+from lmplay.theme import heat
+from lmplay.widgets.lines import Line, Span, bar, fit, flow, left, right
+
+
+class Option(NamedTuple):
+    token: int
+    label: str
+    own: float  # the model's probability
+    drawn: float  # its chance of being drawn, under the settings
+
+
+def draw_continuation(
+    prompt: str, words: list[tuple[str, float]], family: str, width: int, height: int
+) -> list[Line]:
+    """The newest lines. The likelier a word was, the stronger its shade; under 1% is underlined."""
+    spans: list[Span] = [(word + " ", "dim") for word in prompt[-2 * width :].split(" ")[-4:]]
+    spans[-1] = spans[-1][0][:-1], "dim"
+    for text, probability in words:
+        word = text.lstrip(" ")
+        spans += [(" ", "")] * (word != text)
+        style = heat(family, probability**0.5) + " underline" * (probability < 0.01)
+        spans += [(word[at : at + width], style) for at in range(0, len(word), max(1, width))]
+    lines = [line[line[0] == (" ", "") :] for line, _ in flow(spans, width) if line]
+    return lines[-height:] if height > 0 else []
+
+
+def draw_options(options: list[Option], chosen: int | None, family: str, width: int) -> list[Line]:
+    half = max(1, min(40, (width - 14) // 2 - 7))
+    longest = max([max(option.own, option.drawn) for option in options], default=1.0)
+    lines = [
+        [
+            *left("next token", 14, "dim"),
+            *left("the model's own", half + 7, "dim"),
+            ("after the settings", "dim"),
+        ]
+    ]
+    for row, option in enumerate(options):
+        line = fit([(token_label(option.label), f"bold reverse {family}" * (row == chosen))], 13)
+        line += [
+            *right(percent(option.own), 5),
+            (" ", ""),
+            bar(option.own / longest, half, "faint"),
+        ]
+        if option.drawn:
+            line += [
+                *right(percent(option.drawn), 6),
+                (" ", ""),
+                bar(option.drawn / longest, half, family),
+            ]
+        else:
+            line += right("cut", 6, "dim")
+        lines.append(line)
+    return lines
