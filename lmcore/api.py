@@ -20,6 +20,7 @@ from lmcore.analysis.surprisal import line_up, surprisal
 from lmcore.analysis.trace import Trace, trace
 from lmcore.card import Score
 from lmcore.errors import LmError
+from lmcore.memory import keep_freed_memory
 
 __all__ = [
     "Candidate",
@@ -48,6 +49,7 @@ __all__ = [
 
 def load(name: str | Path) -> Reader:
     """A shipped model, one's own, a folder, or a guest."""
+    keep_freed_memory()
     return Reader(store.load(str(name)))
 
 

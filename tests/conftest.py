@@ -1,11 +1,15 @@
 import lmplay.terminal  # isort: skip  # noqa: F401
 
+import os
+import threading
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
 from lmcore.training import hardware
 from lmplay import engine
+from lmplay.lane import Lane
 
 settings.register_profile(
     "quick",
@@ -20,11 +24,30 @@ torch.set_num_threads(1)
 hardware.THREADS = 1
 
 
+def lane_in_a_thread(kind):
+    """The same pipes and pickles as a child process, without importing torch for every test."""
+    (asked, ask), (answered, answer) = os.pipe(), os.pipe()
+
+    def serve():
+        with os.fdopen(asked, "rb") as questions:
+            Lane(questions, os.fdopen(answer, "wb")).listen()
+
+    threading.Thread(target=serve, daemon=True).start()
+    return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), lambda: None
+
+
+@pytest.fixture
+def real_lanes():
+    """Ask for this to run the models in child processes, as the app does."""
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     """Every test has an empty home, and works in an empty folder."""
     monkeypatch.setenv("LMPLAY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.chdir(tmp_path)
     engine.forget_cards()
+    if "real_lanes" not in request.fixturenames:
+        monkeypatch.setattr(engine, "open_lane", lane_in_a_thread)
     return tmp_path / "home"

@@ -60,7 +60,9 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     check_prompt(text)
     if reader.bundle.tokenizer.kind == "word":
         return _prediction(reader, text, word_token_candidates(reader, text, top))
-    candidates = (_quick_list(reader, text, top) if quick else None) or _full_list(reader, text, top)
+    candidates = (_quick_list(reader, text, top) if quick else None) or _full_list(
+        reader, text, top
+    )
     return _prediction(reader, text, candidates)
 
 

@@ -39,7 +39,7 @@ def caveat(reader: Reader, found: Score) -> str:
 def measure(reader: Reader, language: str) -> Entry:
     bundle, history = reader.bundle, reader.bundle.card.history
     text, fresh, times = BUILTINS[f"stories-{language}"].load(), Reader(bundle), []
-    for end in range(1, 41):
+    for end in range(100, 160):
         start = time.perf_counter()
         next_words(fresh, text[:end], quick=True)
         times.append(1000 * (time.perf_counter() - start))

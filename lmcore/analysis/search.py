@@ -46,7 +46,9 @@ class Search:
         """
         bundle = reader.bundle
         self.reader, self.floor, self.spelling = reader, floor, spelling_of(bundle.tokenizer)
-        self.floors = np.where(self.spelling.letters, max(floor, letters_floor), floor).astype(np.float32)
+        self.floors = np.where(self.spelling.letters, max(floor, letters_floor), floor).astype(
+            np.float32
+        )
         text = open_part(text, bundle.card.cut)
         self.typed = unfinished_word(text)
         # With one token a character there is one way to spell the tail, and nothing to search.

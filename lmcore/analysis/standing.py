@@ -1,15 +1,17 @@
 """Where one chosen word stands among a model's candidates, however far down."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lmcore.analysis.candidates import Candidate, Prediction, raw_context, word_token_candidates
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Search
-from lmcore.analysis.words import Guess
+from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Node, Search
+from lmcore.analysis.words import Guess, unfinished_word
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
 
 RANK_FLOOR = 1e-6  # rivals less likely than this are not counted one by one
+MAX_AIMED = 2000  # paths followed to one word
 MAX_RIVALS = 5000  # paths followed to count them
 
 
@@ -33,12 +35,19 @@ def word_probability(
     def best() -> Guess:
         return max(guesses, key=search.probability)
 
-    while True:
-        # Go deep along the likeliest path first: once it settles, most others can be dropped.
-        settled = search.masses.get(best(), 0.0)
-        least = TAIL_TOLERANCE * (settled or max((node.mass for node in search.open), default=0))
-        if not search.step(lambda node, least=least: node.mass >= least):  # type: ignore[misc]
-            return search.probability(best()), best()
+    def on_the_way(node: Node) -> bool:
+        return node.mass >= least and word.startswith(
+            node.reading.guess.word if node.reading else ""
+        )
+
+    while search.followed < MAX_AIMED:
+        # Once the likeliest spelling has settled, most of the others can be dropped.
+        least = 0.0
+        hope = max((node.mass for node in filter(on_the_way, search.open)), default=0.0)
+        least = TAIL_TOLERANCE * max(search.masses.get(best(), 0.0), hope)
+        if not search.step(on_the_way):
+            break
+    return search.probability(best()), best()
 
 
 def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
@@ -86,10 +95,37 @@ def rescored(
 ) -> list[float]:
     """This reader's probabilities for another's candidates. Where `own` lists one, it is that."""
     known = {(c.word, c.typed, c.token): c.probability for c in own.candidates}
+    missing = [c for c in candidates if (c.word, c.typed, c.token) not in known]
+    if any(c.token is not None for c in missing):
+        (after,) = reader.after(raw_context(reader, text)[1])
+        found = [float(after[c.token]) for c in missing]
+    elif reader.bundle.tokenizer.kind == "word":
+        found = [word_probability(reader, text, c.word)[0] for c in missing]
+    else:
+        found = _usually_spelled(reader, text, missing) if missing else []
+    known |= {(c.word, c.typed, c.token): p for c, p in zip(missing, found, strict=True)}
+    return [known[c.word, c.typed, c.token] for c in candidates]
 
-    def chance(candidate: Candidate) -> float:
-        if candidate.token is not None:
-            return float(reader.after(raw_context(reader, text)[1])[0][candidate.token])
-        return word_probability(reader, text, candidate.word, candidate.typed)[0]
 
-    return [known.get((c.word, c.typed, c.token)) or chance(c) for c in candidates]
+def _usually_spelled(reader: Reader, text: str, candidates: Sequence[Candidate]) -> list[float]:
+    """Many words in one pass, by following only the way that the tokenizer would spell each."""
+    search = Search(reader, text, floor=1.0)
+    trunk, spelling, tokens_of = search.trunk, search.spelling, reader.bundle.prompt_tokens
+    wholes = [tokens_of(text + c.adds) + (END,) * (not c.adds) for c in candidates]
+    paths = [whole[len(trunk) :] if whole[: len(trunk)] == trunk else () for whole in wholes]
+    steps = list({path[:n] for path in paths for n in range(len(path) + 1)})
+    after = dict(zip(steps, reader.after(trunk, steps), strict=True))
+    found = []
+    for candidate, path in zip(candidates, paths, strict=True):
+        if not path:  # it would change tokens before the tail
+            found.append(word_probability(reader, text, candidate.word, candidate.typed)[0])
+            continue
+        chances = [float(after[path[:n]][token]) for n, token in enumerate(path)]
+        if unfinished_word(candidate.adds):
+            chances.append(float(after[path] @ spelling.boundary))
+        elif candidate.adds:  # a mark may be the beginning of a longer token
+            chances[-1] = float(
+                after[path[:-1]][spelling.beginning_with(spelling.pieces[path[-1]])].sum()
+            )
+        found.append(math.prod(chances) / search.tail_mass)
+    return found

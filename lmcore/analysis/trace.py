@@ -14,7 +14,7 @@ from lmcore.analysis.words import unfinished_word
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, Path
 from lmcore.models.shape import Shape
-from lmcore.text.tokenizer import END, SPECIALS, Tokenizer
+from lmcore.text.tokenizer import END, SPECIALS, Vocabulary
 
 LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each place
 
@@ -23,7 +23,9 @@ LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each pl
 class Trace:
     """T tokens were read. `tokens` has one more: the guess that follows the last."""
 
-    tokenizer: Tokenizer
+    text: str
+    guess: str | None
+    tokenizer: Vocabulary
     shape: Shape
     tokens: Path
     labels: list[str]
@@ -97,7 +99,9 @@ def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
     sizes = [len(tokenizer.pieces[token]) or 1 for token in tokens[1:]]
     sizes[-1] *= bool(guess)  # the likeliest token differs between models, so it is not counted
     return Trace(
-        tokenizer=tokenizer,
+        text=text,
+        guess=guess,
+        tokenizer=tokenizer.vocabulary,
         shape=reader.model.shape,
         tokens=tokens,
         labels=tokenizer.labels((*read, last)[max(0, start - 3) :])[min(3, start) :],

@@ -55,7 +55,7 @@ class Guest:
                 )
             out = self.theirs(
                 ids,
-                past_key_values=cache,
+                cache=cache,
                 use_cache=True,
                 logits_to_keep=last,
                 output_attentions=tap.records("attention"),
@@ -63,7 +63,7 @@ class Guest:
         self.report(tap, getattr(out, "attentions", None) or (), routed, len(ids))
         logits = torch.nn.functional.pad(out.logits, (SHIFT, 0), value=-torch.inf)
         logits[..., END], logits[..., self.end + SHIFT] = out.logits[..., self.end], -torch.inf
-        return logits, out.past_key_values
+        return logits, out.cache
 
     def report(self, tap: Tap, attentions: Sequence[Tensor], routed: list[Any], batch: int) -> None:
         for layer, weights in enumerate(attentions if len(attentions) == self.shape.layers else ()):

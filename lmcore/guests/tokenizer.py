@@ -39,9 +39,5 @@ class GuestTokenizer(Tokenizer):
     def encode(self, text: str) -> list[int]:
         return [token + SHIFT for token in self.theirs.encode(text, add_special_tokens=False).ids]
 
-    def label(self, token: int) -> str:
-        special = token >= SHIFT and not self.pieces[token]
-        return self.theirs.id_to_token(token - SHIFT) or "" if special else super().label(token)
-
     def to_bytes(self) -> bytes:
         return self.theirs.to_str().encode()

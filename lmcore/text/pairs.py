@@ -57,9 +57,7 @@ def _from_columns(text: Text) -> list[tuple[int, list[str]]]:
             and all(re.fullmatch(r"[A-Za-z_]+\d*", cell) for cell in rows[0][1])
             and " " in text.content
         ):
-            raise LmError(
-                f"{text.name}, line {rows[0][0]}: the headings must be good and bad"
-            )
+            raise LmError(f"{text.name}, line {rows[0][0]}: the headings must be good and bad")
         return rows
     at, columns = header  # what stands above a header is a title
     return [

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -15,13 +16,42 @@ UNKNOWN, START, END = 0, 1, 2
 SPECIALS = ("<unk>", "<s>", "</s>")
 
 
-class Tokenizer(ABC):
+class Vocabulary:
+    """The half of a tokenizer that turns tokens back into text."""
+
     kind: TokenizerKind
-    pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the three specials
-    cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
+    pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the specials
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        return b"".join(self.pieces[token] for token in tokens).decode(errors="replace")
+
+    def label(self, token: int) -> str:
+        """One token for display; a piece of a character is shown as its byte."""
+        if token < len(SPECIALS):
+            return SPECIALS[token]
+        try:
+            return self.pieces[token].decode() or f"<#{token}>"
+        except UnicodeDecodeError:
+            return f"<{self.pieces[token].hex().upper()}>"
+
+    def labels(self, tokens: Sequence[int]) -> list[str]:
+        """A label a token, where the bytes of one character read `🙂¹ 🙂² 🙂³ 🙂⁴`."""
+        labels = [self.label(token) for token in tokens]
+        for first, token in enumerate(tokens):
+            piece = self.pieces[token]
+            if len(piece) == 1 and piece[0] >= 0xC0:
+                length = 2 + (piece[0] >= 0xE0) + (piece[0] >= 0xF0)
+                character = self.decode(tokens[first : first + length])
+                if len(character) == 1 and character != "\ufffd":
+                    labels[first : first + length] = [character + n for n in "¹²³⁴"[:length]]
+        return labels
+
+
+class Tokenizer(Vocabulary, ABC):
+    cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
 
     @abstractmethod
     def encode(self, text: str) -> list[int]: ...
@@ -42,26 +72,9 @@ class Tokenizer(ABC):
             packed.append(np.fromiter(chain.from_iterable(framed), np.int64))
         return np.concatenate(packed) if packed else np.zeros(0, np.int64)
 
-    def decode(self, tokens: Iterable[int]) -> str:
-        return b"".join(self.pieces[token] for token in tokens).decode(errors="replace")
-
-    def label(self, token: int) -> str:
-        """One token for display; a piece of a character is shown as its byte."""
-        if token < len(SPECIALS):
-            return SPECIALS[token]
-        try:
-            return self.pieces[token].decode()
-        except UnicodeDecodeError:
-            return f"<{self.pieces[token].hex().upper()}>"
-
-    def labels(self, tokens: Sequence[int]) -> list[str]:
-        """A label a token, where the bytes of one character read `🙂¹ 🙂² 🙂³ 🙂⁴`."""
-        labels = [self.label(token) for token in tokens]
-        for first, token in enumerate(tokens):
-            piece = self.pieces[token]
-            if len(piece) == 1 and piece[0] >= 0xC0:
-                length = 2 + (piece[0] >= 0xE0) + (piece[0] >= 0xF0)
-                character = self.decode(tokens[first : first + length])
-                if len(character) == 1 and character != "\ufffd":
-                    labels[first : first + length] = [character + n for n in "¹²³⁴"[:length]]
-        return labels
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Without the machinery for encoding, so it is light enough to send to another process."""
+        plain = Vocabulary()
+        plain.kind, plain.pieces = self.kind, self.pieces
+        return plain

@@ -23,6 +23,7 @@ from lmcore.training.learner import Learner
 
 # When to look, as shares of the run: often at first, when the model changes fastest.
 LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+LOOK_GAP = 0.25  # seconds of training
 CHECKPOINT_EVERY = 15.0  # seconds of training
 
 
@@ -99,7 +100,10 @@ class Run:
 
     def look_if_due(self, asked: bool = False) -> Iterator[Measured]:
         due = sum(share <= self.done for share in LOOKS)
-        if due > self.progress.looks or asked:
+        curve = self.progress.curve
+        # In a very short run the looks would take longer than the steps.
+        hasty = curve and self.plan.seconds and self.progress.seconds - curve[-1].seconds < LOOK_GAP
+        if asked or (due > self.progress.looks and (not hasty or self.done >= 1)):
             self.progress.looks = due
             yield self.look()
 

@@ -7,11 +7,13 @@ from textual import events
 from textual.keys import _character_to_key
 
 from lmcore import store
+from lmplay import columns
 from lmplay.app import Playground
 from lmplay.session import Session
 from lmplay.widgets.canvas import Canvas
 
 NAMED = {"space": " "}
+columns.PAUSE = 0.02  # the tests do not type at a person's pace
 
 
 class Driver:

@@ -1,5 +1,8 @@
+import csv
 import io
 import json
+import math
+import os
 import signal
 import subprocess
 import sys
@@ -177,3 +180,82 @@ def test_slow_libraries_are_not_imported_before_they_are_needed(program, unwante
         [sys.executable, "-c", listing], capture_output=True, text=True, check=True
     )
     assert not unwanted & set(loaded.stdout.split())
+
+
+def test_score_and_pairs_by_hand(lmplay):
+    Path("sam.txt").write_text(SAM)
+    Path("one.txt").write_text("I am Sam\n")
+    Path("pairs.csv").write_text("I am Sam,Sam am I\nSam am,Sam I am\nI am,am\n")
+    lmplay(
+        "train",
+        "sam.txt",
+        *[
+            "--family",
+            "ngram",
+            "--name",
+            "sam",
+            "--tokenizer",
+            "word",
+            "--order",
+            "2",
+            "--smoothing",
+            "mle",
+            "--lines",
+        ],
+    )
+    (found,) = json.loads(lmplay("score", "one.txt", "--model", "sam", "--json"))["models"]
+    assert (found["tokens"], found["perplexity"]) == (4, pytest.approx(9**0.25))
+    assert found["bits_per_byte"] == pytest.approx(math.log2(9) / 9)
+    assert "no chance for “<unk>” after “<s> I am”" in lmplay(
+        "score", "pairs.csv", "--model", "sam"
+    )
+    (found,) = json.loads(lmplay("pairs", "pairs.csv", "--model", "sam", "--json"))["models"]
+    assert (found["name"], found["family"], found["accuracy"]) == (
+        "sam",
+        "ngram",
+        pytest.approx(2 / 3),
+    )
+
+
+def test_generate_is_seeded_and_the_same_as_text_and_json(lmplay):
+    arguments = ["generate", "Once upon a ", "--model", "en/lstm", "--seed", "3", "--tokens", "20"]
+    (found,) = json.loads(lmplay(*arguments, "--json"))["models"]
+    assert lmplay(*arguments) == f"Once upon a {found['adds']}\n"
+    assert lmplay(*arguments) != lmplay(*arguments, "--seed", "4")
+    assert "top_p" in lmplay(*arguments, "--top-p", "0", status=1)
+
+
+def test_a_models_words_stay_text_in_a_spreadsheet_and_a_terminal(lmplay):
+    Path("a.txt").write_text("go =1+1\ngo \x1b[2J\n")
+    lmplay(
+        "train",
+        "a.txt",
+        *[
+            "--family",
+            "ngram",
+            "--name",
+            "a",
+            "--tokenizer",
+            "word",
+            "--smoothing",
+            "mle",
+            "--lines",
+        ],
+    )
+    rows = list(csv.reader(io.StringIO(lmplay("predict", "go ", "--model", "a", "--csv"))))
+    assert sorted(row[2] for row in rows[1:]) == ["'=1+1", "␛[2J"]
+    written = "".join(lmplay("generate", "--model", "a", "--seed", str(seed)) for seed in range(8))
+    assert "␛[2J" in written
+    assert "\x1b" not in written
+
+
+def test_the_shell_completes_model_names():
+    words = {
+        "_LMPLAY_COMPLETE": "bash_complete",
+        "COMP_WORDS": "lmplay predict a --model en/l",
+        "COMP_CWORD": "4",
+    }
+    found = subprocess.run(
+        [sys.executable, "-m", "lmplay"], env=os.environ | words, capture_output=True, text=True
+    )
+    assert found.stdout.split() == ["plain,en/lstm"]

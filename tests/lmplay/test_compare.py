@@ -13,7 +13,7 @@ from tests.lmplay.driving import playing
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
-async def test_typing_gives_four_columns_of_the_models_own_numbers(size):
+async def test_typing_gives_four_columns_of_the_models_own_numbers(size, real_lanes):
     async with playing(size=size) as app:
         await app.press(*"Once upon a")
         assert app.line_with("N-gram").split()[0] == "N-gram"
@@ -26,7 +26,7 @@ async def test_typing_gives_four_columns_of_the_models_own_numbers(size):
         assert [cell for cell in row.split() if cell.endswith("%")] == [
             percent(c.probability) for c in best
         ]
-        assert app.line_with("other  ").count("other") == 4
+        assert app.line_with(" other  ").count("other") == 4
 
 
 async def test_keys_in_a_burst_act_in_order_and_on_fresh_candidates():
@@ -161,7 +161,7 @@ async def test_help_lists_the_keys_and_quitting_asks():
 async def test_random_keys_and_sizes_never_crash(seed):
     draw = random.Random(seed)
     keys = [
-        *"ab 好1223wptmaxcuUTdfgn[],.?",
+        *"ab 好1122334bvrwptmaxcuUTdfgn[],.?",
         "escape",
         "enter",
         "tab",
@@ -190,3 +190,11 @@ def test_percentages_never_round_to_a_certainty():
         "100%",
     ]
     assert [fine_percent(p) for p in (0.00031, 0.0000042, 3e-9)] == ["0.031%", "0.00042%", "3e-07%"]
+
+
+async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
+    async with playing("Once upon", models=("en/ngram",), follow_language=False) as app:
+        app.app.main.engine.links["counts"].end()
+        await app.press(*" a")
+        await app.press(" ")
+        assert "time" in app.screen()

@@ -25,7 +25,7 @@ VIEWS = {
 }
 
 
-async def test_why_opens_the_model_at_that_word_and_the_place_is_kept():
+async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_lanes):
     async with playing("Once upon a ti") as app:
         await app.press("down", "w")
         assert "Once upon [a] time" in app.screen()

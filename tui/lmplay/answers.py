@@ -1,17 +1,15 @@
 """A page's questions to the models, asked as it draws and remembered until they change."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from lmcore.analysis.edits import Edit
-from lmcore.analysis.reader import Reader
 from lmcore.errors import LmError
-from lmplay.engine import Engine, Failure
-
-Work = Callable[[Reader], Iterable[Any]]
+from lmplay.engine import Engine
+from lmplay.lane import Failure, Work
 
 
 class Answers:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +15,8 @@ from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
 from lmcore.guests import PREFIX, is_guest
 from lmcore.models.registry import family_of
-from lmplay.engine import Engine, Failure, card_of
+from lmplay.engine import Engine, card_of
+from lmplay.lane import Failure
 from lmplay.plain import count
 from lmplay.session import Session
 from lmplay.widgets.column import Column
@@ -24,6 +27,9 @@ if TYPE_CHECKING:
 # A key gets a quick list. Longer lists and pins are filled in when the typing pauses.
 FIRST_ROWS = 10
 PAUSE = 0.25  # seconds
+SLOW = 0.3
+LONGEST_WAIT = 10.0  # seconds that a key, and those behind it, wait for a model that is loading
+PATIENCE = 0.06  # seconds that answered columns wait for the others, since each frame has its cost
 
 
 def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
@@ -74,6 +80,8 @@ class Columns:
         self.asked: dict[str, tuple[Question, int, tuple[str, ...]]] = {}
         self.answered: dict[str, Question] = {}
         self.arrival = asyncio.Event()
+        self.behind_since: float | None = None
+        self.deadline: asyncio.TimerHandle | None = None
 
     def show(self, names: tuple[str, ...]) -> None:
         if tuple(self.by_name) != names:
@@ -111,15 +119,36 @@ class Columns:
         if isinstance(answer, Failure):
             column = replace(column, problem=answer.message, prediction=None)
         elif self.answered.get(name) == question:
-            column = replace(column, **answer)
+            column = replace(column, problem="", **answer)
         elif "prediction" in answer:  # what was found for the last question no longer holds
             heading = Column(column.title, column.family, column.detail)
             column = replace(heading, raw=question.raw, change=question.change, **answer)
         self.answered[name] = question
-        if column != self.by_name[name]:
-            self.by_name[name] = column
-            self.on_change()
+        self.by_name[name] = column
         self.arrival.set()
+        self.changed()
+
+    def changed(self) -> None:
+        """Draw now if every column has its answer, and otherwise soon."""
+        if all(self.answered.get(name) == asked[0] for name, asked in self.asked.items()):
+            if self.deadline:
+                self.deadline.cancel()
+            self.deadline, self.behind_since = None, None
+            self.on_change()
+        elif not self.deadline:
+            self.behind_since = self.behind_since or time.monotonic()
+            self.deadline = asyncio.get_running_loop().call_later(PATIENCE, self._overdue)
+
+    def _overdue(self) -> None:
+        self.deadline = None
+        self.on_change()
+        if not self.slow:
+            self.changed()
+
+    @property
+    def slow(self) -> bool:
+        """Whether some column has been behind the text for long enough that it must say so."""
+        return self.behind_since is not None and time.monotonic() - self.behind_since > SLOW
 
     def is_fresh(self, name: str, session: Session) -> bool:
         return self.answered.get(name) == Question.of(session, name)
@@ -129,10 +158,12 @@ class Columns:
         self.show(session.models)
         if self.asked.get(name, [None])[0] != Question.of(session, name):
             self.ask(name, session, FIRST_ROWS)
-        while name in self.asked and not self.is_fresh(name, session):
-            self.arrival.clear()
-            await self.arrival.wait()
-        return self.by_name.get(name) or blank_column(name)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_WAIT):
+                while name in self.asked and not self.is_fresh(name, session):
+                    self.arrival.clear()
+                    await self.arrival.wait()
+        return self.by_name[name] if self.is_fresh(name, session) else blank_column(name)
 
 
 def _predict(question: Question, top: int, quick: bool, reader: Reader) -> Iterator[dict[str, Any]]:

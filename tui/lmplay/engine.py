@@ -1,123 +1,26 @@
-"""Runs the models off the event loop. The newest question in each slot replaces the older ones."""
-
-from __future__ import annotations
+"""Puts questions to the models' lanes. The newest question in each slot replaces the older ones."""
 
 import asyncio
 import contextvars
-import gc
+import itertools
+import pickle
+import subprocess
+import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from queue import SimpleQueue
+from typing import IO, Any
 
-from cachetools import LRUCache, cached
+import cloudpickle
 
 from lmcore import store
-from lmcore.errors import LmError, explain
+from lmcore.card import Card
+from lmcore.errors import LmError
 from lmcore.guests import is_guest
 from lmcore.models.registry import family_of
-
-if TYPE_CHECKING:
-    from lmcore.analysis.reader import Reader
-    from lmcore.card import Card
-
-LOADED_MODELS = 16
-
-
-@dataclass(frozen=True)
-class Failure:
-    message: str
-
-
-@dataclass
-class Job:
-    model: str
-    work: Callable[[Reader], Iterable[Any]]  # each thing it yields is passed on at once
-    on_answer: Callable[[Any], None]
-    urgent: bool
-    # Textual finds the running app in a context variable, so the callback needs the asker's.
-    context: contextvars.Context = field(default_factory=contextvars.copy_context)
-    answers: Iterator[Any] | None = None
-    timer: asyncio.TimerHandle | None = None
-    dropped: bool = False  # or done
-
-
-class Lane:
-    """One thread and its queue. Long jobs yield often, so that urgent ones can cut in."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        self.jobs: dict[Hashable, Job] = {}
-        self.changed = threading.Condition()
-        self.readers: LRUCache[tuple[str, str], Reader] = LRUCache(LOADED_MODELS)
-        self.closed = False
-        self.thread = threading.Thread(target=self.run, daemon=True)
-        self.thread.start()
-
-    def put(self, slot: Hashable, job: Job) -> None:
-        with self.changed:
-            self.jobs[slot] = job  # it keeps its place in the queue, so no slot is starved
-            self.changed.notify()
-
-    def run(self) -> None:
-        while True:
-            with self.changed:
-                self.changed.wait_for(lambda: self.jobs or self.closed)
-                if self.closed:
-                    return
-                slot = min(self.jobs, key=lambda slot: not self.jobs[slot].urgent)
-                job = self.jobs[slot]
-            unfinished = not job.dropped and self.advance(job)
-            job.dropped |= not unfinished
-            with self.changed:
-                newest = self.jobs.pop(slot)
-                if unfinished or newest is not job:
-                    if newest is job and job.urgent:  # go straight on with it
-                        self.jobs = {slot: job} | self.jobs
-                    else:
-                        self.jobs[slot] = newest
-
-    def advance(self, job: Job) -> bool:
-        from lmcore.analysis.reader import Unwanted, unwanted
-
-        # An urgent job always finishes, so that columns keep moving while a key is held down.
-        unwanted.set(lambda: job.dropped and not job.urgent)
-        try:
-            job.answers = job.answers or iter(job.work(self.reader(job.model)))
-            answer = next(job.answers)
-        except (StopIteration, Unwanted):
-            return False
-        except Exception as error:  # one bad model must not take the others with it
-            answer = Failure(explain(error))
-        if not self.closed:
-            self.loop.call_soon_threadsafe(job.on_answer, answer, context=job.context)
-        return not isinstance(answer, Failure)
-
-    def reader(self, name: str) -> Reader:
-        from lmcore.analysis.reader import Reader
-
-        version = name, card_of(name).weights_file
-        if version not in self.readers:
-            if family_of(card_of(name).family).neural:
-                _prepare_torch()
-            self.readers[version] = Reader(store.load(name, download=False))
-        return self.readers[version]
-
-
-@cached({}, condition=threading.Condition())
-def _prepare_torch() -> None:
-    gc.disable()  # torch makes very many objects, and a collection would stall the screen
-    try:
-        import torch
-
-        from lmcore.memory import keep_freed_memory
-
-        keep_freed_memory()
-        torch.set_num_threads(1)  # our matrices are too small to gain from more
-    finally:
-        gc.freeze()
-        gc.enable()
-
+from lmplay.lane import Failure, Work
 
 _cards: dict[str, Card] = {}
 
@@ -133,49 +36,150 @@ def forget_cards() -> None:
     _cards.clear()
 
 
+def lane_of(model: str) -> str:
+    """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which takes
+    as long as two dense models, works beside them."""
+    if is_guest(model):
+        return f"guest {model}"
+    family = family_of(card_of(model).family)
+    return "counts" if not family.neural else "sparse" if "experts" in family.settings else "dense"
+
+
+def open_lane(kind: str) -> tuple[IO[bytes], IO[bytes], Callable[[], object]]:
+    """Start a lane. Gives its two pipes, and what ends it."""
+    # -P: a student's own `random.py` in the current folder must not be imported.
+    command, pipe = [sys.executable, "-P", "-m", "lmplay.lane", kind], subprocess.PIPE
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    assert child.stdin and child.stdout
+    return child.stdin, child.stdout, lambda: (child.kill(), child.wait())  # type: ignore[func-returns-value]
+
+
+class Link:
+    """The app's end of a lane. Two threads wait on the pipes, so that the screen never does."""
+
+    def __init__(self, name: str, on_message: Callable[[Any], object]) -> None:
+        questions, answers, self.end = open_lane(name.split()[0])
+        self.outbox: SimpleQueue[Any] = SimpleQueue()
+
+        def write() -> None:
+            with suppress(OSError), questions:
+                for job in iter(self.outbox.get, None):
+                    questions.write(pickle.dumps(job))
+                    questions.flush()
+
+        def read() -> None:
+            with suppress(RuntimeError), answers:  # the event loop may have closed
+                with suppress(EOFError, pickle.UnpicklingError):
+                    while True:
+                        on_message(pickle.load(answers))
+                on_message(None)
+
+        for work in write, read:
+            threading.Thread(target=work, daemon=True).start()
+
+    def close(self) -> None:
+        self.outbox.put(None)
+        self.end()
+
+
+@dataclass
+class Question:
+    number: int
+    slot: Hashable
+    lane: str
+    on_answer: Callable[[Any], None]
+    timer: asyncio.TimerHandle | None = None
+    sent: bool = False
+    # Textual finds the running app in a context variable, so the callback needs the asker's.
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
+
+
 class Engine:
     def __init__(self) -> None:
-        self.lanes: dict[str, Lane] = {}
-        self.latest: dict[Hashable, Job] = {}
+        self.links: dict[str, Link] = {}
+        self.numbers = itertools.count()
+        self.latest: dict[Hashable, Question] = {}
+        self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
 
     def ask(
         self,
         slot: Hashable,
         model: str,
-        work: Callable[[Reader], Iterable[Any]],
+        work: Work,
         on_answer: Callable[[Any], None],
         urgent: bool = True,
         wait: float = 0.0,
     ) -> None:
-        """`on_answer` gets each thing that `work` yields, or a `Failure`, on the event loop."""
-        self.drop(slot)
+        """`on_answer` gets each thing that `work` yields, or a `Failure`, on the event loop.
+
+        An urgent question that is replaced while it runs still gets its answer.
+        """
         try:
-            # The N-gram has its own lane, so that it answers while torch is still loading.
-            lane = "neural" if family_of(card_of(model).family).neural else "counts"
-            lane = model if is_guest(model) else lane  # a guest is slow, and holds up nobody
+            lane, version = lane_of(model), card_of(model).weights_file
         except LmError as error:
+            self.drop(slot)
             on_answer(Failure(str(error)))
             return
-        if lane not in self.lanes:
-            self.lanes[lane] = Lane(asyncio.get_running_loop())
-        job = self.latest[slot] = Job(model, work, on_answer, urgent)
+        if not urgent:
+            self.drop(slot)
+        question = Question(next(self.numbers), slot, lane, on_answer)
+        self.latest[slot] = self.waiting[question.number] = question
+
+        def send() -> None:
+            job = question.number, hash(slot), (model, version), cloudpickle.dumps(work), urgent
+            self.link(lane).outbox.put(job)
+            question.sent = True
+
         if wait:
-            job.timer = asyncio.get_running_loop().call_later(wait, self.lanes[lane].put, slot, job)
+            question.timer = asyncio.get_running_loop().call_later(wait, send)
         else:
-            self.lanes[lane].put(slot, job)
+            send()
+
+    def link(self, lane: str) -> Link:
+        if lane not in self.links:
+            loop = asyncio.get_running_loop()
+            self.links[lane] = Link(
+                lane, lambda found: loop.call_soon_threadsafe(self.receive, lane, found)
+            )
+        return self.links[lane]
+
+    def receive(self, lane: str, message: tuple[int, tuple[Any, ...]] | None) -> None:
+        if message is None:  # the lane has died; the next question starts another
+            if link := self.links.pop(lane, None):
+                link.close()
+            for question in [q for q in self.latest.values() if q.lane == lane and q.sent]:
+                self.drop(question.slot)
+                question.context.run(question.on_answer, Failure("the model's process was killed"))
+        elif asked := self.waiting.get(message[0]):
+            if message[1]:
+                asked.context.run(asked.on_answer, message[1][0])
+            else:
+                self.forget(asked)
+
+    def forget(self, question: Question) -> None:
+        """It, and the older questions of its slot, which will never be answered now."""
+        for old in [q for q in self.waiting.values() if q.slot == question.slot]:
+            if old.number <= question.number:
+                del self.waiting[old.number]
+        if self.latest.get(question.slot) is question:
+            del self.latest[question.slot]
 
     def drop(self, slot: Hashable) -> None:
-        if job := self.latest.pop(slot, None):
-            job.dropped = True
-            if job.timer:
-                job.timer.cancel()
+        if question := self.latest.get(slot):
+            self.forget(question)
+            if question.timer:
+                question.timer.cancel()
+            if question.sent and question.lane in self.links:
+                self.links[question.lane].outbox.put(
+                    (question.number, hash(slot), ("", ""), None, True)
+                )
 
     @property
     def busy(self) -> bool:
-        return any(not job.dropped for job in self.latest.values())
+        return bool(self.latest)
 
     def close(self) -> None:
-        for lane in self.lanes.values():
-            with lane.changed:
-                lane.closed = True
-                lane.changed.notify()
+        for slot in list(self.latest):
+            self.drop(slot)
+        while self.links:
+            self.links.popitem()[1].close()

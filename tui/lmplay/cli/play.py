@@ -1,6 +1,5 @@
 """`lmplay`: open the playground."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from lmplay.cli.common import model_names, model_options, read_prompt
 @click.argument("text", default="")
 @model_options
 @click.option("--light", is_flag=True, help="Dark text on a light background, for a projector.")
-def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> None:
+def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> int:
     """Open the playground (the default), with a TEXT or at a saved FILE.lmplay."""
     from lmplay import findings
     from lmplay.session import MAX_COLUMNS, Session
@@ -33,7 +32,4 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> No
 
     app = Playground(session, dark=not light)
     app.run()
-    # A model thread may be deep in torch or its import, where a normal exit would wait or abort.
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(app.return_code or 0)
+    return app.return_code or 0

@@ -16,7 +16,19 @@ from lmplay.screens.page import Page
 from lmplay.session import MAX_PINS
 from lmplay.widgets.canvas import key
 from lmplay.widgets.column import Column, draw_column, draw_pin
-from lmplay.widgets.lines import Line, beside, cells, ending, left, pad, rule, spread, window, wrap
+from lmplay.widgets.lines import (
+    Line,
+    beside,
+    cells,
+    ending,
+    left,
+    pad,
+    restyle,
+    rule,
+    spread,
+    window,
+    wrap,
+)
 
 if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
@@ -96,9 +108,10 @@ class Compare(Page):
     def follow(self) -> None:
         self.columns.show(self.session.models)
         if self.main.painted and self.size.width:
-            for index in self.shown():
-                self.columns.ask(self.session.models[index], self.session, self.rows)
-        self.redraw()
+            rows = self.rows
+            for index in reversed(self.shown()):  # the slowest families stand last
+                self.columns.ask(self.session.models[index], self.session, rows)
+        self.columns.changed()
 
     def models_changed(self) -> None:
         self.columns.forget()
@@ -118,6 +131,9 @@ class Compare(Page):
             current = index == session.column
             chosen = self.row_in(column) if current and choosing else None
             block = draw_column(column, self.column_width, rows, longest, chosen, lit, current)
+            behind = self.columns.slow and not self.columns.is_fresh(session.models[index], session)
+            if column.prediction and behind:
+                block[1:] = [[("working…", "dim")], *(restyle(line, "faint") for line in block[2:])]
             block += [rule("pinned", self.column_width)] * bool(session.pins)
             for word in session.pins:
                 block += draw_pin(column, word, self.column_width)

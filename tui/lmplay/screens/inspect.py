@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit
-from lmcore.analysis.trace import trace
 from lmcore.errors import LmError
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
@@ -18,7 +17,7 @@ from lmplay.screens.page import Page
 from lmplay.session import Place
 from lmplay.views import current_view, views_of
 from lmplay.views.outcome import draw_outcome
-from lmplay.views.view import Scene
+from lmplay.views.view import Scene, recent_trace
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, pad, spread, wrap
 
@@ -69,7 +68,8 @@ class Inspect(Page):
         session, guess = self.session, self.session.place.guess
         edits = session.edits_of(session.model)
         need = partial(self.answers.need, session.model, edits)
-        found = need("trace", (session.text, guess), lambda r: [trace(r, session.text, guess)])
+        text = session.text
+        found = need("trace", (text, guess), lambda reader: [recent_trace(reader, text, guess)])
         family = blank_column(session.model).family
         return None if found is None else Scene(found, session.place, edits, family, need)
 
@@ -125,7 +125,7 @@ class Inspect(Page):
         with suppress(LmError):
             for _ in "trace", "view":
                 self.draw(max(44, self.size.width), max(12, self.size.height))
-                await self.answers.settled()
+                await self.answers.settled(patience=3.0)
             return self.scene()
         return None
 

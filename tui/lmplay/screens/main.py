@@ -94,6 +94,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_focus(self.prompt if self.session.page == "compare" else self.page)
+        self.engine.link("counts")  # it is ready by the time that the screen is
         self.call_after_refresh(self.call_after_refresh, self.begin)
 
     def begin(self) -> None:

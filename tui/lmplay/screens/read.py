@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from lmcore.analysis.judging import log_probabilities
 from lmcore.analysis.reader import Reader
@@ -69,12 +70,16 @@ class Read(Page):
         self.answers.forget()
 
     def results(self) -> dict[str, Any]:
-        """For each model: (surprisal, caveat, tokenizer), or an error, or None while it reads."""
+        """By model: (surprisal, caveat, tokenizer's checksum), an error, or None while it reads."""
         text, session, found = self.whole, self.session, dict[str, Any]()
 
         def work(reader: Reader) -> Iterator[Any]:
             result = surprisal(reader, text)
-            yield result, caveat(reader, result.score), reader.bundle.tokenizer
+            yield (
+                result,
+                caveat(reader, result.score),
+                crc32(b"\0".join(reader.bundle.tokenizer.pieces)),
+            )
 
         for index in window(len(session.models), session.column, MOST_MODELS):
             name = session.models[index]
@@ -132,7 +137,7 @@ class Read(Page):
             (" bits per byte  ", "dim"),
         ]
         if problem:
-            return [*line, (f"not comparable: it {problem}", "bad")]
+            return [*line, (f"not comparable: {problem}", "bad")]
         tokenizers = {other[2] for other in self.results().values() if isinstance(other, tuple)}
         if len(tokenizers) > 1:
             return [*line, (f"{plural(score.tokens, 'token')} of its own tokenizer", "dim")]

@@ -60,7 +60,9 @@ class Scoreboard(Sheet):
                 continue
             waiting = entry is None
             lines.append(
-                [*title, ("measuring…", "dim")] if entry is None else row(title, board_row(entry), "")
+                [*title, ("measuring…", "dim")]
+                if entry is None
+                else row(title, board_row(entry), "")
             )
             entries += [entry] if entry else []
         caveats = [

@@ -16,7 +16,7 @@ from lmcore.errors import LmError
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.continuation import Written, options, tokens_of, write_words
-from lmplay.engine import Failure
+from lmplay.lane import Failure
 from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, beside, pad, window, wrap
@@ -40,7 +40,7 @@ class Write(Page):
     about = (
         "Each model draws a token, reads it, and draws the next. Temperature flattens or sharpens "
         "the probabilities; top-k keeps the k likeliest tokens; top-p keeps the fewest that add up "
-        "to p. A stronger shade is a likelier word, and an underlined one had under 1%."
+        "to p. A stronger shade is a likelier word, and an underlined one had under 0.1%."
     )
     BINDINGS = [
         key("space", "run", "write", "Space", "Write, or stop"),
@@ -219,7 +219,7 @@ class Write(Page):
     async def action_branch(self) -> None:
         self.stop()
         self.next_options()
-        await self.answers.settled()
+        await self.answers.settled(patience=3.0)
         if found := self.next_options():
             await self.one_word([self.session.model], found[min(self.session.row, len(found) - 1)])
 

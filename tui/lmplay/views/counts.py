@@ -1,8 +1,7 @@
 """Counts: how an N-gram's probability is added up from its orders."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.interference import smoothings
@@ -10,6 +9,7 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
 from lmcore.models.ngram.explain import Term, explain
 from lmcore.models.ngram.model import Ngram
+from lmcore.models.shape import Smoothing
 from lmplay.plain import plural
 from lmplay.session import Place
 from lmplay.views.view import DOWN, LAYERS, WORKING, Scene, View, clamp, number, sentence, text_rows
@@ -18,15 +18,24 @@ from lmplay.widgets.lines import Line, ending, flow, left, restyle, right, rule
 HEADINGS = {"count": 9, "of": 11, "discount": 9, "back-off": 9, "reaches": 9, "adds": 9}
 
 
-def _terms(scene: Scene) -> tuple[list[Term], Ngram] | None:
-    trace, at = scene.trace, scene.at
+class Saved(NamedTuple):
+    """What the model's counts allow."""
 
-    def work(reader: Reader) -> Iterator[Any]:
-        assert isinstance(reader.model, Ngram)
-        history = trace.earlier[-6:] + trace.tokens[: at + 1]
-        yield explain(reader.model, history, trace.tokens[at + 1]), reader.bundle.model
+    order: int
+    smoothings: tuple[Smoothing, ...]  # its own first
+    pruned: bool
 
-    return scene.need("terms", (trace, at), work)
+
+def _explain(reader: Reader, trace: Trace, at: int) -> tuple[list[Term], Saved]:
+    model, saved = reader.model, reader.bundle.model
+    assert isinstance(model, Ngram) and isinstance(saved, Ngram)
+    terms = explain(model, trace.earlier[-6:] + trace.tokens[: at + 1], trace.tokens[at + 1])
+    ring = tuple(dict.fromkeys([saved.shape.smoothing, *smoothings(saved)]))
+    return terms, Saved(saved.shape.order, ring, saved.pruned)
+
+
+def _terms(scene: Scene) -> tuple[list[Term], Saved] | None:
+    return scene.need_here("terms", _explain)
 
 
 class Counts(View):
@@ -117,13 +126,13 @@ class Counts(View):
             return scene.moved(item=clamp(clamp(scene.place.item, orders) + DOWN[key], orders))
         saved = found[1] if found else None
         if key in LAYERS and saved:
-            order = 1 + clamp(shape.order - 1 + LAYERS[key], saved.shape.order)
+            order = 1 + clamp(shape.order - 1 + LAYERS[key], saved.order)
             if order == shape.order:
                 return None
             # Going back to the saved value takes the edit off.
-            return Edit("order", value=shape.order if order == saved.shape.order else order)
+            return Edit("order", value=shape.order if order == saved.order else order)
         if key == "s" and saved:
-            ring = [*dict.fromkeys([saved.shape.smoothing, *smoothings(saved)])]
+            ring = saved.smoothings
             following = ring[(ring.index(shape.smoothing) + 1) % len(ring)]
             return Edit(
                 "smoothing", smoothing=shape.smoothing if following == ring[0] else following

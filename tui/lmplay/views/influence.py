@@ -30,12 +30,9 @@ def _measured(scene: Scene) -> Any:
 
 
 def _gradients(scene: Scene) -> Any:
-    trace, at = scene.trace, scene.at
-    if not trace.has("embedding"):
+    if not scene.trace.has("embedding"):
         return None
-    return scene.need(
-        "gradient", (trace, at), lambda r: [gradient_by_distance(r, trace, at).tolist()]
-    )
+    return scene.need_here("gradient", lambda *where: gradient_by_distance(*where).tolist())
 
 
 class Influence(View):

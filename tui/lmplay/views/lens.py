@@ -11,8 +11,7 @@ from lmplay.widgets.lines import Line, bar, fit, left, right, window
 
 
 def _guesses(scene: Scene) -> Any:
-    trace, at = scene.trace, scene.at
-    return scene.need("lens", (trace, at), lambda reader: [lens(reader, trace, at)])
+    return scene.need_here("lens", lens)
 
 
 class Lens(View):

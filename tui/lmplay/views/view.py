@@ -1,19 +1,24 @@
 """What every view has, and the pieces that several draw."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.trace import Trace
+from lmcore.analysis.trace import Trace, trace
+from lmplay.lane import Work
 from lmplay.plain import token_label
 from lmplay.session import Place
 from lmplay.widgets.lines import Line, Span, flow_around
 
-Work = Callable[[Reader], Iterable[Any]]
+
+@lru_cache(maxsize=2)
+def recent_trace(reader: Reader, text: str, guess: str | None) -> Trace:
+    return trace(reader, text, guess)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,15 @@ class Scene:
     @property
     def layer(self) -> int:
         return min(self.place.layer, self.trace.shape.layers - 1)
+
+    def need_here(
+        self, name: str, work: Callable[[Reader, Trace, int], Any], also: Hashable = None
+    ) -> Any:
+        """The answer to a question about this token. The lane has the trace, so it is not sent."""
+        text, guess, at = self.trace.text, self.trace.guess, self.at
+        return self.need(
+            name, (text, guess, at, also), lambda r: [work(r, recent_trace(r, text, guess), at)]
+        )
 
     def site(self, name: str, layer: int | None = None) -> Any:
         return self.trace.sites[f"{self.layer if layer is None else layer}.{name}"]

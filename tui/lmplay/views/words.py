@@ -1,6 +1,5 @@
 """Words: a token's neighbours among the embeddings, and how context changes its vector."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from lmcore.analysis.reader import Reader
@@ -19,15 +18,15 @@ def _neighbours(scene: Scene) -> list[Neighbour] | None:
 
 def _likeness(scene: Scene) -> list[float] | None:
     """Empty if the other sentence does not have the token."""
-    mine, at, sentence = scene.trace, scene.at, scene.place.other
+    sentence = scene.place.other
 
-    def work(reader: Reader) -> Iterator[list[float]]:
+    def work(reader: Reader, mine: Trace, at: int) -> list[float]:
         other = trace(reader, sentence)
         words = [label.strip().casefold() for label in other.labels[:-1]]
         found = [n for n, word in enumerate(words) if word == mine.labels[at].strip().casefold()]
-        yield likeness(mine, at, other, found[-1]) if found else []
+        return likeness(mine, at, other, found[-1]) if found else []
 
-    return scene.need("likeness", (mine, at, sentence), work) if sentence else None
+    return scene.need_here("likeness", work, sentence) if sentence else None
 
 
 class Words(View):

@@ -17,13 +17,13 @@ class Option(NamedTuple):
 def draw_continuation(
     prompt: str, words: list[tuple[str, float]], family: str, width: int, height: int
 ) -> list[Line]:
-    """The newest lines. The likelier a word was, the stronger its shade; under 1% is underlined."""
+    """The newest lines. The likelier a word was, the stronger its shade; the rarest are underlined."""
     spans: list[Span] = [(word + " ", "dim") for word in prompt[-2 * width :].split(" ")[-4:]]
     spans[-1] = spans[-1][0][:-1], "dim"
     for text, probability in words:
         word = text.lstrip(" ")
         spans += [(" ", "")] * (word != text)
-        style = heat(family, probability**0.5) + " underline" * (probability < 0.01)
+        style = heat(family, probability**0.5) + " underline" * (probability < 0.001)
         spans += [(word[at : at + width], style) for at in range(0, len(word), max(1, width))]
     lines = [line[line[0] == (" ", "") :] for line, _ in flow(spans, width) if line]
     return lines[-height:] if height > 0 else []

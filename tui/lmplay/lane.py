@@ -1,0 +1,139 @@
+"""A lane: a child process that holds some models and answers the app's questions about them.
+
+Threads would not do: a model's many small operations and the drawing would queue for Python's one
+lock. The two sides exchange pickles over private pipes, and nothing from outside is ever unpickled.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING, Any
+
+from cachetools import LRUCache
+
+from lmcore.errors import explain
+
+if TYPE_CHECKING:
+    from lmcore.analysis.reader import Reader
+
+LOADED_MODELS = 12
+Work = Callable[["Reader"], Iterable[Any]]  # each thing that it yields is sent back at once
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+@dataclass
+class Job:
+    number: int
+    slot: int  # a newer job in the same slot replaces it
+    model: tuple[str, str]  # the name, and the version of its weights
+    work: bytes | None  # a pickled `Work`; None only drops the slot's job
+    urgent: bool
+    answers: Iterator[Any] | None = None
+
+
+class Lane:
+    def __init__(self, questions: IO[bytes], answers: IO[bytes]) -> None:
+        self.questions, self.answers = questions, answers
+        self.jobs: dict[int, Job] = {}  # by slot, in their turn
+        self.changed, self.closed = threading.Condition(), False
+        self.readers: LRUCache[tuple[str, str], Reader] = LRUCache(LOADED_MODELS)
+
+    def listen(self) -> None:
+        """Take in jobs until the app closes the pipe."""
+        threading.Thread(target=self.run, daemon=True).start()
+        while self.questions.peek(1):  # type: ignore[attr-defined]
+            job = Job(*pickle.load(self.questions))
+            with self.changed:
+                self.jobs[job.slot] = job  # it keeps its slot's turn, so no slot is starved
+                self.changed.notify()
+        with self.changed:
+            self.closed = True
+            self.changed.notify()
+
+    def run(self) -> None:
+        """Long jobs yield often and take turns, so that urgent ones can cut in."""
+        while True:
+            with self.changed:
+                self.changed.wait_for(lambda: self.jobs or self.closed)
+                if self.closed:
+                    self.answers.close()
+                    return
+                job = min(self.jobs.values(), key=lambda job: not job.urgent)
+            unfinished = self.advance(job)
+            with self.changed:
+                newest = self.jobs.pop(job.slot)
+                if newest is job and unfinished and job.urgent:
+                    self.jobs = {job.slot: job} | self.jobs
+                elif newest is not job or unfinished:
+                    self.jobs[job.slot] = newest
+
+    def advance(self, job: Job) -> bool:
+        from lmcore.analysis.reader import Unwanted, unwanted
+
+        if job.work is None:
+            return False
+        # An urgent job always finishes, so that columns keep moving while a key is held down.
+        unwanted.set(lambda: not job.urgent and self.jobs[job.slot] is not job)
+        try:
+            job.answers = job.answers or iter(pickle.loads(job.work)(self.reader(job.model)))
+            self.send(job, next(job.answers))
+            return True
+        except (StopIteration, Unwanted):
+            pass
+        except Exception as error:  # one bad model must not take the others with it
+            self.send(job, Failure(explain(error)))
+        self.send(job)
+        return False
+
+    def send(self, job: Job, *answer: Any) -> None:
+        """With no answer, it says that the job is done."""
+        self.answers.write(pickle.dumps((job.number, answer), pickle.HIGHEST_PROTOCOL))
+        self.answers.flush()
+
+    def reader(self, model: tuple[str, str]) -> Reader:
+        from lmcore import store
+        from lmcore.analysis.reader import Reader
+
+        if model not in self.readers:
+            self.readers[model] = Reader(store.load(model[0], download=False))
+        return self.readers[model]
+
+
+def main() -> None:
+    # Our matrices are too small to gain from more threads, and the lanes already share the cores.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if sys.argv[1] != "guest":
+        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    if hasattr(os, "nice"):
+        os.nice(2 if sys.argv[1] == "counts" else 4)  # the echo of a key comes first
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
+    gc.disable()  # torch makes very many objects, and looking through them would delay a key
+    import lmcore.analysis.candidates  # noqa: F401
+    from lmcore.memory import keep_freed_memory
+
+    if sys.argv[1] != "counts":
+        import torch  # noqa: F401
+    gc.freeze()
+    gc.enable()
+    keep_freed_memory()
+    try:
+        Lane(sys.stdin.buffer, answers).listen()
+    finally:
+        os._exit(0)  # without waiting for a long job
+
+
+if __name__ == "__main__":
+    from lmplay import lane  # so that what it pickles is named `lmplay.lane`, not `__main__`
+
+    lane.main()
