@@ -74,6 +74,16 @@ class Card(Struct, frozen=True, kw_only=True):
     def sees_the_answer(self) -> bool:
         return not self.shape.causal
 
+    def caveat(self, unknown: int | None = None) -> str:
+        """Why a score cannot be set beside others', given how many of its tokens were `<unk>`.
+
+        Without that, it is about the card's own held-out score.
+        """
+        if unknown is None:
+            unknown = self.history.score.unknown if self.history.score else 0
+        hides = f"hides {unknown:,} token{'s' * (unknown > 1)} behind <unk>" if unknown else ""
+        return "sees the answer" if self.sees_the_answer else hides
+
 
 class _Version(msgspec.Struct):
     format: int

@@ -10,10 +10,15 @@ _PACKAGE = Path(__file__).parent
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
 
 
+def user_path(typed: str | Path) -> Path:
+    """A path as a person typed it. `Path.expanduser` would raise for `~nobody`."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
 def home() -> Path:
     """The folder for a person's own models and runs."""
     chosen = os.environ.get("LMPLAY_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("lmplay", False)
+    return user_path(chosen) if chosen else platformdirs.user_data_path("lmplay", False)
 
 
 def write_atomically(path: Path, data: bytes) -> None:

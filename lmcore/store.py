@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from lmcore import guests
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError
-from lmcore.files import ASSETS, home
+from lmcore.files import ASSETS, home, user_path
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 
 if TYPE_CHECKING:
@@ -98,8 +98,8 @@ def find(name: str, download: bool = True) -> Path:
             return folder
     if can_resume(name):
         raise LmError(f"{name} was cut off before it finished: lmplay train --resume {name}")
-    if len(name) < 255 and (Path(name).expanduser() / CARD).exists():
-        return Path(name).expanduser()
+    if len(name) < 255 and (user_path(name) / CARD).exists():
+        return user_path(name)
     close = difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
     hint = f"did you mean {close[0]}?" if close else "`lmplay models` lists them"
     raise LmError(f"no model is named {name}; {hint}")

@@ -104,5 +104,5 @@ def _recount(model: Ngram, edits: tuple[Edit, ...]) -> Ngram:
         elif edit.kind == "smoothing" and edit.smoothing in smoothings(model):
             shape = replace(shape, smoothing=edit.smoothing)
         else:
-            raise LmError(f"this model's counts do not allow {edit}")
+            raise LmError(f"this N-gram cannot have {edit}")
     return Ngram(shape, model.tables[: shape.order])

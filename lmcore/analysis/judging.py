@@ -1,12 +1,12 @@
 """Tests with a right answer: pairs of sentences, and a task's questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score_in_chunks
-from lmcore.text.tokenizer import END, START
+from lmcore.text.tokenizer import END, START, UNKNOWN
 
 
 def log_probabilities(reader: Reader, sentences: Sequence[str]) -> list[float]:
@@ -18,6 +18,10 @@ def log_probabilities(reader: Reader, sentences: Sequence[str]) -> list[float]:
     scores = np.concatenate([[], *(found for _, found in score_in_chunks(reader, runs))])
     owners = np.repeat(np.arange(len(runs)), [len(run) - 1 for run in runs])
     return np.bincount(owners, scores, len(runs)).tolist()
+
+
+def unknown_tokens(reader: Reader, sentences: Iterable[str]) -> int:
+    return sum(reader.bundle.tokenizer.encode(sentence).count(UNKNOWN) for sentence in sentences)
 
 
 def pair_accuracy(reader: Reader, pairs: Sequence[tuple[str, str]]) -> float:

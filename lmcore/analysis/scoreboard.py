@@ -9,7 +9,6 @@ from lmcore import store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score
-from lmcore.card import Score
 from lmcore.text.builtin import BUILTINS, PREFIX
 
 
@@ -26,14 +25,6 @@ class Entry:
     held_out_text: str  # equal for models that were scored on the same
     stories: float | None  # bits per byte on the built-in stories
     caveat: str  # why the figures cannot be set beside others
-
-
-def caveat(reader: Reader, found: Score) -> str:
-    if reader.bundle.card.sees_the_answer:
-        return "sees the answer"
-    if found.unknown:
-        return f"hides {found.unknown:,} token{'s' * (found.unknown > 1)} behind <unk>"
-    return ""
 
 
 def measure(reader: Reader, language: str) -> Entry:
@@ -62,7 +53,7 @@ def measure(reader: Reader, language: str) -> Entry:
         held_out=history.score.bits_per_byte if history.score else None,
         held_out_text=history.text_digest,
         stories=found.bits_per_byte,
-        caveat="was trained on the stories" if read_them else caveat(fresh, found),
+        caveat="was trained on the stories" if read_them else bundle.card.caveat(found.unknown),
     )
 
 

@@ -23,6 +23,7 @@ class Tally:
     """Running totals, which end as a `Score`."""
 
     tokenizer: Tokenizer
+    stranger: str = ""  # the first unknown word or character, to be blamed by name
     tokens: int = 0
     unknown: int = 0
     nats: float = 0.0
@@ -38,6 +39,7 @@ class Tally:
             *before, word = self.tokenizer.labels(
                 packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist()
             )
+            word = self.stranger or word if packed[zeros[0]] == UNKNOWN else word
             self.impossible = f"“{word.strip() or word}” after “{''.join(before).strip()}”"
 
     def score(self, text_bytes: int) -> Score:
@@ -62,6 +64,7 @@ def score(
             yield [START]
             for at, piece in _slices(text, first, end, bundle.tokenizer):
                 size += len(piece.encode())
+                tally.stranger = tally.stranger or bundle.tokenizer.first_unknown(piece)
                 yield bundle.tokenizer.encode(piece)
                 on_progress(at / len(text))
             if bundle.card.cut != "stream":

@@ -120,6 +120,9 @@ def _usually_spelled(reader: Reader, text: str, candidates: Sequence[Candidate])
         if not path:  # it would change tokens before the tail
             found.append(word_probability(reader, text, candidate.word, candidate.typed)[0])
             continue
+        if UNKNOWN in path:  # it cannot be spelled
+            found.append(0.0)
+            continue
         chances = [float(after[path[:n]][token]) for n, token in enumerate(path)]
         if unfinished_word(candidate.adds):
             chances.append(float(after[path] @ spelling.boundary))

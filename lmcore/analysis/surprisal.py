@@ -40,7 +40,12 @@ def surprisal(reader: Reader, text: str) -> Surprisal:
         runs.append([START, *tokens, *closing])
         ends += [first + at for at in _token_ends(tokenizer, tokens, text[first:end])]
         ends += [end + 0.5] * len(closing)
-    tally, scores = Tally(tokenizer), []
+    tally, scores = (
+        Tally(
+            tokenizer, tokenizer.first_unknown(text if cut == "stream" else text.replace("\n", " "))
+        ),
+        [],
+    )
     for packed, found in score_in_chunks(reader, runs):
         tally.add(packed, found)
         scores.append(found)

@@ -46,7 +46,7 @@ class Trace:
         return max(0, sum(bytes_left >= to_end for bytes_left in self.to_end) - 1)
 
     def guess_after(self, at: int) -> tuple[str, str]:
-        """The text up to a token, and the word that it goes on to."""
+        """The text up to a token, and the word that it goes on to: "" if that is not all there."""
         decode, whole = self.tokenizer.decode, self.earlier + self.tokens
         cut = len(self.earlier) + at + 1
         before = decode(whole[:cut]).rstrip("\ufffd")  # a token may end inside a character
@@ -54,8 +54,10 @@ class Trace:
         if self.tokenizer.kind == "word":
             return before.lstrip() + " ", self.labels[at + 1].strip()
         found = read_word(unfinished_word(before), rest[:200].encode(), True)
+        if self.guess is None and at == len(self) - 1 and self.tokens[-1] != END:
+            return before, ""  # the top token may be a space, or the start of a word
         if not found or not found.guess.word:
-            return before, SPECIALS[END]
+            return before, SPECIALS[END] if self.tokens[-1] == END else ""
         # Up to where the word begins, so that taking out other words leaves its start alone.
         return (before + found.adds).removesuffix(found.guess.word), found.guess.word
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lmcore.card import Card
 from lmcore.errors import LmError, explain
+from lmcore.files import user_path
 from lmcore.models.shape import Shape
 
 PREFIX = "hf:"
@@ -34,8 +35,8 @@ def fetch(name: str, download: bool = True) -> Path:
     if not find_spec("transformers"):
         raise LmError(f'{name} needs the hf extra: run pip install ".[hf]" in lmplay\'s folder')
     source = name.removeprefix(PREFIX)
-    if Path(source).expanduser().is_dir():
-        return Path(source).expanduser()
+    if user_path(source).is_dir():
+        return user_path(source)
     from huggingface_hub import snapshot_download
 
     for offline in [True, False] if download else [True]:

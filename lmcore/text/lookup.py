@@ -34,6 +34,9 @@ class LookupTokenizer(Tokenizer):
     def encode(self, text: str) -> list[int]:
         return list(map(self.ids.get, self.split(text), repeat(UNKNOWN)))
 
+    def first_unknown(self, text: str) -> str:
+        return next((unit for unit in self.split(text) if unit not in self.ids), "")
+
     def to_bytes(self) -> bytes:
         return json.dumps(self.units, ensure_ascii=False).encode()
 

@@ -60,6 +60,10 @@ class Tokenizer(Vocabulary, ABC):
     def to_bytes(self) -> bytes:
         """The contents of the tokenizer's file, which the constructor takes."""
 
+    def first_unknown(self, text: str) -> str:
+        """The first thing in the text that becomes `<unk>`, if anything can."""
+        return ""
+
     def encode_all(self, texts: list[str]) -> list[list[int]]:
         return [self.encode(text) for text in texts]
 

@@ -36,6 +36,7 @@ class Facts(Struct, frozen=True):
     valid_sizes: dict[str, tuple[int, int]]  # for each held-out source, its tokens and bytes
     examples: list[tuple[str, str]]  # a task's held-out questions and answers
     digest: str
+    stranger: str  # the first word or character of the held-out text that is unknown
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
         {title: (len(valid_tokens[title]), count_bytes(p, cut)) for title, p in valid.items()},
         [question_and_answer(line) for line in held[:200]] if is_task and cut == "lines" else [],
         hashlib.sha256(tokenizer.to_bytes() + packed.tobytes()).hexdigest()[:12],
+        next(filter(None, map(tokenizer.first_unknown, held)), ""),
     )
     return Corpus(tokenizer, train, len(first), packed, facts)
 

@@ -143,6 +143,7 @@ class Run:
             yield from self.finish(False, [problem])
             raise LmError(f"{problem}; kept the model from step {self.progress.best.step}")
         checkpoint.remove(self.folder)
+        store.discard(self.folder / "snapshots")
         raise LmError(f"{problem}; try a lower learning rate")
 
     def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:

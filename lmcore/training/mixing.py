@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from random import Random
 
 from lmcore.errors import LmError
+from lmcore.files import user_path
 from lmcore.limits import MAX_BYTES
 from lmcore.text.builtin import builtin_at
 from lmcore.text.parts import Cut, cut_into_parts
@@ -23,7 +23,7 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
     if builtin := builtin_at(source.path):
         contents = [builtin.load()]
     elif source.path:
-        texts, skipped = read_path(Path(source.path).expanduser(), encoding)
+        texts, skipped = read_path(user_path(source.path), encoding)
         contents = [text.content for text in texts]
         detail = ", " + " and ".join(sorted({text.encoding for text in texts}))
         detail += f", {len(texts)} files" if len(texts) > 1 else ""

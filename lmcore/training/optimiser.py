@@ -43,7 +43,8 @@ class Optimiser:
         self.alike: dict[torch.Size, list[Tensor]] = defaultdict(list)  # Muon's, by shape
         self.rest: dict[str, Tensor] = {}
         for name, weight in self.weights.items():
-            hidden = weight.ndim == 2 and "embedding" not in name and "router" not in name
+            # Routers count as hidden: at the embeddings' rate their softmax soon saturates.
+            hidden = weight.ndim == 2 and "embedding" not in name
             if kind == "muon" and hidden:
                 self.alike[weight.shape].append(weight)
             else:

@@ -8,7 +8,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lmcore.card import Bits
+from lmcore.checking import checked
 from lmcore.errors import LmError
+from lmcore.files import user_path
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
@@ -30,6 +32,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "feed_forward": 256,
     }
 }
+
+
+_TUNES = {"add_k": "add-k", "interpolation": "interpolated"}  # each belongs to one smoothing
 
 
 class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -86,7 +91,9 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
     @property
     def settings(self) -> dict[str, Any]:
-        return PRESETS.get(self.preset or "", {}) | self.shape
+        tuned = [smoothing for name, smoothing in _TUNES.items() if name in self.shape]
+        implied = {"smoothing": tuned[0]} if tuned else {}
+        return PRESETS.get(self.preset or "", {}) | implied | self.shape
 
     def for_card(self) -> dict[str, Any]:
         """The recipe without the person's text or folders."""
@@ -103,7 +110,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
 def make_recipe(values: dict[str, Any]) -> Recipe:
     """A recipe from plain values, such as a file's or a form's, with every limit checked."""
-    recipe = _convert(values, Recipe)
+    recipe = checked(values, Recipe)
     family_named(recipe.family)
     if not recipe.sources:
         raise LmError("there is no text to train on")
@@ -118,7 +125,7 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
 
 
 def make_shape(values: dict[str, Any]) -> Shape:
-    return _convert(values, Shape)
+    return checked(values, Shape)
 
 
 def check_settings(recipe: Recipe) -> None:
@@ -127,17 +134,12 @@ def check_settings(recipe: Recipe) -> None:
     stray = [setting for setting in recipe.settings if setting not in family.settings]
     others = ["prune"] if family.neural else ["learning_rate", "batch", "weight_decay"]
     stray += [setting for setting in others if getattr(recipe, setting)]
+    stray += ["optimiser"] * (not family.neural and recipe.optimiser != "muon")
+    for name in recipe.shape.keys() & _TUNES.keys():
+        if not stray and recipe.settings["smoothing"] != _TUNES[name]:
+            raise LmError(f"{name.replace('_', '-')} is a setting of {_TUNES[name]} smoothing only")
     if stray:
         raise LmError(f"the {family.title} has no setting {stray[0].replace('_', '-')}")
-
-
-def _convert(values: dict[str, Any], kind: type[Any]) -> Any:
-    try:
-        return msgspec.convert(values, kind, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        problem = problem.replace("`float`", "a number").replace("`int`", "a whole number")
-        raise LmError(f"{place.rstrip('`') or 'recipe'}: {problem}") from None
 
 
 def merge(*layers: dict[str, Any]) -> dict[str, Any]:
@@ -156,10 +158,10 @@ def read_recipe(file: Path, text_folder: Path | None = None) -> dict[str, Any]:
     """A TOML file's values. Its paths start from `text_folder`, or else from its own folder."""
     try:
         values = tomllib.loads(read_file(file).content)
-        _convert({"name": "any"} | values, Recipe)
+        checked({"name": "any"} | values, Recipe)
     except (tomllib.TOMLDecodeError, LmError) as error:
         raise LmError(f"recipe {file.name}: {error}") from None
     for source in values.get("sources", []) + values.get("valid", []):
         if source.get("path", "-") != "-" and not builtin_at(source["path"]):
-            source["path"] = str((text_folder or file.parent) / Path(source["path"]).expanduser())
+            source["path"] = str((text_folder or file.parent) / user_path(source["path"]))
     return values

@@ -71,7 +71,11 @@ def finish(
     notes = corpus.facts.notes + history.notes + [SEES_THE_ANSWER] * made.card.sees_the_answer
     score, source_scores = None, {}
     if len(corpus.valid):
-        parts, whole, sizes = corpus.valid, Tally(corpus.tokenizer), corpus.facts.valid_sizes
+        parts, whole, sizes = (
+            corpus.valid,
+            Tally(corpus.tokenizer, corpus.facts.stranger),
+            corpus.facts.valid_sizes,
+        )
         for title, (tokens, size) in sizes.items():
             part, parts, source = parts[:tokens], parts[tokens:], Tally(corpus.tokenizer)
             scores = model.score(part)

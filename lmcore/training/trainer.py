@@ -14,6 +14,7 @@ from lmcore.training.checkpoint import Checkpoint, Progress
 from lmcore.training.corpus import Corpus, prepare
 from lmcore.training.counting import run_counting
 from lmcore.training.events import Control, Event, Stage, Stepped
+from lmcore.training.plan import Plan
 from lmcore.training.recipe import Recipe, check_settings
 
 
@@ -28,7 +29,8 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
         yield Stage(name=recipe.name, doing="reading the text")
         base = store.load(recipe.base) if recipe.base else None
         corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
-        yield from _run(recipe, corpus, control or Control(), base)
+        yield Stage(name=recipe.name, doing="planning the run")
+        yield from _run(recipe, corpus, _plan(recipe, corpus, base), control or Control(), base)
 
 
 def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
@@ -53,7 +55,10 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
             claims.enter_context(_claim(entrant))
         yield Stage(name=recipe.name, doing="reading the text")
         corpus, control = prepare(recipe, neural=True), control or Control()
-        progress = {_run(entrant, corpus, control): 0.0 for entrant in recipes}
+        yield Stage(name=recipe.name, doing="planning the runs")
+        progress = {
+            _run(entrant, corpus, _plan(entrant, corpus), control): 0.0 for entrant in recipes
+        }
         while progress:
             behind = min(progress, key=progress.__getitem__)
             if (event := next(behind, None)) is None:
@@ -87,20 +92,27 @@ def _claim(recipe: Recipe) -> Iterator[None]:
                 store.discard(folder)
 
 
+def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | None:
+    """The last place where a setting can be refused. The N-gram needs no plan."""
+    if not FAMILIES[recipe.family].neural:
+        return None
+    # torch takes a second or two to import, so bad input is refused before this.
+    from lmcore.training.calibration import calibrated_plan
+
+    return calibrated_plan(recipe, corpus, base.card.shape if base else None)
+
+
 def _run(
-    recipe: Recipe, corpus: Corpus, control: Control, base: Bundle | None = None
+    recipe: Recipe, corpus: Corpus, plan: Plan | None, control: Control, base: Bundle | None = None
 ) -> Iterator[Event]:
     folder = store.own_folder(recipe.name)
     # A model that is being overwritten stays until the new one is saved; its leftovers go now.
     checkpoint.remove(folder)
     store.discard(folder / "snapshots")
-    if not FAMILIES[recipe.family].neural:
+    if plan is None:
         yield from run_counting(recipe, corpus)
         return
-    yield Stage(name=recipe.name, doing="timing this machine")
-    # torch takes a second or two to import, so bad input is refused before this.
-    from lmcore.training import calibration, loop
+    from lmcore.training.loop import Run
 
-    plan = calibration.calibrated_plan(recipe, corpus, base.card.shape if base else None)
     tensors = {"model": base.model.tensors()} if base else {}
-    yield from loop.Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)
+    yield from Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)

@@ -132,6 +132,15 @@ def test_inspect_gives_the_screens_values(lmplay):
         ("train builtin:copying --name ../a", "cannot be a name"),
         ("train --resume a", "no checkpoint"),
         ("export en/lstm", "only an N-gram"),
+        ("predcit a", "did you mean predict"),
+        ("predict a --model ~nobody/a", "no model is named"),
+        ("train ~nobody/a --name a", "cannot read"),
+        ("train --resume a --seed 0", "takes no others"),
+        (
+            "train builtin:copying --name a --family ngram --add-k 1 --smoothing mle",
+            "add-k smoothing only",
+        ),
+        ("inspect a --model en/ngram --view router", "has the router view"),
         ("hello", "needs a terminal"),
         ("gone.lmplay", "cannot read gone.lmplay"),
     ],
@@ -206,7 +215,7 @@ def test_score_and_pairs_by_hand(lmplay):
     (found,) = json.loads(lmplay("score", "one.txt", "--model", "sam", "--json"))["models"]
     assert (found["tokens"], found["perplexity"]) == (4, pytest.approx(9**0.25))
     assert found["bits_per_byte"] == pytest.approx(math.log2(9) / 9)
-    assert "no chance for “<unk>” after “<s> I am”" in lmplay(
+    assert "no chance for “Sam,Sam” after “<s> I am”" in lmplay(
         "score", "pairs.csv", "--model", "sam"
     )
     (found,) = json.loads(lmplay("pairs", "pairs.csv", "--model", "sam", "--json"))["models"]
@@ -259,3 +268,15 @@ def test_the_shell_completes_model_names():
         [sys.executable, "-m", "lmplay"], env=os.environ | words, capture_output=True, text=True
     )
     assert found.stdout.split() == ["plain,en/lstm"]
+
+
+def test_scores_that_cannot_be_compared_say_so(lmplay):
+    Path("pairs.csv").write_text("the fox ran,the qux ran\n")
+    lmplay("train", "builtin:stories-en", "--name", "a", "--family", "ngram", "--tokenizer", "word")
+    assert "behind <unk>" in lmplay("models").splitlines()[-1]
+    assert "hides 1 token" in lmplay("pairs", "pairs.csv", "--model", "a")
+
+
+def test_add_k_alone_means_add_k_smoothing(lmplay):
+    lmplay("train", "builtin:stories-en", "--name", "a", "--family", "ngram", "--add-k", "0.5")
+    assert store.card_of("a").shape.smoothing == "add-k"

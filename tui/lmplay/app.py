@@ -38,6 +38,10 @@ class Playground(App[None]):
         # Typing is handled here instead, and every binding has priority: all happens in order.
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
+            if isinstance(event, events.Key) and event.key.startswith("alt+") and event.character:
+                # Over a slow link Esc and the key after it arrive together, and look like Alt.
+                await self.on_event(events.Key("escape", None))
+                event = events.Key(event.key.removeprefix("alt+"), event.character)
             quits = isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+q")
             if isinstance(self.screen, Dialog) and not quits:
                 await self.screen.take(event)

@@ -40,7 +40,7 @@ class Attention(nn.Module):
         super().__init__()
         if shape.width % (2 * shape.heads):
             raise LmError(
-                f"width {shape.width} must be a multiple of twice the {shape.heads} heads"
+                f"width {shape.width} must be a multiple of {2 * shape.heads}, twice the heads"
             )
         self.heads = shape.heads
         self.scale = (shape.width // shape.heads) ** -0.5 if shape.scale else 1.0

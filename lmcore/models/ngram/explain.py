@@ -61,7 +61,7 @@ def explain(model: Ngram, history: Path, token: int) -> list[Term]:
                 backoff=float(leftover(own.sum())),
                 count=int(count),
                 total=int(total),
-                discount=round(float(count - share * total), 9),
+                discount=abs(round(float(count - share * total), 9)),
                 continuation=kind == CONTINUATION and START not in context,
                 occurrences=int(table.counts[RAW, rows][here].sum()),
                 followers=tuple(zip(tokens[common].tolist(), counts[common].tolist(), strict=True)),

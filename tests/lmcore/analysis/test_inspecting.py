@@ -272,3 +272,10 @@ def test_unit_steadiness_is_the_correlation_with_the_next_token():
         assert steadiness == pytest.approx(
             np.corrcoef(cells[1:, unit], cells[:-1, unit])[0, 1], abs=0.01
         )
+
+
+def test_the_end_of_the_text_has_influences_too():
+    reader, text = Reader(store.load("en/transformer")), "They lived happily ever after."
+    found = trace(reader, text, "")
+    assert found.guess_after(found.guess_at) == (text, "</s>")
+    assert next(influences(reader, text, "</s>")).nats > 1  # the full stop

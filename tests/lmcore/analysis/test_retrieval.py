@@ -5,6 +5,7 @@ import pytest
 from lmcore import api, store
 from lmcore.analysis.retrieval import chance_with, split_passages
 from lmcore.errors import LmError
+from tests.helpers import make
 
 GUIDE = """The Velmari live on the island of Quorn. Their capital is Tessaly, a town built on stilts.
 
@@ -82,3 +83,13 @@ def test_passages_are_short_and_lose_nothing(text):
 def test_a_useless_document_is_refused(text, cause):
     with pytest.raises(LmError, match=cause):
         api.Document(text)
+
+
+@pytest.mark.parametrize("kind", ["bpe", "char", "word"])
+def test_a_mixture_sums_to_at_most_one_whatever_the_passages_lack(kind):
+    model = api.Reader(make("ngram", kind=kind))
+    found = api.next_words_with(
+        model, "the fox said ", ("the fox said zip",), 0.5, top=30
+    ).candidates
+    assert found[0].word == "zip"
+    assert sum(c.probability for c in found) <= 1

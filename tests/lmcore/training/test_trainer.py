@@ -253,3 +253,16 @@ def test_the_worker_steps_on_command_and_checkpoints_when_its_parent_goes():
     assert worker.wait(30) == 0
     worker.stdout.close()
     assert trainer.checkpoint.load(store.own_folder("mine")).progress.step == 2
+
+
+def test_a_refused_setting_leaves_everything_as_it_was():
+    run(control=Control(stop_at=4), snapshots=True)
+    with pytest.raises(LmError, match="over the limit"):
+        run(overwrite=True, shape={"width": 2048, "layers": 24})
+    with pytest.raises(LmError, match="multiple of"):
+        list(trainer.race(recipe(name="r", shape={"width": 7})))
+    assert (store.own_names(), store.can_resume("mine"), store.snapshot_steps("mine")[-1]) == (
+        ["mine"],
+        True,
+        4,
+    )

@@ -1,5 +1,6 @@
 """The `lmplay` command. A subcommand imports what it needs when it runs, so help is instant."""
 
+import difflib
 import os
 import sys
 
@@ -21,6 +22,15 @@ class PlayByDefault(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = args and (args[0] in self.commands or args[0] in ("-h", "--help", "--version"))
+        if (
+            not named
+            and len(args) > 1
+            and not args[1].startswith("-")
+            and not args[0].startswith("-")
+        ):
+            close = difflib.get_close_matches(args[0], self.commands, n=1)
+            hint = f"did you mean {close[0]}?" if close else "put a text of several words in quotes"
+            raise click.UsageError(f"there is no command {args[0]}; {hint}")
         return super().parse_args(ctx, args if named or ctx.resilient_parsing else ["play", *args])
 
 

@@ -62,6 +62,10 @@ def read_prompt(text: str) -> str:
     return text.encode(errors="replace").decode()  # arguments can hold bytes that are not text
 
 
+def warn_of_no_chance(name: str) -> None:
+    click.echo(visible(f"{name} never saw this context, so no word has a chance"), err=True)
+
+
 def print_json(value: Any) -> None:
     import msgspec
 

@@ -7,9 +7,15 @@ from itertools import islice
 
 import click
 
-from lmcore.errors import LmError
 from lmcore.limits import MAX_WRITTEN
-from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
+from lmplay.cli.common import (
+    json_option,
+    model_names,
+    model_options,
+    print_json,
+    read_prompt,
+    warn_of_no_chance,
+)
 from lmplay.plain import visible
 
 
@@ -33,15 +39,11 @@ def generate(
     **settings: float,
 ) -> None:
     """Continue TEXT with each model."""
-    import msgspec
-
     from lmcore import api
     from lmcore.analysis.sampling import draw, spell
+    from lmcore.checking import checked
 
-    try:
-        sampling = msgspec.convert(settings, api.Sampling)
-    except msgspec.ValidationError as error:
-        raise LmError(str(error)) from None
+    sampling = checked(settings, api.Sampling)
     text, found = read_prompt(text), []
     chosen = model_names(names, lang, text)
     for name in chosen:
@@ -64,10 +66,13 @@ def generate(
         decode = codecs.getincrementaldecoder("utf-8")(
             "replace"
         ).decode  # a character may take several tokens
+        number = -1
         for number, (token, _) in enumerate(drawn):
             piece = decode(tokenizer.pieces[token])
             _show(piece if number or not piece else spell(model, text, (token,)))
         _show("\n\n" if name != chosen[-1] else "\n")
+        if number < 0:
+            warn_of_no_chance(name)
     if as_json:
         print_json({"models": found})
 

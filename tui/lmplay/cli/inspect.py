@@ -54,13 +54,14 @@ def inspect(
         changes = tuple(msgspec.json.decode(edit, type=Edit) for edit in edits)
     except msgspec.DecodeError as error:
         raise LmError(f"--edit: {error}") from None
-    text, found = read_prompt(text), []
+    text, found, shown = read_prompt(text), [], False
     place = Place(guess=guess, layer=layer - 1, head=head - 1, other=other)
     for name in model_names(names, lang, text):
         reader = Reader(store.load(name), changes)
         traced, family = trace(reader, text, guess), reader.bundle.card.family
         scene = Scene(traced, place, changes, family, _AtOnce(reader).need)
         views = [view for view in views_of(traced) if view.name in wanted or not wanted]
+        shown |= bool(views)
         if as_json:
             at, target = scene.at, traced.tokens[scene.at + 1]
             about = {"name": name, "family": family, "tokens": traced.labels[:-1], "at": at}
@@ -73,6 +74,8 @@ def inspect(
         for view in views:
             click.secho(as_text([[(f"{name}: {view.name}", "")]], WIDTH), bold=True, nl=False)
             click.echo(as_text(view.draw(scene, WIDTH, HEIGHT) + draw_outcome(scene, WIDTH), WIDTH))
+    if not shown:
+        raise LmError(f"none of these models has the {wanted[0]} view")
     if as_json:
         print_json({"models": found})
 

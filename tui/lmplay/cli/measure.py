@@ -1,5 +1,6 @@
 """`lmplay score` and `lmplay pairs`: how well models predict a text."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,6 @@ def score(
     import msgspec
 
     from lmcore import api
-    from lmcore.analysis.scoreboard import caveat
     from lmcore.text.reading import read_file
 
     text, rows = read_file(file, encoding).content, list[dict[str, Any]]()
@@ -49,7 +49,7 @@ def score(
         model = api.load(name)
         with progress_bar(name) as advance:
             found = api.score(model, text, advance)
-        problem = caveat(model, found)
+        problem = model.bundle.card.caveat(found.unknown)
         note = (
             f"no chance for {found.impossible}"
             if found.impossible
@@ -89,6 +89,7 @@ def pairs(
     FILE is BLiMP's JSON Lines, or two columns with the good sentence first.
     """
     from lmcore import api
+    from lmcore.analysis.judging import unknown_tokens
     from lmcore.text.pairs import read_pairs
     from lmcore.text.reading import read_file
 
@@ -102,6 +103,12 @@ def pairs(
                 "family": model.bundle.card.family,
                 "pairs": len(found),
                 "accuracy": accuracy,
+                "note": model.bundle.card.caveat(unknown_tokens(model, chain(*found))),
             }
         )
-    print_rows(rows, {"name": "", "family": "", "pairs": ",", "accuracy": ".1%"}, as_json, as_csv)
+    print_rows(
+        rows,
+        {"name": "", "family": "", "pairs": ",", "accuracy": ".1%", "note": ""},
+        as_json,
+        as_csv,
+    )

@@ -39,7 +39,7 @@ def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
         except LmError as error:
             rows.append({"name": name, "note": str(error)})
             continue
-        marks = {"resumable": store.can_resume(name), "sees the answer": card.sees_the_answer}
+        marks = {"resumable": store.can_resume(name), card.caveat(): bool(card.caveat())}
         rows.append(
             {
                 "name": name,

@@ -16,6 +16,7 @@ from lmplay.cli.common import (
     print_json,
     print_table,
     read_prompt,
+    warn_of_no_chance,
 )
 from lmplay.plain import percent, token_label, visible
 
@@ -56,7 +57,7 @@ def predict(
         else api.next_words_with(model, text, passages, weight, top)
         for model in models
     ]
-    if as_csv:
+    if as_csv and not as_json:
         listed = [
             (bundle.name, rank, c.word, c.adds, c.probability)
             for bundle, prediction in zip(bundles, found, strict=True)
@@ -88,3 +89,6 @@ def predict(
             rows[-1] += [word, percent(c.probability), ""] if c else ["", "", ""]
     rows.append([cell for p in found for cell in ("(other)", percent(round(p.other, 6)), "")])
     print_table(rows, right=range(1, len(rows[0]), 3))
+    for bundle, prediction in zip(bundles, found, strict=True):
+        if not prediction.candidates:
+            warn_of_no_chance(bundle.name)

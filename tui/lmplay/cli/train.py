@@ -77,10 +77,10 @@ def train(
     from lmcore.training.recipe import make_recipe
     from lmplay.cli.progress import report
 
-    control = Control(stop_at=stop_at)
+    control, source = Control(stop_at=stop_at), click.get_current_context().get_parameter_source
     if not resume:
         events = (trainer.race if race else trainer.train)(make_recipe(_values(**given)), control)
-    elif race or any(value for value in given.values()):
+    elif race or any(source(name) is not click.core.ParameterSource.DEFAULT for name in given):
         raise LmError(
             "--resume carries on with the run's own text and settings, and takes no others"
         )

@@ -144,7 +144,11 @@ class Main(Screen[None], inherit_bindings=False):
         if self.session.follow_language and language in store.languages():
             models = tuple(store.default_names(language))
         place = replace(self.session.place, guess=None, to_end=None)
-        passages = self.document.search(draft.before) if self.document else self.session.passages
+        # A finding brings its passages but not their document, so they go when its text changes.
+        passages = self.document.search(draft.before) if self.document else ()
+        self.session = replace(
+            self.session, document=self.session.document if self.document else ""
+        )
         self.change(
             text=draft.before,
             after=draft.after,

@@ -28,7 +28,7 @@ def model_line(name: str, shown: bool = False) -> Line:
             *left(name, 28),
             ("cut off: resume it" if store.can_resume(name) else "damaged", "bad"),
         ]
-    score = card.history.score
+    score = None if card.caveat() else card.history.score  # it would only mislead
     bits = f"{score.bits_per_byte:.2f} bits/byte" if score and score.bits_per_byte else ""
     marks = {"on show": shown, "stopped": store.can_resume(name), "⚠": card.sees_the_answer}
     return [

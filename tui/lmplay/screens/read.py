@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
-from lmcore.analysis.judging import log_probabilities
+from lmcore.analysis.judging import log_probabilities, unknown_tokens
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoreboard import caveat
 from lmcore.analysis.surprisal import Word, line_up, surprisal
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PROMPT
@@ -30,6 +30,21 @@ if TYPE_CHECKING:
     from lmplay.screens.main import Main
 
 MOST_MODELS = 6
+
+
+def _weigh(pair: tuple[str, str], reader: Reader) -> Iterator[tuple[float, float, str]]:
+    a, b = (-nats / math.log(2) for nats in log_probabilities(reader, pair))
+    yield a, b, reader.bundle.card.caveat(unknown_tokens(reader, pair))
+
+
+def _verdict(a: float, b: float) -> str:
+    """From the bits of the two sentences."""
+    winner, loser = "AB" if a < b else "BA"
+    if math.isinf(max(a, b)):
+        return "neither has a chance" if a == b else f"{loser} has no chance"
+    if abs(a - b) > 20:
+        return f"{winner} is far likelier"
+    return "a tie" if a == b else f"{winner} is {2 ** abs(a - b):,.1f} times as likely"
 
 
 class Read(Page):
@@ -77,7 +92,7 @@ class Read(Page):
             result = surprisal(reader, text)
             yield (
                 result,
-                caveat(reader, result.score),
+                reader.bundle.card.caveat(result.score.unknown),
                 crc32(b"\0".join(reader.bundle.tokenizer.pieces)),
             )
 
@@ -156,17 +171,12 @@ class Read(Page):
         )
         for name in [name for name, found in self.results().items() if isinstance(found, tuple)]:
             edits = self.session.edits_of(name)
-            found = self.answers.need(
-                name, edits, (name, "versus"), pair, lambda r: [log_probabilities(r, pair)]
-            )
-            if found:
-                a, b = (-nats / math.log(2) for nats in found)
-                odds = f"{2 ** abs(a - b):,.1f}" if abs(a - b) < 20 else "over a million"
-                verdict = (
-                    "a tie" if a == b else f"{'A' if a < b else 'B'} is {odds} times as likely"
-                )
-                figures = f" A {a:6.1f} bits   B {b:6.1f} bits   "
-                lines.append([*self.heading(name), (figures, "dim"), (verdict, "")])
+            work = partial(_weigh, pair)
+            if found := self.answers.need(name, edits, (name, "versus"), pair, work):
+                a, b, problem = found
+                figures = f" A {a:5.1f}  B {b:5.1f} bits  ".replace("inf", "  ∞")
+                judged = (problem, "bad") if problem else (_verdict(a, b), "")
+                lines.append([*self.heading(name), (figures, "dim"), judged])
         return lines
 
     async def fresh_words(self) -> list[Word]:

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lmcore.files import write_atomically
+from lmcore.files import user_path, write_atomically
 from lmplay import findings
 from lmplay.screens.dialogs import Ask, Choice, Pick, confirm
 from lmplay.widgets.lines import as_text
@@ -39,7 +39,7 @@ async def offer_to_save(main: Main) -> None:
 
     async def named(ending: str, name: str) -> None:
         with main.reporting():
-            file = Path(name.strip().removesuffix(ending) + ending).expanduser()
+            file = user_path(name.strip().removesuffix(ending) + ending)
             if file.exists():
                 await main.app.push_screen(
                     confirm(

@@ -8,6 +8,7 @@ from typing import Any
 
 from textual import events
 
+from lmcore.files import user_path
 from lmcore.text.builtin import BUILTINS, PREFIX
 from lmplay.plain import count
 from lmplay.screens.dialogs import Choice, Pick
@@ -57,7 +58,7 @@ class FilePicker(Pick):
         # Dropping a file on a terminal pastes its path, perhaps in quotes.
         typed = self.draft.text.strip().strip("'\"")
         if os.sep in typed or typed in ("..", "~"):
-            path = Path(os.path.normpath(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
+            path = Path(os.path.normpath(self.folder / user_path(typed)))
             return [Choice(path, [(str(path), "")])] if os.path.exists(path) else []  # noqa: PTH110
         return [c for c in super().matching() if c.value != self.folder or not typed]
 

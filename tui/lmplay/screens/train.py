@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lmcore import store
 from lmcore.text.builtin import builtin_at
-from lmcore.training.events import Event, Failed, Finished, Order, Started
+from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
 from lmplay.engine import card_of
 from lmplay.run import Run
@@ -221,7 +221,7 @@ class Train(Page):
             self.main.models_changed()
             self.main.show_model(event.name)
             self.main.say(f"{event.name} is now a column in Compare", "good")
-        elif isinstance(event, Failed) or (event is None and run.error):
+        elif event is None and run.error and not (self.main.page is self and self.watching):
             self.main.say(run.error, "bad")
         going = [track.latest.progress for track in run.tracks.values() if track.latest]
         self.main.activity = f"training {min(going, default=0):.0%}" if self.running else ""

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from lmcore import store
+from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.text.builtin import PREFIX, builtin_at
 from lmcore.training.recipe import DEFAULT_SECONDS, Recipe, Source, make_recipe
@@ -73,6 +74,8 @@ class Form:
         )
 
     def recipe(self, race: bool) -> Recipe:
+        if store.is_taken(self.name(race)):
+            raise LmError(f"you already have a model named {self.name(race)}; choose another name")
         given = {switch.name: self.values.get(switch.name) for switch in self.rows()}
         given |= {"seconds": self.values["seconds"], "name": self.name(race)}
         sources = [{"path": source.path, "text": source.text} for source in self.sources]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from lmcore import store
 from lmcore.analysis.reader import Reader
 from lmcore.errors import LmError
 from lmplay.answers import Answers
@@ -75,10 +76,15 @@ class Write(Page):
 
     def follow(self) -> None:
         if self.start != (self.session.text, self.session.edits):
-            self.models_changed()
+            self.clear()
         self.redraw()
 
     def models_changed(self) -> None:
+        self.answers.forget()
+        for name in store.own_names():
+            self.written.pop(name, None)
+
+    def clear(self) -> None:
         self.stop()
         self.start, self.written, self.problems = (self.session.text, self.session.edits), {}, {}
 
@@ -224,7 +230,7 @@ class Write(Page):
             await self.one_word([self.session.model], found[min(self.session.row, len(found) - 1)])
 
     def action_again(self) -> None:
-        self.models_changed()
+        self.clear()
         self.main.change(
             sampling=replace(self.session.sampling, seed=(self.session.sampling.seed + 1) % 1000)
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from lmcore.analysis.candidates import next_words
 from lmcore.analysis.influence import chance_of, influences
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
@@ -20,11 +21,15 @@ def _measured(scene: Scene) -> Any:
     text, word = scene.trace.guess_after(scene.at)
 
     def work(reader: Reader) -> Iterator[Any]:
-        chance, found = chance_of(reader, text, word), []
-        yield chance, ()
-        for influence in influences(reader, text, word):
+        before, guess = text, word
+        if not guess:  # take the model's likeliest whole word
+            for best in next_words(reader, text, quick=True).candidates[:1]:
+                before, guess = (text + best.adds).removesuffix(best.word), best.word
+        chance, found = chance_of(reader, before, guess) if guess else 0.0, []
+        yield chance, (), guess
+        for influence in influences(reader, before, guess) if guess else ():
             found.append(influence)
-            yield chance, tuple(found)
+            yield chance, tuple(found), guess
 
     return scene.need("influence", (text, word), work)
 
@@ -44,9 +49,8 @@ class Influence(View):
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         gradients, found = _gradients(scene), _measured(scene)
-        word = scene.trace.guess_after(scene.at)[1]
-        chance = f" ({fine_percent(found[0])})" if found else ""
-        says = f"How much each word adds to the log-probability of “{word}”{chance}"
+        guess = f"“{found[2]}” ({fine_percent(found[0])})" if found else "the next"
+        says = f"How much each word adds to the log-probability of {guess}"
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height))]
         rows, half = height - len(lines), min(70, max(40, width // 2))
         table = self.table(scene, found[1], half, rows) if found else WORKING
@@ -75,8 +79,7 @@ class Influence(View):
         return [[("log₁₀ of the gradient's size", "dim")], *chart]
 
     def values(self, scene: Scene) -> Any:
-        chance, found = _measured(scene)
-        word = scene.trace.guess_after(scene.at)[1]
+        chance, found, word = _measured(scene)
         return {
             "word": word,
             "probability": chance,

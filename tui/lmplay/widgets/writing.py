@@ -17,7 +17,7 @@ class Option(NamedTuple):
 def draw_continuation(
     prompt: str, words: list[tuple[str, float]], family: str, width: int, height: int
 ) -> list[Line]:
-    """The newest lines. The likelier a word was, the stronger its shade; the rarest are underlined."""
+    """The newest lines. A likelier word has a stronger shade, and the rarest are underlined."""
     spans: list[Span] = [(word + " ", "dim") for word in prompt[-2 * width :].split(" ")[-4:]]
     spans[-1] = spans[-1][0][:-1], "dim"
     for text, probability in words:
