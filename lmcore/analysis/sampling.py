@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -22,24 +23,24 @@ class Drawn(NamedTuple):
 def reshape(probabilities: Floats, sampling: Sampling) -> Floats:
     """Temperature, then top-k, then top-p (Holtzman et al. 2020). All zeros stay zeros."""
     weights = probabilities.astype(np.float64)
-    if not weights.any():
+    if not (largest := weights.max()):
         return weights
     if sampling.temperature not in (0, 1):
-        weights = (weights / weights.max()) ** (1 / sampling.temperature)
+        weights = (weights / largest) ** (1 / sampling.temperature)
     keep = 1 if sampling.temperature == 0 else sampling.top_k or len(weights)
     if keep < len(weights) or sampling.top_p < 1:
         order = np.argsort(-weights, kind="stable")
         running = weights[order[:keep]].cumsum()
         weights[order[running.searchsorted(sampling.top_p * running[-1]) + 1 :]] = 0
-    return weights / weights.sum()
+    return weights * (1 / weights.sum())
 
 
-def allowed(reader: Reader, text: str, written: Path, probabilities: Floats) -> Floats:
+def allowed(reader: Reader, text: str, first: bool, probabilities: Floats) -> Floats:
     """Without what cannot be written. A trailing space was set aside, so it must come first."""
     kept = probabilities.copy()
-    kept[[UNKNOWN, START]] = 0
+    kept[UNKNOWN] = kept[START] = 0
     tokenizer = reader.bundle.tokenizer
-    if not written and tokenizer.kind == "bpe" and text.endswith(" "):
+    if first and tokenizer.kind == "bpe" and text.endswith(" "):
         spaced = spelling_of(tokenizer).beginning_with(b" ")
         kept = np.zeros_like(kept)
         kept[spaced] = probabilities[spaced]
@@ -54,6 +55,7 @@ def draw(reader: Reader, text: str, sampling: Sampling, written: Path = ()) -> I
     check_prompt(text)
     model, tokens = reader.model, [*raw_context(reader, text)[1], *written]
     state, start, read, count = None, -1, 0, len(written)
+    plain = sampling == Sampling(seed=sampling.seed)
     while tokens[-1] != END:
         now = min(model.window_start(len(tokens)), len(tokens) - 1)
         if now != start or reader.bundle.card.sees_the_answer:  # the window has hopped
@@ -64,12 +66,11 @@ def draw(reader: Reader, text: str, sampling: Sampling, written: Path = ()) -> I
             state, unread = model.advance(tuple(tokens[read:-1]), state, reader.tap), tokens[-1:]
         log_probabilities, state = model.predict(np.array([unread]), state, reader.tap)
         read, probabilities = len(tokens), np.exp(log_probabilities[0, -1])
-        running = reshape(
-            allowed(reader, text, (END,) * bool(count), probabilities), sampling
-        ).cumsum()
+        possible = allowed(reader, text, not count, probabilities)
+        running = (possible if plain else reshape(possible, sampling)).cumsum(dtype=np.float64)
         if not running[-1]:  # maximum likelihood, after a context that it never saw
             return
-        chance = np.random.default_rng([sampling.seed, count]).random()
+        chance = Random(sampling.seed << 32 | count).random()
         tokens.append(int(running.searchsorted(chance * running[-1], side="right")))
         count += 1
         yield Drawn(tokens[-1], float(probabilities[tokens[-1]]))

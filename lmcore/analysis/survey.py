@@ -51,9 +51,8 @@ def score_heads(reader: Reader) -> HeadScores:
         # The length varies, so that a head that looks a fixed way back does not pass for induction.
         length = max(1, min(len(pool), (reader.model.shape.context - 1) // 2, 20) - trial)
         run = random.choice(pool, length, replace=False)
-        weights = np.array(
-            record(reader, np.array([START, *run, *run]), "attention")
-        )  # (L, H, T, T)
+        twice = np.array([START, *run, *run])
+        weights = np.array(record(reader, twice, "attention"))  # (layers, heads, query, key)
         every, second = np.arange(1, 2 * length + 1), np.arange(length + 1, 2 * length + 1)
         previous.append(weights[:, :, every, every - 1].mean(axis=-1))
         induction.append(weights[:, :, second, second - length + 1].mean(axis=-1))

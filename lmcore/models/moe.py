@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lmcore.models.layers.feed_forward import FeedForward
-from lmcore.models.layers.weights import linear
+from lmcore.models.layers.weights import dense
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 from lmcore.models.transformer import Transformer
@@ -20,7 +20,7 @@ class Experts(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.top_k = shape.top_k
-        self.router = linear(shape.width, shape.experts)
+        self.router = dense(shape.width, shape.experts)
         hidden = max(1, shape.feed_forward // shape.top_k)  # k experts cost as much as one dense
         self.experts = nn.ModuleList(FeedForward(shape.width, hidden) for _ in range(shape.experts))
 

@@ -15,8 +15,9 @@ from torch.nn.functional import cross_entropy
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PARAMETERS
 from lmcore.models import windows
+from lmcore.models.layers.dropout import dropout
 from lmcore.models.layers.tree import Tree
-from lmcore.models.layers.weights import linear, normal
+from lmcore.models.layers.weights import dense, normal
 from lmcore.models.protocol import Floats, Path, State, Tensors
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
@@ -29,10 +30,9 @@ class Neural(nn.Module):
         super().__init__()
         self.shape = shape
         self.embedding = nn.Parameter(normal(shape.vocabulary, width, std=0.4))
-        self.dropout = nn.Dropout(shape.dropout)
         # Scoring a large vocabulary from a wide vector would cost more than the body does.
         narrow = width < out_width < shape.vocabulary / 2
-        self.narrow = linear(out_width, width) if narrow else nn.Identity()
+        self.narrow = dense(out_width, width) if narrow else nn.Identity()
         out_width = width if narrow else out_width
         self.final_norm = nn.LayerNorm(out_width)
         self.unembedding = nn.Parameter(normal(shape.vocabulary, out_width, std=0.3))
@@ -49,7 +49,7 @@ class Neural(nn.Module):
         raise NotImplementedError
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.dropout(nn.functional.embedding(tokens, self.embedding))
+        return dropout(torch.embedding(self.embedding, tokens), self.shape.dropout, self.training)
 
     def read(self, tokens: Tensor, state: State = None, tap: Tap = OFF) -> tuple[Tensor, State]:
         return self.body(tap("embedding", self.embed(tokens), "token", "unit"), state, tap)

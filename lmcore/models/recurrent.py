@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.layers.dropout import dropout
 from lmcore.models.layers.tree import Tree
 from lmcore.models.neural import Neural
 from lmcore.models.protocol import State
@@ -26,7 +27,8 @@ class Recurrent(Neural):
         memories = []
         for index, layer in enumerate(self.layers):
             x, memory = layer(x, state and state[index], tap.layer(index))
-            x = tap.layer(index)("output", self.dropout(x), "token", "unit")
+            x = dropout(x, self.shape.dropout, self.training)
+            x = tap.layer(index)("output", x, "token", "unit")
             memories.append(memory)
         return x, tuple(memories)
 

@@ -9,7 +9,7 @@ gradient, which is why it fades. B batch, T tokens, D width.
 import torch
 from torch import Tensor, nn
 
-from lmcore.models.layers.weights import linear
+from lmcore.models.layers.weights import dense
 from lmcore.models.recurrent import Memory, Recurrent, input_widths
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
@@ -18,8 +18,8 @@ from lmcore.models.tap import Tap
 class RnnLayer(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.from_input = linear(inputs, width, bias=True)
-        self.from_state = linear(width, width)
+        self.from_input = dense(inputs, width, bias=True)
+        self.from_state = dense(width, width)
 
     def forward(self, x: Tensor, memory: Memory | None, tap: Tap) -> tuple[Tensor, Memory]:
         incoming = self.from_input(x)  # (B, T, D), for all the tokens at once

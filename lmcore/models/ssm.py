@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
 from lmcore.models.layers.scan import scan_in_chunks, scan_in_order
-from lmcore.models.layers.weights import linear, normal
+from lmcore.models.layers.weights import dense, normal
 from lmcore.models.recurrent import Memory, Recurrent
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
@@ -28,14 +28,14 @@ class SsmLayer(nn.Module):
         inner = 2 * width // HEADS * HEADS  # H · P
         self.sizes = [inner, STATE, STATE]
         self.norm = nn.LayerNorm(width)
-        self.project = linear(width, inner + sum(self.sizes) + HEADS)
+        self.project = dense(width, inner + sum(self.sizes) + HEADS)
         self.kernel = nn.Parameter(normal(SPAN, 1, sum(self.sizes), std=SPAN**-0.5))
         # The heads start with memories from about 50 tokens down to about 2.
         self.step_bias = nn.Parameter(torch.tensor([-4.0, -3.0, -2.0, -0.5]))
         self.log_rate = nn.Parameter(torch.zeros(HEADS))
         self.skip = nn.Parameter(torch.ones(HEADS))
         self.out_norm = nn.LayerNorm(inner)
-        self.out = linear(inner, width, gain=0)
+        self.out = dense(inner, width, gain=0)
 
     def forward(self, u: Tensor, memory: Memory | None, tap: Tap) -> tuple[Tensor, Memory]:
         (batch, tokens, _), inner, mixed = u.shape, self.sizes[0], sum(self.sizes)

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from lmcore.models.layers.attention import Attention, Cache, Places
+from lmcore.models.layers.dropout import dropout
 from lmcore.models.layers.feed_forward import FeedForward
-from lmcore.models.layers.positions import sinusoids, turns
+from lmcore.models.layers.positions import mask_table, sinusoids, turns
 from lmcore.models.layers.tree import Tree
 from lmcore.models.layers.weights import normal
 from lmcore.models.neural import Neural
@@ -25,7 +26,7 @@ class Block(nn.Module):
         self.norm_first = shape.norm == "pre"
         self.attention, self.attention_norm = Attention(shape), nn.LayerNorm(shape.width)
         self.feed_forward, self.feed_forward_norm = feed_forward, nn.LayerNorm(shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.drop_rate = shape.dropout
 
     def forward(
         self, x: Tensor, past: Cache | None, places: Places, tap: Tap
@@ -40,6 +41,13 @@ class Block(nn.Module):
             x = self.feed_forward_norm(x + self.dropout(self.feed_forward(x, tap)))
         return tap("output", x, "token", "unit"), cache
 
+    def dropout(self, x: Tensor) -> Tensor:
+        return dropout(x, self.drop_rate, self.training)
+
+
+def cached_tokens(state: State) -> int:
+    return state[0][0].shape[2] if state else 0
+
 
 class Transformer(Neural):
     def __init__(self, shape: Shape) -> None:
@@ -52,32 +60,33 @@ class Transformer(Neural):
         return FeedForward(self.shape.width, self.shape.feed_forward)
 
     def body(self, x: Tensor, state: State, tap: Tap) -> tuple[Tensor, State]:
-        steps = torch.arange(x.shape[1], device=x.device)
-        visible = (steps[:, None] >= steps) | (not self.shape.causal)  # (T, T)
-        return self.stack(x, steps, visible, state, tap)
+        first = cached_tokens(state)
+        end = first + x.shape[1]
+        mask = mask_table(self.shape.context, self.shape.causal, x.device)[first:end, :end]
+        return self.stack(x, slice(first, end), mask, state, tap)
 
     def read_tree(self, tree: Tree, state: State, tap: Tap) -> Tensor:
         """One pass for all the branches: the mask lets a node see only the way that led to it."""
-        x = self.embed(self.tensor(tree.tokens[None]))
-        x, _ = self.stack(x, self.tensor(tree.depths), self.tensor(tree.ancestry()), state, tap)
-        return x[0]
+        x, cached = self.embed(self.tensor(tree.tokens[None])), cached_tokens(state)
+        mask = nn.functional.pad(
+            torch.where(self.tensor(tree.ancestry()), 0.0, -torch.inf), (cached, 0)
+        )
+        return self.stack(x, self.tensor(cached + tree.depths), mask, state, tap)[0][0]
 
     def stack(
-        self, x: Tensor, steps: Tensor, visible: Tensor, state: State, tap: Tap
+        self, x: Tensor, positions: Tensor | slice, mask: Tensor, state: State, tap: Tap
     ) -> tuple[Tensor, State]:
-        """Run the layers. `steps` says how far past the cached tokens each new one stands."""
-        cached = state[0][0].shape[2] if state else 0
-        positions, turn = cached + steps, None
-        match self.shape.positions:
+        """Run the layers on tokens at T positions, under a (T, S) mask."""
+        shape, turn = self.shape, None
+        match shape.positions:
             case "rotary":
-                turn = turns(positions, self.shape.width // self.shape.heads)
+                turn = turns(shape.context, shape.width // shape.heads, x.device)[positions]
             case "sinusoidal":
-                x = x + sinusoids(positions, self.shape.width)
+                x = x + sinusoids(shape.context, shape.width, x.device)[positions]
             case "learned":
                 x = x + self.position_embedding[positions]
-        mask = nn.functional.pad(torch.where(visible, 0.0, -torch.inf), (cached, 0))  # (T, S)
-        caches = []
+        places, caches = Places(mask, turn), []
         for index, layer in enumerate(self.layers):
-            x, cache = layer(x, state and state[index], Places(mask, turn), tap.layer(index))
+            x, cache = layer(x, state and state[index], places, tap.layer(index))
             caches.append(cache)
         return x, tuple(caches)

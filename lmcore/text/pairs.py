@@ -29,7 +29,8 @@ def read_pairs(text: Text) -> list[tuple[str, str]]:
             )
     if not numbered:
         raise LmError(f"{text.name} holds no pairs")
-    return [(good, bad) for _, (good, bad) in numbered]
+    # Spreadsheets and web pages leave no-break spaces, which would decide a pair by themselves.
+    return [(" ".join(good.split()), " ".join(bad.split())) for _, (good, bad) in numbered]
 
 
 def _from_json(text: Text) -> list[tuple[int, list[str]]]:

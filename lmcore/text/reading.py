@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import sys
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ def too_large(name: str) -> LmError:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
-    """Bytes as text, with plain line ends and no byte-order mark."""
+    """Bytes as text, with plain line ends, composed accents and no byte-order mark."""
     if encoding:
         try:
             content = data.decode(encoding)
@@ -48,7 +49,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
         if match is None:
             raise NotText(f"{name} is binary, or text in an encoding that needs --encoding")
         content, encoding = str(match), match.encoding.replace("_", "-")
-    content = plain_line_ends(content.removeprefix("\ufeff"))
+    content = unicodedata.normalize("NFC", plain_line_ends(content.removeprefix("\ufeff")))
     if "\0" in content:
         raise NotText(f"{name} is binary, or text in an encoding that needs --encoding")
     if not content.strip():

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from lmcore.card import History, Point
+from lmcore.memory import keep_freed_memory
 from lmcore.models.ngram.model import Ngram
 from lmcore.text.tokenizer import Tokens
 from lmcore.training import results
@@ -29,6 +30,7 @@ def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
 
 def run_counting(recipe: Recipe, corpus: Corpus) -> Iterator[Event]:
     yield Stage(name=recipe.name, doing="counting")
+    keep_freed_memory()
     start = time.perf_counter()
     model = _count(corpus, corpus.train[: corpus.once], recipe)
     seconds = time.perf_counter() - start

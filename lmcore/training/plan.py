@@ -72,7 +72,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
     # Wide models and long runs want smaller steps, and so does a model that knows much already.
     rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
     if "embedding" in family_named(recipe.family).settings:
-        rate *= 2 if recipe.family == "lstm" else 0.5
+        rate *= 2  # one recurrent layer can take larger steps than a stack
     return Plan(
         family=recipe.family,
         shape=shape,

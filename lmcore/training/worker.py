@@ -57,7 +57,7 @@ def events_of(order: Order, control: Control) -> Iterator[Event]:
 
 def main() -> None:
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(19)
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
     steering = Steering()
     steering.control.before_step = steering.wait_for_step

@@ -13,6 +13,7 @@ import treebank
 
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score as scored
+from lmcore.memory import keep_freed_memory
 from lmcore.models.ngram.arpa import arpa_lines, arpa_word
 from tests.helpers import make
 
@@ -27,6 +28,7 @@ def timed(work, repeats):
 
 
 def main():
+    keep_freed_memory()  # as the trainer does
     text = treebank.penn["train"]
     made, seconds = timed(lambda: make("ngram", text, "word", "lines", 500_000, order=5), 7)
     print(f"5-gram, from text to counts: {seconds:.2f} s")

@@ -98,7 +98,6 @@ def train():
         for name, when in terminal.first_seen(conditions, 5).items():
             print(f"{name}: {when - sent:.1f} s")
         terminal.press(["1", "i", "\x15"], 0.5)
-        # The run's progress is drawn too, so the last output is at worst later than the columns.
         echo, columns = terminal.press(TYPED["en"][:100], GAP)
         assert "training" in terminal.text()
         print(f"typing during the run: echo {spread(echo)}; columns {spread(columns)}")

@@ -1,12 +1,15 @@
 """The real app on a pseudo-terminal, timed from outside by the bytes that it writes."""
 
 import os
+import re
 import sys
 import time
 
 import numpy as np
 import pexpect
 import pyte
+
+_ROW = re.compile(rb"\x1b\[(\d+);\d+H")
 
 
 class Terminal:
@@ -65,7 +68,10 @@ class Terminal:
         for key in keys:
             sent = time.perf_counter()
             self.child.send(key)
-            if times := self.listen(gap):
+            times = self.listen(gap)
+            # A run's progress on the top line is drawn by its own clock, not for the key.
+            outputs = zip(times, self.unread[len(self.unread) - len(times) :], strict=True)
+            if times := [when for when, data in outputs if set(_ROW.findall(data)) - {b"1"}]:
                 delays.append((1000 * (times[0] - sent), 1000 * (times[-1] - sent)))
         return np.array(delays).T
 

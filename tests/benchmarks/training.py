@@ -76,7 +76,7 @@ def race(folder):
     ).stdout
     print("baseline:", output.strip())
     baseline = float(re.search(r"seconds (\S+)", output)[1])
-    contenders = [("transformer", [15, 20, 25]), ("lstm", [25, 35])]
+    contenders = [("transformer", [15, 25]), ("lstm", [25, 40])]
     if hardware.has_bfloat16("cpu"):
         contenders.append(("transformer", [10, 15], "--precision", "float32"))
     for family, speedups, *more in contenders:

@@ -41,7 +41,7 @@ class Playground(App[None]):
             if isinstance(event, events.Key) and event.key.startswith("alt+") and event.character:
                 # Over a slow link Esc and the key after it arrive together, and look like Alt.
                 await self.on_event(events.Key("escape", None))
-                event = events.Key(event.key.removeprefix("alt+"), event.character)
+                event = events.Key(event.character, event.character)
             quits = isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+q")
             if isinstance(self.screen, Dialog) and not quits:
                 await self.screen.take(event)

@@ -67,6 +67,6 @@ def options(
     reader: Reader, text: str, sampling: Sampling, written: Path, count: int
 ) -> list[Option]:
     (own,) = reader.after(raw_context(reader, text)[1] + written)
-    possible = allowed(reader, text, written, own)
+    possible = allowed(reader, text, not written, own)
     drawn, label = reshape(possible, sampling), reader.bundle.tokenizer.label
     return [Option(t, label(t), float(own[t]), float(drawn[t])) for t in likeliest(possible, count)]

@@ -15,10 +15,14 @@ def visible(text: str) -> str:
     """Every text from a person, a file or a model goes through here before it is shown."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(map(_picture, text)) or "◌"
+    return _pictured(text) if len(text) < 300 else _pictured.__wrapped__(text)
 
 
 @lru_cache(maxsize=8192)
+def _pictured(text: str) -> str:
+    return "".join(map(_picture, text)) or "◌"
+
+
 def _picture(character: str) -> str:
     if character in _PICTURES:
         return _PICTURES[character]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, scaled_dot_product_attention
 
 from lmcore.errors import LmError
 from lmcore.models.layers.positions import rotate
-from lmcore.models.layers.weights import linear
+from lmcore.models.layers.weights import dense
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
@@ -26,34 +27,36 @@ class Places(NamedTuple):
 
 def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float, tap: Tap) -> Tensor:
     """Each query takes an average of the values, weighted by how well their keys match it."""
-    # Written out, not fused: a fused kernel never builds the matrix that we are here to show.
+    if not tap.on and not torch.is_grad_enabled():
+        # The same in one kernel. A lone new token may look at everything.
+        return scaled_dot_product_attention(q, k, v, mask if len(mask) > 1 else None, scale=scale)
+    # Written out: the kernel never builds the matrix that we are here to show, and trains slower.
     products = tap("products", q @ k.mT, "head", "query", "key")  # (B, H, T, S)
     scores = tap("scores", products * tap("scale", scale), "head", "query", "key")
-    weights = (scores + tap("mask", mask.to(scores.dtype), "query", "key")).softmax(dim=-1)
-    return tap(
-        "mix", tap("attention", weights, "head", "query", "key") @ v, "head", "query", "unit"
-    )
+    masked = scores + tap("mask", mask.to(scores.dtype), "query", "key")
+    weights = tap("attention", masked.softmax(dim=-1), "head", "query", "key")
+    return tap("mix", weights @ v, "head", "query", "unit")
 
 
 class Attention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        if shape.width % (2 * shape.heads):
-            raise LmError(
-                f"width {shape.width} must be a multiple of {2 * shape.heads}, twice the heads"
-            )
-        self.heads = shape.heads
-        self.scale = (shape.width // shape.heads) ** -0.5 if shape.scale else 1.0
-        self.project = linear(shape.width, 3 * shape.width, bias=True)
-        self.merge = linear(shape.width, shape.width, gain=0)  # a new layer changes nothing
+        width, self.heads = shape.width, shape.heads
+        if width % (2 * self.heads):
+            raise LmError(f"width {width} must be a multiple of {2 * self.heads}, twice the heads")
+        self.scale = (width // self.heads) ** -0.5 if shape.scale else 1.0
+        self.project = dense(width, 3 * width, bias=True)
+        self.merge = dense(width, width, gain=0)  # a new layer changes nothing
 
     def forward(
         self, x: Tensor, past: Cache | None, places: Places, tap: Tap
     ) -> tuple[Tensor, Cache]:
-        by_head = self.project(x).unflatten(-1, (3, self.heads, -1))  # (B, T, 3, H, K)
-        q, k, v = by_head.permute(2, 0, 3, 1, 4).contiguous().unbind()  # (B, H, T, K) each
+        qkv = linear(x, self.project.weight, self.project.bias)  # (B, T, 3 · D)
+        qkv = torch.unflatten(qkv, -1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+        qk, v = qkv.split_with_sizes([2, 1])  # (2, B, H, T, K), (1, B, H, T, K)
         if places.turn is not None:
-            q, k = rotate(q, places.turn), rotate(k, places.turn)
+            qk = rotate(qk, places.turn)
+        (q, k), v = qk.unbind(), v.squeeze(0)
         if past is not None:
             k, v = torch.cat([past[0], k], dim=2), torch.cat([past[1], v], dim=2)  # (B, H, S, K)
         mixed = attend(
@@ -64,4 +67,4 @@ class Attention(nn.Module):
             self.scale,
             tap,
         )
-        return self.merge(mixed.transpose(1, 2).flatten(2)), (k, v)
+        return linear(mixed.transpose(1, 2).flatten(2), self.merge.weight), (k, v)

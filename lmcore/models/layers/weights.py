@@ -10,7 +10,7 @@ def normal(*size: int, std: float) -> Tensor:
     return weights if weights.is_meta else weights.normal_(std=std)
 
 
-def linear(inputs: int, outputs: int, gain: float = 0.6, bias: bool = False) -> nn.Linear:
+def dense(inputs: int, outputs: int, gain: float = 0.6, bias: bool = False) -> nn.Linear:
     """A layer whose outputs start at `gain` times the size of its inputs."""
     layer = nn.Linear(inputs, outputs, bias)
     layer.weight = nn.Parameter(normal(outputs, inputs, std=gain * inputs**-0.5))

@@ -69,7 +69,9 @@ def _sort(keys: Tokens, places: Tokens) -> tuple[Tokens, Tokens, Tokens]:
     else:
         ranking = keys.argsort()
         keys, places = keys[ranking], places[ranking]
-    runs = np.flatnonzero(np.diff(keys, prepend=-1))
+    first = np.ones(len(keys), bool)
+    first[1:] = keys[1:] != keys[:-1]
+    runs = np.flatnonzero(first)
     return keys[runs], places, runs
 
 

@@ -127,7 +127,7 @@ def test_pair_accuracy_counts_a_tie_as_half():
     "content",
     [
         '{"sentence_good": "Yes, he is.", "sentence_bad": "Yes, he are."}\n\n',
-        "Yes, he is.\tYes, he are.\n",
+        "Yes, he\u00a0is.\tYes, he are.\n",
         '"Yes, he is.","Yes, he are."',
         "Yes, he is.; Yes, he are.\n;\n",
         "Agreement, week 2\n\nGood;Bad\nYes, he is.;Yes, he are.;\n",

@@ -123,16 +123,15 @@ def test_the_chunked_scan_is_the_recurrence(tokens):
 
 def test_sinusoids_follow_the_paper():
     expected = [f(7 / 10000 ** (2 * i / 8)) for i in range(4) for f in (math.sin, math.cos)]
-    assert_allclose(sinusoids(torch.tensor([7]), 8)[0], expected, atol=1e-6)
+    assert_allclose(sinusoids(9, 8, torch.device("cpu"))[7], expected, atol=1e-6)
 
 
 def test_rotary_scores_depend_only_on_distance():
     q, k = torch.randn(2, 1, 8)
 
     def score(at, key_at):
-        return float(
-            rotate(q, turns(torch.tensor([at]), 8)) @ rotate(k, turns(torch.tensor([key_at]), 8)).T
-        )
+        table = turns(64, 8, q.device)
+        return float(rotate(q, table[at]) @ rotate(k, table[key_at]).T)
 
     assert score(5, 2) == pytest.approx(score(43, 40), abs=1e-4)
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-4)

@@ -32,6 +32,10 @@ def test_compressed_files_are_opened(tmp_path, name, pack):
     assert read_file(tmp_path / name).content == WESTERN
 
 
+def test_decomposed_accents_are_composed():
+    assert reading.decode("cafe\u0301 au lait".encode(), "a").content == "café au lait"
+
+
 def test_an_encoding_can_be_given(tmp_path):
     (tmp_path / "a").write_bytes("привет".encode("koi8-r"))
     assert read_file(tmp_path / "a", "koi8-r").content == "привет"

@@ -79,7 +79,8 @@ class Read(Page):
 
     @property
     def whole(self) -> str:
-        return self.session.text + self.session.after
+        """Without a trailing space, which only says that the next word is not typed yet."""
+        return (self.session.text + self.session.after).rstrip(" ")
 
     def models_changed(self) -> None:
         self.answers.forget()
@@ -212,7 +213,8 @@ class Read(Page):
 
     async def action_why(self) -> None:
         if words := await self.fresh_words():
-            word, whole = words[min(self.session.word, len(words) - 1)], self.whole
+            word = words[min(self.session.word, len(words) - 1)]
+            whole = self.session.text + self.session.after
             place = Place(
                 guess=word.text, layer=self.session.place.layer, head=self.session.place.head
             )

@@ -115,9 +115,9 @@ class Form:
                 lines.append(rule("Experiments", list_width))
         at = rows.index(self.switch) + (self.switch not in _BASICS)
         shown = window(len(lines), at, height)
-        lines = lines[shown.start : shown.stop] if shown.stop == len(lines) else [
-            *lines[shown.start : shown.stop - 1], [("↓ more", "dim")]
-        ]  # fmt: skip
+        if shown.stop < len(lines):
+            lines[shown.stop - 1] = [("↓ more", "dim")]
+        lines = lines[shown.start : shown.stop]
         side = min(60, width - list_width - 3)
         if side < 12:
             return lines

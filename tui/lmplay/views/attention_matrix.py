@@ -45,16 +45,14 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
     for row in rows:
         name = scene.trace.labels[row].strip(" ") or scene.label(row)
         line = [*right(name, margin - 1, "bold reverse" * (row == query)), (" ", "")]
-        values = weights[row, columns.start : columns.stop].tolist()
-        for column, weight in zip(columns, values, strict=True):
-            if masked[row, column]:
-                line.append((MASKED * cell, "faint"))
-                continue
+        hidden = int(masked[row, columns.start : columns.stop].sum())  # always the last ones
+        values = weights[row, columns.start : columns.stop - hidden].tolist()
+        for column, weight in zip(columns, values, strict=False):
             style = heat(scene.family, weight**0.6) + " dim" * (weight < 0.005)
             if (row, column) == (query, key):
                 style = "bold reverse"
             line.append((f"{100 * weight:.0f} ".rjust(cell), style))
-        lines.append(line)
+        lines.append([*line, (MASKED * cell * hidden, "faint")])
     pair = f"{scene.label(query)} gives {scene.label(key)} {weights[query, key]:.4f}"
     where = f"{MASKED} masked   token {query + 1} of {tokens}"
     where += f", after {len(scene.trace.earlier):,} unseen" * bool(scene.trace.earlier)

@@ -12,7 +12,7 @@ from lmplay.plain import percent
 from lmplay.session import Place
 from lmplay.theme import series
 from lmplay.views.view import DOWN, Scene, View, clamp, sentence, text_rows
-from lmplay.widgets.lines import Line, bar, left, right, spread, window
+from lmplay.widgets.lines import Line, bar, left, right, rule, spread, window
 
 TEMPERATURES = (0.1, 0.5, 2.0, 10.0)
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -37,18 +37,12 @@ class Router(View):
         return trace.has("gates")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        shape, at, first = scene.trace.shape, scene.at, scene.site("chosen")[:, 0].tolist()
+        shape, at = scene.trace.shape, scene.at
         chosen, weights = scene.site("chosen")[at].tolist(), scene.site("weights")[at].tolist()
         says = f"A token goes to its top {len(chosen)} experts; its number is its first choice"
         title = [(f" layer {scene.layer + 1}/{shape.layers}", "bold moe")]
         lines = [spread([(says, "dim")], title, width)]
-        lines += sentence(
-            scene,
-            width,
-            text_rows(height),
-            lambda token: series(first[token]),
-            lambda token: str(first[token] + 1).translate(_RAISED),
-        )
+        lines += self.routed(scene, scene.layer, width, text_rows(height))
         wide, habits = 6 if width < 120 else 24, _habits(scene)
         heading = f"expert  logit  softmax {'':{wide}} weight  load chance  "
         lines.append([(heading + "commonest in the stories", "dim")])
@@ -73,7 +67,25 @@ class Router(View):
                 for token, share in habit.tokens:
                     line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
             lines.append(line)
-        return [*lines, self.mix(scene) if scene.trace.has("answers") else [], self.path(scene)]
+        lines += [self.mix(scene) if scene.trace.has("answers") else [], self.path(scene)]
+        rows = min(5, (height - len(lines)) // shape.layers - 2)
+        for layer in range(shape.layers) if rows > 0 else ():  # where there is room, every layer
+            lines += [
+                [],
+                rule(f"Layer {layer + 1}", width),
+                *self.routed(scene, layer, width, rows),
+            ]
+        return lines
+
+    def routed(self, scene: Scene, layer: int, width: int, height: int) -> list[Line]:
+        first = scene.site("chosen", layer)[:, 0].tolist()
+        return sentence(
+            scene,
+            width,
+            height,
+            lambda token: series(first[token]),
+            lambda token: str(first[token] + 1).translate(_RAISED),
+        )
 
     def mix(self, scene: Scene) -> Line:
         at, line = scene.at, [("mix   ", "dim")]
@@ -83,9 +95,9 @@ class Router(View):
             line += [
                 (" + " * bool(rank), "dim"),
                 (term, series(expert)),
-                (f" (length {sizes[rank]:.1f})", "dim"),
+                (f" (length {sizes[rank]:.2f})", "dim"),
             ]
-        return [*line, (f" = {np.linalg.norm(scene.site('mixed')[at]):.1f}", "dim")]
+        return [*line, (f" = {np.linalg.norm(scene.site('mixed')[at]):.2f}", "dim")]
 
     def path(self, scene: Scene) -> Line:
         line = [("path  ", "dim")]

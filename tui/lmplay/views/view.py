@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -33,7 +33,7 @@ class Scene:
     # while it is still being worked out. The view is drawn again when there is more.
     need: Callable[[str, Hashable, Work], Any]
 
-    @property
+    @cached_property
     def at(self) -> int:
         """The token in focus. The model has read up to it, and guesses the one after."""
         return self.trace.place(self.place.to_end)

@@ -1,5 +1,8 @@
 """The widget that all of lmplay's own are made from. It repaints only the rows that changed."""
 
+from itertools import groupby
+from operator import itemgetter
+
 from rich.segment import Segment
 from textual.binding import Binding
 from textual.geometry import Region
@@ -64,9 +67,8 @@ class Canvas(Widget):
         if y >= len(self.lines) or (width, dark) != self._look:
             return Strip.blank(width, theme.style("", dark))
         if y not in self._strips:
-            spans = fit(self.lines[y], width)
-            segments = [
-                Segment(visible(text), theme.style(words, dark)) for text, words in spans if text
-            ]
-            self._strips[y] = Strip(segments, width).simplify()
+            runs = groupby(fit(self.lines[y], width), itemgetter(1))  # of spans in one style
+            merged = (("".join(visible(text) for text, _ in run), words) for words, run in runs)
+            segments = [Segment(text, theme.style(words, dark)) for text, words in merged if text]
+            self._strips[y] = Strip(segments, width)
         return self._strips[y]
