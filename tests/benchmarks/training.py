@@ -35,7 +35,7 @@ def windowed_loss(name, file):
     losses, context = np.zeros((len(windows), 64)), made.card.shape.context
     for start in sorted({made.model.window_start(n) for n in range(1, 65)}, reverse=True):
         for row in range(0, len(windows), 64):
-            read = windows[row : row + 64, start : start + context + 1]
+            read = windows[row : row + 64, start : start + context + 1].copy()
             found = np.take_along_axis(made.model.predict(read[:, :-1])[0], read[:, 1:, None], -1)
             losses[row : row + 64, start : start + context] = -found[..., 0]
     return losses.mean()

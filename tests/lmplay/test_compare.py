@@ -26,7 +26,7 @@ async def test_typing_gives_four_columns_of_the_models_own_numbers(size, real_la
         assert [cell for cell in row.split() if cell.endswith("%")] == [
             percent(c.probability) for c in best
         ]
-        assert app.line_with(" other  ").count("other") == 4
+        assert app.screen().count("(other)") == 4
 
 
 async def test_keys_in_a_burst_act_in_order_and_on_fresh_candidates():
@@ -198,3 +198,14 @@ async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
         await app.press(*" a")
         await app.press(" ")
         assert "time" in app.screen()
+
+
+async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen():
+    async with playing() as app:
+        await app.press(*"今天天气很")
+        assert app.session.models == tuple(store.default_names("zh"))
+        assert app.line_with("好 ").count("好") == 4
+        assert {cell_len(line) for line in app.lines()} == {80}
+        assert not {"<", "\ufffd"} & set("".join(app.lines()[8:12]).replace("<.1%", ""))
+        await app.press("down", "x", "escape", "ctrl+u", *"Once upon")
+        assert app.session.models == tuple(store.default_names("zh")[1:])

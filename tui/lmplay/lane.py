@@ -115,7 +115,7 @@ def main() -> None:
     if sys.argv[1] != "guest":
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     if hasattr(os, "nice"):
-        os.nice(2 if sys.argv[1] == "counts" else 4)  # the echo of a key comes first
+        os.nice({"counts": 2, "guest": 12}.get(sys.argv[1], 4))  # the echo of a key comes first
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
     gc.disable()  # torch makes very many objects, and looking through them would delay a key

@@ -61,7 +61,7 @@ class Counts(View):
         heading = [span for name, cells in HEADINGS.items() for span in right(name, cells, "dim")]
         lines.append([("N  ", "dim"), *left("after", wide, "dim"), *heading])
         for term in terms:
-            row = self.row(scene, term, wide)
+            row = self.row(scene, term, wide, found[1].pruned)
             lines.append(restyle(row, "bold on:panel") if term is chosen else row)
             lines[-1][0] = (f"{term.order or '':<1}{'▸' if term is chosen else ' '} ", "ngram")
         total = f"P({scene.label(scene.at + 1)}) = {number(sum(term.adds for term in terms))}"
@@ -74,7 +74,7 @@ class Counts(View):
         )
         return lines + self.followers(scene, chosen, found[1].pruned, width)
 
-    def row(self, scene: Scene, term: Term, wide: int) -> Line:
+    def row(self, scene: Scene, term: Term, wide: int, pruned: bool) -> Line:
         context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or "(anything)"
         figures = ["", "", "", number(term.backoff), number(term.reaching), number(term.adds)]
         if not term.order:
@@ -84,7 +84,9 @@ class Counts(View):
             star = "*" if term.continuation else ""
             figures[:3] = f"{star}{term.count:,}", f"{term.total:,}", f"{term.discount:,.3f}"[:8]
         else:
-            figures[:2] = "0", "unseen"
+            figures[:2] = "0", "not kept" if pruned else "unseen"
+        if pruned and term.order > 1 and not term.count:
+            figures[0] = "0 kept"  # it may have been seen, but too seldom
         cells = zip(figures, HEADINGS.values(), strict=True)
         return [
             ("   ", ""),

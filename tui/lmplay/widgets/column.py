@@ -71,7 +71,7 @@ def draw_column(
     if not shown:
         body = wrap("no word that it knows has a chance here", width, "dim")
     other = max(0.0, 1 - sum(candidate.probability for candidate in shown))
-    rest = spread([("other", "dim")], [(percent(round(other, 6)), "dim")], width)
+    rest = spread([("(other)", "dim")], [(percent(round(other, 6)), "dim")], width)
     return [heading, [(sight(prediction, width), "dim")], *pad(body, rows), rest]
 
 
