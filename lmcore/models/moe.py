@@ -6,6 +6,8 @@ token and only those run, so the model holds more parameters than any one token 
 N tokens in the batch, D width, E experts, k experts a token.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -36,18 +38,25 @@ class Experts(nn.Module):
         chosen, weights = self.route(x, tap)
         # Sort the N·k (token, expert) pairs by expert, so that each runs once, on its tokens only.
         pairs = chosen.flatten().argsort(stable=True)
-        tokens = pairs // chosen.shape[-1]
         loads = chosen.flatten().bincount(minlength=len(self.experts)).tolist()
-        flat = x.flatten(0, -2)  # (N, D)
-        queues = zip(self.experts, flat.index_select(0, tokens).split(loads), strict=True)
-        answers = torch.cat([expert(queue) for expert, queue in queues if len(queue)])  # (N·k, D)
-        if tap.records("answers"):  # back in the order of the tokens, to be shown
-            tap(
-                "answers", answers[pairs.argsort()].view(*chosen.shape, -1), "token", "rank", "unit"
-            )
-        weighted = answers * weights.flatten().index_select(0, pairs)[:, None]
-        mixed = torch.zeros_like(flat).index_add_(0, tokens, weighted).view_as(x)
+        queues = x.flatten(0, -2).index_select(0, pairs // chosen.shape[-1]).split(loads)
+        answers = torch.cat(  # (N·k, D)
+            [serve(e, queue) for e, queue in zip(self.experts, queues, strict=True) if len(queue)]
+        )
+        # Then back into the order of the tokens: (..., k, D).
+        answers = answers.index_select(0, pairs.argsort()).view(*chosen.shape, -1)
+        answers = tap("answers", answers, "token", "rank", "unit")
+        mixed = (answers * weights[..., None].to(answers.dtype)).sum(dim=-2)
         return tap("mixed", mixed, "token", "unit")
+
+
+def serve(expert: nn.Module, queue: Tensor) -> Tensor:
+    """An expert's answers to its (n, D) tokens."""
+    if not torch.is_autocast_enabled("cpu"):
+        return cast(Tensor, expert(queue))
+    # A 16-bit kernel is compiled for each new length, so lengths are rounded up to a few.
+    padded = nn.functional.pad(queue.bfloat16(), (0, 0, 0, -len(queue) % 64))
+    return cast(Tensor, expert(padded)[: len(queue)])
 
 
 def expert_load(chosen: Tensor, experts: int) -> Tensor:

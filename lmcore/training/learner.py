@@ -3,7 +3,7 @@
 from typing import cast
 
 import torch
-from torch.nn.functional import cross_entropy
+from torch import Tensor
 
 from lmcore.memory import keep_freed_memory
 from lmcore.models.neural import Neural
@@ -14,6 +14,16 @@ from lmcore.training.optimiser import Optimiser, schedule
 from lmcore.training.plan import Plan
 
 LOGITS_AT_ONCE = 2**21  # more than this would not stay in a processor's cache
+
+
+def cross_entropy(logits: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """The summed loss of (N, V) logits, and its gradient: the probabilities, less 1 where true.
+
+    Autograd finds the same, with three more passes over the largest tensor of the step.
+    """
+    probabilities, places = logits.softmax(dim=-1), wanted[:, None]
+    true = probabilities.gather(1, places)
+    return -true.float().clamp(min=1e-38).log().sum(), probabilities.scatter_(1, places, true - 1)
 
 
 class Learner:
@@ -47,13 +57,11 @@ class Learner:
         for summary, wanted in zip(summaries, targets.flatten().split(rows), strict=True):
             with self._precision():
                 logits = model.logits(summary.requires_grad_())
-                part = cross_entropy(logits, wanted, reduction="sum") / targets.numel()
-            part.backward()
-            loss += part.detach()
+            part, gradient = cross_entropy(logits.detach(), wanted)
+            logits.backward(gradient.div_(targets.numel()))
+            loss += part / targets.numel()
         # Then their gradient carries on back through the body.
-        pull = torch.cat([cast(torch.Tensor, summary.grad) for summary in summaries]).view_as(
-            hidden
-        )
+        pull = torch.cat([cast(Tensor, summary.grad) for summary in summaries]).view_as(hidden)
         ((hidden * pull).sum() + extra_loss).backward()
         with self._precision():
             self.optimiser.step(schedule(number, progress))
