@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/lmplay
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
@@ -85,16 +86,9 @@ class Card(Struct, frozen=True, kw_only=True):
         return "sees the answer" if self.sees_the_answer else hides
 
 
-class _Version(msgspec.Struct):
-    format: int
-
-
 def read_card(folder: Path, name: str) -> Card:
     try:
-        data = (folder / CARD).read_bytes()
-        if msgspec.json.decode(data, type=_Version).format > FORMAT:
-            raise LmError("it was saved by a newer lmplay; upgrade to open it")
-        card = msgspec.json.decode(data, type=Card)
+        card = decode_saved((folder / CARD).read_bytes(), Card, FORMAT)
         family_named(card.family)
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
         raise LmError(f"cannot open the card of {name}: {explain(error)}") from None

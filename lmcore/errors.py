@@ -5,11 +5,17 @@ class LmError(Exception):
     """Something a person can put right. The message is one line that names the cause."""
 
 
+discreet = False  # for a reader on another machine, who must not learn this one's paths
+
+
 def explain(error: BaseException) -> str:
     """One line for any failure, without Python's `[Errno 28]` or a traceback."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, MemoryError):
-        return "out of memory"
+        named = error.filename and not discreet
+        return f"{error.filename}: {error.strerror}" if named else error.strerror
     line = " ".join(str(error).split())
-    return line if isinstance(error, LmError) else f"{type(error).__name__}: {line}"
+    if isinstance(error, MemoryError) or "can't allocate memory" in line:  # torch's words
+        return "out of memory"
+    if isinstance(error, LmError):
+        return line
+    return type(error).__name__ + ("" if discreet else f": {line}")

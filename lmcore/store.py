@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 SHIPPED = ASSETS / "models"
 CHECKPOINT = "checkpoint.safetensors"
 _NAME = re.compile(r"\w([\w.-]{0,38}\w)?")
+_FULL_NAME = re.compile(rf"(?:(?P<home>\d+)/)?(?P<name>{_NAME.pattern})(?:@(?P<step>\d{{1,9}}))?")
+
+# In a classroom, the folder of everyone's numbered homes. Then `7/mine` is the model `mine` of
+# home 7, and no name is taken for a path or a download.
+neighbours: Path | None = None
 
 
 def own_folder(name: str) -> Path:
@@ -87,15 +92,19 @@ def free_name(stem: str, suffixes: tuple[str, ...] = ("",)) -> str:
 
 def find(name: str, download: bool = True) -> Path:
     """A name's folder. Any other folder with a card can be given by its path."""
-    if guests.is_guest(name):
+    if guests.is_guest(name) and not neighbours:
         return guests.fetch(name, download)
     if name in shipped_names():
         return SHIPPED / name
-    owner, _, step = name.partition("@")
-    if _NAME.fullmatch(owner):
-        folder = snapshot_folder(owner, int(step)) if step.isdecimal() else own_folder(owner)
-        if (folder / CARD).exists() and (step.isdecimal() or owner == name):
+    if (parts := _FULL_NAME.fullmatch(name)) and (neighbours or not parts["home"]):
+        own, step = parts["name"], parts["step"]
+        folder = snapshot_folder(own, int(step)) if step else own_folder(own)
+        if neighbours and parts["home"]:
+            folder = neighbours / parts["home"] / folder.relative_to(home())
+        if (folder / CARD).exists():
             return folder
+    if neighbours:
+        raise LmError(f"no model is named {name}")
     if can_resume(name):
         raise LmError(f"{name} was cut off before it finished: lmplay train --resume {name}")
     if len(name) < 255 and (user_path(name) / CARD).exists():

@@ -87,3 +87,4 @@ class Order(Struct, frozen=True):
     recipe: Recipe | None = None
     race: bool = False
     resume: str = ""
+    language: str = "en"  # of its messages

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from lmcore import language
 from lmcore.errors import explain
 from lmcore.training import trainer
 from lmcore.training.events import Control, Event, Failed, Order, Stepped
@@ -59,6 +60,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    language.current = order.language
     steering = Steering()
     steering.control.before_step = steering.wait_for_step
     threading.Thread(target=steering.listen, daemon=True).start()

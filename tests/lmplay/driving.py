@@ -7,13 +7,14 @@ from textual import events
 from textual.keys import _character_to_key
 
 from lmcore import store
-from lmplay import columns
 from lmplay.app import Playground
+from lmplay.engine import Engine
+from lmplay.screens.main import Main
 from lmplay.session import Session
 from lmplay.widgets.canvas import Canvas
 
 NAMED = {"space": " "}
-columns.PAUSE = 0.02  # the tests do not type at a person's pace
+Engine.pause = 0.02  # the tests do not type at a person's pace
 
 
 class Driver:
@@ -80,7 +81,7 @@ class Driver:
 @asynccontextmanager
 async def playing(text="", size=(80, 24), session=None, **values):
     values = {"models": tuple(store.default_names("en"))} | values
-    app = Playground(session or Session(text=text, **values))
+    app = Playground(Main(session or Session(text=text, **values)))
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         await driver.settle()

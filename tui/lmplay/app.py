@@ -11,7 +11,6 @@ from textual.screen import Screen
 
 from lmplay.screens.dialogs import Dialog, confirm
 from lmplay.screens.main import Main
-from lmplay.session import Session
 from lmplay.theme import textual_theme
 from lmplay.widgets.canvas import key
 
@@ -19,10 +18,10 @@ from lmplay.widgets.canvas import key
 class Playground(App[None]):
     BINDINGS = [key("ctrl+c,ctrl+q", "quit", "quit", "")]
 
-    def __init__(self, session: Session, dark: bool = True) -> None:
+    def __init__(self, main: Main, dark: bool = True) -> None:
         super().__init__()
-        terminal.forgive_bad_bytes()
-        self.main = Main(session)
+        terminal.mend_input()
+        self.main = main
         self.register_theme(textual_theme(dark=True))
         self.register_theme(textual_theme(dark=False))
         self.theme = textual_theme(dark).name
@@ -46,7 +45,7 @@ class Playground(App[None]):
             if isinstance(self.screen, Dialog) and not quits:
                 await self.screen.take(event)
                 return
-            if self.screen is self.main and self.main.take(event):
+            if self.screen is self.main and await self.main.take(event):
                 return
         await super().on_event(event)
 

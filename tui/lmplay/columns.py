@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 
 # A key gets a quick list. Longer lists and pins are filled in when the typing pauses.
 FIRST_ROWS = 10
-PAUSE = 0.25  # seconds
-SLOW = 0.3
+SLOW = 0.3  # seconds
 LONGEST_WAIT = 10.0  # seconds that a key, and those behind it, wait for a model that is loading
 PATIENCE = 0.06  # seconds that answered columns wait for the others, since each frame has its cost
 
@@ -108,7 +107,7 @@ class Columns:
         if not before or before[0] != question:
             self.engine.ask((self, name), name, partial(_predict, question, FIRST_ROWS, True), got)
         work = partial(_fill_in, question, max(rows, FIRST_ROWS), pins)
-        wait = PAUSE if before and before[0].text != question.text else 0.0
+        wait = self.engine.pause if before and before[0].text != question.text else 0.0
         self.engine.ask((self, name, "more"), name, work, got, urgent=False, wait=wait)
 
     def _got(self, name: str, question: Question, answer: Failure | dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from lmcore import store
+from lmcore import language, store
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
@@ -36,17 +36,10 @@ def forget_cards() -> None:
     _cards.clear()
 
 
-def lane_of(model: str) -> str:
-    """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which takes
-    as long as two dense models, works beside them."""
-    if is_guest(model):
-        return f"guest {model}"
-    family = family_of(card_of(model).family)
-    return "counts" if not family.neural else "sparse" if "experts" in family.settings else "dense"
+Pipes = tuple[IO[bytes], IO[bytes], Callable[[], object]]  # to a lane, from it, and what ends it
 
 
-def open_lane(kind: str) -> tuple[IO[bytes], IO[bytes], Callable[[], object]]:
-    """Start a lane. Gives its two pipes, and what ends it."""
+def open_lane(kind: str) -> Pipes:
     # -P: a student's own `random.py` in the current folder must not be imported.
     command, pipe = [sys.executable, "-P", "-m", "lmplay.lane", kind], subprocess.PIPE
     child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
@@ -57,8 +50,8 @@ def open_lane(kind: str) -> tuple[IO[bytes], IO[bytes], Callable[[], object]]:
 class Link:
     """The app's end of a lane. Two threads wait on the pipes, so that the screen never does."""
 
-    def __init__(self, name: str, on_message: Callable[[Any], object]) -> None:
-        questions, answers, self.end = open_lane(name.split()[0])
+    def __init__(self, pipes: Pipes, on_message: Callable[[Any], object]) -> None:
+        questions, answers, self.end = pipes
         self.outbox: SimpleQueue[Any] = SimpleQueue()
 
         def write() -> None:
@@ -95,11 +88,29 @@ class Question:
 
 
 class Engine:
+    pause = 0.25  # seconds without a key that count as a pause in the typing
+
     def __init__(self) -> None:
         self.links: dict[str, Link] = {}
         self.numbers = itertools.count()
         self.latest: dict[Hashable, Question] = {}
         self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
+
+    def lane_of(self, model: str) -> str:
+        """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which
+        takes as long as two dense models, works beside them."""
+        if is_guest(model):
+            return f"guest {model}"
+        family = family_of(card_of(model).family)
+        if not family.neural:
+            return "counts"
+        return "sparse" if "experts" in family.settings else "dense"
+
+    def warm_up(self) -> None:
+        self.link("counts")
+
+    def open(self, lane: str) -> Pipes:
+        return open_lane(lane.split()[0])
 
     def ask(
         self,
@@ -115,7 +126,7 @@ class Engine:
         An urgent question that is replaced while it runs still gets its answer.
         """
         try:
-            lane, version = lane_of(model), card_of(model).weights_file
+            lane, version = self.lane_of(model), card_of(model).weights_file
         except LmError as error:
             self.drop(slot)
             on_answer(Failure(str(error)))
@@ -127,7 +138,7 @@ class Engine:
 
         def send() -> None:
             job = question.number, hash(slot), (model, version), cloudpickle.dumps(work), urgent
-            self.link(lane).outbox.put(job)
+            self.link(lane).outbox.put((*job, language.current))
             question.sent = True
 
         if wait:
@@ -139,7 +150,7 @@ class Engine:
         if lane not in self.links:
             loop = asyncio.get_running_loop()
             self.links[lane] = Link(
-                lane, lambda found: loop.call_soon_threadsafe(self.receive, lane, found)
+                self.open(lane), lambda found: loop.call_soon_threadsafe(self.receive, lane, found)
             )
         return self.links[lane]
 

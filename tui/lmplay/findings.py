@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from lmcore.checking import NewerFormat, decode_saved
 from lmcore.errors import LmError
 from lmplay.session import Session
 
@@ -11,11 +12,8 @@ FORMAT = 1
 ENDING = ".lmplay"
 
 
-class _Version(msgspec.Struct):
+class _Finding(msgspec.Struct):
     format: int
-
-
-class _Finding(_Version):
     session: Session
 
 
@@ -26,12 +24,11 @@ def encode(session: Session) -> bytes:
 def read(file: Path) -> Session:
     from lmcore.text.reading import read_file
 
-    text = read_file(file).content
     try:
-        if msgspec.json.decode(text, type=_Version).format > FORMAT:
-            raise LmError(f"{file.name} was saved by a newer lmplay; upgrade to open it")
-        session = msgspec.json.decode(text, type=_Finding).session
+        session = decode_saved(read_file(file).content, _Finding, FORMAT).session
     except msgspec.DecodeError as error:
         raise LmError(f"{file.name} is not a whole finding: {error}") from None
+    except NewerFormat:
+        raise LmError(f"{file.name} was saved by a newer lmplay; upgrade to open it") from None
     models = tuple(dict.fromkeys(session.models))
     return msgspec.structs.replace(session, models=models, column=models.index(session.model))

@@ -17,6 +17,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 
+from lmcore import language
 from lmcore.errors import explain
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Job:
     model: tuple[str, str]  # the name, and the version of its weights
     work: bytes | None  # a pickled `Work`; None only drops the slot's job
     urgent: bool
+    language: str = "en"  # of any message that comes of it
     answers: Iterator[Any] | None = None
 
 
@@ -82,6 +84,7 @@ class Lane:
 
         if job.work is None:
             return False
+        language.current = job.language
         # An urgent job always finishes, so that columns keep moving while a key is held down.
         unwanted.set(lambda: not job.urgent and self.jobs[job.slot] is not job)
         try:

@@ -1,7 +1,10 @@
 """Text and numbers made fit for a terminal, for the screens and the commands alike."""
 
+import csv
+import io
 import math
 import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _PICTURES = {"\n": "↵", "\t": "⇥", "\x7f": "␡"} | {
@@ -30,6 +33,19 @@ def _picture(character: str) -> str:
         return ""
     hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp")
     return "�" if hidden else character
+
+
+def as_csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """A text that a spreadsheet would take for a formula gets an apostrophe in front."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
+
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return table.getvalue()
 
 
 def token_label(label: str) -> str:

@@ -22,6 +22,7 @@ from lmcore.training.events import (
 )
 
 PATIENCE = 3.0  # seconds that a run gets to write its checkpoint when the app quits
+KILLED = "the trainer was killed; a run with a checkpoint can be resumed"
 
 
 @dataclass
@@ -46,13 +47,14 @@ class Run:
         self.tracks: dict[str, Track] = {}
         self.baseline: Baseline | None = None
         self.doing, self.error = "starting", ""
-        self.paused = False
+        self.active = self.paused = False
         self.process: asyncio.subprocess.Process | None = None
         self.listening: asyncio.Task[None] | None = None
 
-    @property
-    def active(self) -> bool:
-        return self.listening is not None and not self.listening.done()
+    def __getstate__(self) -> dict[str, object]:
+        """A copy for another screen has what was reported, and no hold on the run."""
+        names = "tracks", "baseline", "doing", "error", "active", "paused"
+        return {name: getattr(self, name) for name in names}
 
     async def start(self, order: Order) -> None:
         pipe = asyncio.subprocess.PIPE
@@ -65,8 +67,7 @@ class Run:
             limit=2**24,
         )
         self.send(msgspec.json.encode(order).decode())
-        self.listening = asyncio.create_task(self.listen(self.process))
-        self.listening.add_done_callback(lambda _: self.on_event(None))
+        self.active, self.listening = True, asyncio.create_task(self.listen(self.process))
 
     def send(self, command: str) -> None:
         if self.process and self.process.stdin and not self.process.stdin.is_closing():
@@ -77,12 +78,13 @@ class Run:
         assert process.stdout
         async for line in process.stdout:
             if line.endswith(b"\n"):  # a killed process may leave half a line
-                event = msgspec.json.decode(line, type=Event)
-                self.record(event)
-                self.on_event(event)
-        if await process.wait():
-            self.error = "the trainer was killed; a run with a checkpoint can be resumed"
-        self.doing, self.paused = "", False
+                self.record(msgspec.json.decode(line, type=Event))
+        self.end(KILLED if await process.wait() else "")
+
+    def end(self, error: str) -> None:
+        self.doing, self.error = "", self.error or error
+        self.active = self.paused = False
+        self.on_event(None)
 
     def record(self, event: Event) -> None:
         self.doing = event.doing if isinstance(event, Stage) else ""
@@ -100,6 +102,10 @@ class Run:
                 self.tracks[event.name].finished = event
             case Failed():
                 self.error = event.error
+        self.on_event(event)
+
+    async def abandon(self) -> None:
+        await self.close()
 
     async def close(self) -> None:
         """Closing its input makes the child save a checkpoint and end."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit, Index
 from lmcore.analysis.settings import Sampling
@@ -39,7 +40,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     after: Text = ""  # the rest
     models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
     follow_language: bool = True  # until the person chooses models, the text's language does
-    page: Literal["compare", "inspect", "read", "write", "train"] = "compare"
+    page: Literal["compare", "inspect", "read", "write", "train", "class"] = "compare"
     column: Index = 0
     row: Index = 0
     raw: bool = False  # tokens in place of words
@@ -61,6 +62,15 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)
+
+    def lent_by(self, number: int) -> "Session":
+        """As the others in a class can open it: a person's own models go by their home's number."""
+
+        def name(model: str) -> str:
+            return model if "/" in model else f"{number}/{model}"
+
+        edits = tuple((name(model), edit) for model, edit in self.edits)
+        return replace(self, models=tuple(dict.fromkeys(map(name, self.models))), edits=edits)
 
     def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
         """The edits with this one added to the current model, or taken off if it is there."""

@@ -12,8 +12,14 @@ os.environ.setdefault("TEXTUAL_FPS", "200")
 os.environ.setdefault("ESCDELAY", "30")
 
 
-def forgive_bad_bytes() -> None:
-    """Textual's input thread dies on bytes that are not UTF-8, and has no setting for it."""
+def mend_input() -> None:
+    """Two things for which Textual has no setting."""
+    from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+
+    # It takes Esc and a digit that arrive together for a Mac's Option key, and types ¡™£¢∞§.
+    for digit in "0123456789":
+        ANSI_SEQUENCES_KEYS.pop("\x1b" + digit, None)  # type: ignore[attr-defined]
+    # Its input thread dies on bytes that are not UTF-8.
     if sys.platform != "win32":
         from textual.drivers import linux_driver
 

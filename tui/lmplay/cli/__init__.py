@@ -13,6 +13,7 @@ from lmplay.cli.measure import pairs, score
 from lmplay.cli.models import export, models
 from lmplay.cli.play import play
 from lmplay.cli.predict import predict
+from lmplay.cli.serve import serve
 from lmplay.cli.train import train
 from lmplay.plain import visible
 
@@ -36,7 +37,7 @@ class PlayByDefault(click.Group):
 
 @click.group(
     cls=PlayByDefault,
-    commands=[play, predict, inspect, score, pairs, generate, train, models, export],
+    commands=[play, predict, inspect, score, pairs, generate, train, models, export, serve],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lmplay")

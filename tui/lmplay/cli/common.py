@@ -1,6 +1,5 @@
 """Options and output that several commands share."""
 
-import csv
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ import click
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PROMPT
-from lmplay.plain import visible
+from lmplay.plain import as_csv_text, visible
 
 
 def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
@@ -104,14 +103,7 @@ def print_rows(
 
 
 def print_csv(rows: Iterable[Sequence[Any]]) -> None:
-    """A text that a spreadsheet would take for a formula gets an apostrophe in front."""
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
-
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    sys.stdout.write(as_csv_text(rows))
 
 
 @contextmanager

@@ -29,7 +29,8 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> in
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
     from lmplay.app import Playground
+    from lmplay.screens.main import Main
 
-    app = Playground(session, dark=not light)
+    app = Playground(Main(session), dark=not light)
     app.run()
     return app.return_code or 0

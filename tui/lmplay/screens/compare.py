@@ -110,29 +110,38 @@ class Compare(Page):
         if self.main.painted and self.size.width:
             rows = self.rows
             for index in reversed(self.shown()):  # the slowest families stand last
-                self.columns.ask(self.session.models[index], self.session, rows)
+                if index not in (self.mirrored or {}):
+                    self.columns.ask(self.session.models[index], self.session, rows)
         self.columns.changed()
 
     def models_changed(self) -> None:
         self.columns.forget()
+
+    def column(self, index: int) -> Column:
+        return (self.mirrored or {}).get(index) or self.columns.by_name[self.session.models[index]]
+
+    def share(self) -> dict[int, Column]:
+        """So that thirty screens need not each work out the same candidates."""
+        return {index: self.column(index) for index in self.shown()}
 
     # Drawing
 
     def draw(self, width: int, height: int) -> list[Line]:
         session, rows = self.session, self.rows
         self.columns.show(session.models)
-        columns = [self.columns.by_name[session.models[index]] for index in self.shown()]
+        columns = [self.column(index) for index in self.shown()]
         tops = [c.prediction.candidates[:1] for c in columns if c.prediction]
         longest = max((top[0].probability for top in tops if top), default=1.0)
         choosing = self.in_focus and not self.offers_examples
-        lit = self.candidate(self.columns.by_name[session.model]) if session.text else None
+        here = self.column(session.models.index(session.model))
+        lit = self.candidate(here) if session.text else None
         blocks = []
         for index, column in zip(self.shown(), columns, strict=True):
             current = index == session.column
             chosen = self.row_in(column) if current and choosing else None
             block = draw_column(column, self.column_width, rows, longest, chosen, lit, current)
             behind = self.columns.slow and not self.columns.is_fresh(session.models[index], session)
-            if column.prediction and behind:
+            if column.prediction and behind and not self.mirrored:
                 block[1:] = [[("working…", "dim")], *(restyle(line, "faint") for line in block[2:])]
             block += [rule("pinned", self.column_width)] * bool(session.pins)
             for word in session.pins:
@@ -173,7 +182,7 @@ class Compare(Page):
         width, text = self.size.width, self.session.text[-2 * self.size.width :].removesuffix(" ")
         lines = [[], rule("What each model sees", width)]
         for index in self.shown():
-            column = self.columns.by_name[self.session.models[index]]
+            column = self.column(index)
             shown = ending(text, width - 16)
             unseen = max(0, len(shown) - len(column.prediction.seen if column.prediction else ""))
             title = left(column.title, 16, column.family)
@@ -250,7 +259,6 @@ class Compare(Page):
     async def action_document(self) -> None:
         from lmcore.analysis.retrieval import Document
         from lmcore.text.reading import read_file
-        from lmplay.screens.texts import FilePicker
 
         async def attach(path: str) -> None:
             with self.main.reporting():
@@ -264,7 +272,7 @@ class Compare(Page):
             self.main.document = None
             self.main.change(document="", passages=())
         else:
-            await self.app.push_screen(FilePicker(attach, folders=False))
+            await self.main.pick_file(attach)
 
     def action_weigh(self, by: float) -> None:
         if self.session.document:

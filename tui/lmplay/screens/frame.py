@@ -1,15 +1,17 @@
-"""What stays around the page: the tabs, the prompt, and the footer."""
+"""What stays around the page: the tabs, the prompt, the banner and the footer."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.geometry import Size
 
+from lmcore.language import _
 from lmplay.screens.dialogs import key_hints
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
-from lmplay.widgets.lines import Line, spread, width_of
+from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
@@ -22,24 +24,31 @@ class _Part(Canvas):
 
 
 class Tabs(_Part):
-    def tabs(self) -> list[tuple[str, Line]]:
-        return [
-            (name, [(f" {digit} {name.title()} ", "bold reverse accent" if here else "dim")])
-            for digit, name in self.main.digits.items()
-            for here in [name == self.main.session.page]
-        ]
+    def tabs(self, width: int) -> list[tuple[str, Span]]:
+        """With the page that each opens. Where room is short, the brand goes, then the titles."""
+        here, room = self.main.session.page, width - width_of(self.main.status())
+        for brand, gap, titles in ("lmplay  ", " ", True), ("", "", True), ("", "", False):
+            tabs: list[tuple[str, Span]] = [(here, (brand, "bold"))]
+            for digit, name in self.main.digits.items():
+                if name == here:
+                    tabs.append((name, (f" {digit} {_(name.title())} ", "bold reverse accent")))
+                else:
+                    title = f" {_(name.title())}" * titles
+                    after = " " if gap or self.main.digits.get(str(int(digit) + 1)) == here else ""
+                    tabs.append((name, (f" {digit}{title}{after}", "dim")))
+            if width_of([span for _name, span in tabs]) <= room:
+                break
+        return tabs
 
     def draw(self, width: int, height: int) -> list[Line]:
-        tabs = [span for _, line in self.tabs() for span in line]
-        start, status = [("lmplay  ", "bold"), *tabs], self.main.status()
-        return [spread(start, status if width_of(start + status) < width else status[:1], width)]
+        return [spread([span for _name, span in self.tabs(width)], self.main.status(), width)]
 
     async def on_click(self, event: events.Click) -> None:
-        edge = len(" lmplay  ")
-        for name, line in self.tabs():
-            if edge <= event.x < edge + width_of(line):
+        edge = 1
+        for name, span in self.tabs(self.size.width):
+            if edge <= event.x < edge + width_of([span]):
                 self.main.call_later(self.main.action_page, name)
-            edge += width_of(line)
+            edge += width_of([span])
 
 
 class Prompt(_Part, can_focus=True):
@@ -62,6 +71,21 @@ class Prompt(_Part, can_focus=True):
 
     def on_blur(self) -> None:
         self.main.redraw_frame()
+
+
+class Banner(_Part):
+    """A few lines under the page, which take no room when there is nothing to say."""
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return [restyle(fit(line, width), "on:panel") for line in self.main.banner_lines(width)]
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.main.banner_lines(width))
+
+    def redraw(self) -> None:
+        if len(self.main.banner_lines(self.main.size.width - 2)) != self.size.height:
+            self.refresh(layout=True)
+        super().redraw()
 
 
 class Footer(_Part):

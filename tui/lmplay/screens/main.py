@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.screen import Screen
 from textual.timer import Timer
 
 from lmcore import store
 from lmcore.errors import LmError, explain
 from lmcore.guests import is_guest
+from lmcore.language import LANGUAGES
 from lmcore.limits import MAX_PROMPT
 from lmplay.engine import Engine, forget_cards
 from lmplay.screens.dialogs import Sheet
-from lmplay.screens.frame import Footer, Prompt, Tabs
+from lmplay.screens.frame import Banner, Footer, Prompt, Tabs
 from lmplay.screens.help import help_lines, key_name
 from lmplay.screens.models import ModelPicker
 from lmplay.screens.page import Page
@@ -32,6 +34,8 @@ from lmplay.widgets.lines import Line, Span
 if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
     from lmcore.analysis.retrieval import Document
+    from lmcore.training.events import Event
+    from lmplay.run import Run
 
 # Each page is imported when it is first opened, to keep start-up short.
 PAGES = {
@@ -41,9 +45,15 @@ PAGES = {
     "write": "lmplay.screens.write:Write",
     "train": "lmplay.screens.train:Train",
 }
-DIGITS = {str(number): name for number, name in enumerate(PAGES, start=1)}
-LANGUAGES = {"en": "English", "zh": "中文"}
 UNDO_STEPS = 200
+
+
+def digits_of(pages: Iterable[str]) -> dict[str, str]:
+    return {str(number): name for number, name in enumerate(pages, start=1)}
+
+
+def page_keys(pages: Iterable[str]) -> list[Binding]:
+    return [key(f"{d},f{int(d) + 1}", f"page('{n}')", "", "") for d, n in digits_of(pages).items()]
 
 
 class Main(Screen[None], inherit_bindings=False):
@@ -51,6 +61,7 @@ class Main(Screen[None], inherit_bindings=False):
     Main { overflow: hidden; background: $background; }
     Main > Tabs, Main > Footer { height: 1; padding: 0 1; }
     Main > Footer { dock: bottom; }
+    Main > Banner { height: auto; padding: 0 1; background: $panel; }
     Main > Prompt { height: 3; padding: 0 1; border: round $faint; }
     Main > Prompt:focus { border: round $primary; }
     Main.tall > Prompt { height: 5; }
@@ -58,7 +69,7 @@ class Main(Screen[None], inherit_bindings=False):
     """
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]
     BINDINGS = [
-        *(key(f"{d},f{int(d) + 1}", f"page('{n}')", "", "") for d, n in DIGITS.items()),
+        *page_keys(PAGES),
         key("i", "type", "type", "", "Go back to the text (or Esc)"),
         key("u,ctrl+z", "undo", "undo", "", "Undo a change to the text (Ctrl+Z while typing)"),
         key("U,ctrl+y", "redo", "redo", "", "Redo it (Ctrl+Y while typing)"),
@@ -69,13 +80,18 @@ class Main(Screen[None], inherit_bindings=False):
         key("question_mark,f1", "help", "help", "", "This help"),
         key("q", "app.leave", "quit", "", "Quit (Ctrl+C anywhere)"),
     ]
-    digits = DIGITS
+    page_classes = PAGES
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, engine: Engine | None = None) -> None:
         super().__init__()
-        self.session, self.engine = session, Engine()
+        self.session = (
+            session if session.page in self.page_classes else replace(session, page="compare")
+        )
+        self.engine, self.digits = engine or Engine(), digits_of(self.page_classes)
         self.tabs, self.prompt, self.footer = Tabs(self), Prompt(self), Footer(self)
-        self.pages: dict[str, Page] = {session.page: resolve_name(PAGES[session.page])(self)}
+        self.banner = Banner(self)
+        first = self.session.page
+        self.pages: dict[str, Page] = {first: resolve_name(self.page_classes[first])(self)}
         self.past: list[Draft] = []
         self.undone: list[Draft] = []
         self.message: Span | None = None
@@ -90,11 +106,11 @@ class Main(Screen[None], inherit_bindings=False):
         return self.pages[self.session.page]
 
     def compose(self) -> ComposeResult:
-        yield from (self.tabs, self.prompt, self.page, self.footer)
+        yield from (self.tabs, self.prompt, self.page, self.banner, self.footer)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self.set_focus(self.prompt if self.session.page == "compare" else self.page)
-        self.engine.link("counts")  # it is ready by the time that the screen is
+        self.engine.warm_up()  # it is ready by the time that the screen is
         self.call_after_refresh(self.call_after_refresh, self.begin)
 
     def begin(self) -> None:
@@ -112,7 +128,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.tabs.redraw()
         self.prompt.redraw()
 
-    def take(self, event: events.Key | events.Paste) -> bool:
+    async def take(self, event: events.Key | events.Paste) -> bool:
         """Handle a key if it is typing or Esc. A paste is text wherever the focus is."""
         self.say("")
         typing = self.focused is not self.page  # keys can come before anything has the focus
@@ -135,7 +151,8 @@ class Main(Screen[None], inherit_bindings=False):
             self.say(f"That would be over the limit of {MAX_PROMPT:,} characters", "bad")
             return
         if new.text != old.text:
-            self.past = [*self.past[-UNDO_STEPS:], old] if new_step or not self.past else self.past
+            if new_step or not self.past:
+                self.remember(self.session)
             self.undone = []
         self.show_draft(new)
 
@@ -157,6 +174,10 @@ class Main(Screen[None], inherit_bindings=False):
             place=place,
             passages=passages,
         )
+
+    def remember(self, session: Session) -> None:
+        """Let undo bring back this session's text."""
+        self.past = [*self.past[-UNDO_STEPS:], Draft(session.text, session.after)]
 
     def action_undo(self) -> None:
         if self.past:
@@ -204,14 +225,22 @@ class Main(Screen[None], inherit_bindings=False):
     # Moving about
 
     async def action_page(self, name: str) -> None:
-        old = self.page
+        await self.show(replace(self.session, page=name))
+        self.action_keys()
+
+    async def page_named(self, name: str) -> Page:
         if name not in self.pages:
-            self.pages[name] = resolve_name(PAGES[name])(self)
+            self.pages[name] = resolve_name(self.page_classes[name])(self)
             self.pages[name].display = False
             await self.mount(self.pages[name], after=self.prompt)
-        old.display, self.pages[name].display = False, True
-        self.change(page=name)
-        self.action_keys()
+        return self.pages[name]
+
+    async def show(self, session: Session) -> None:
+        """Take a whole session, with its page."""
+        page = await self.page_named(session.page)
+        self.page.display, page.display = False, True
+        self.session = session
+        self.change()
 
     async def explain(self, candidate: Candidate | None) -> None:
         guess = (
@@ -246,7 +275,25 @@ class Main(Screen[None], inherit_bindings=False):
         heading = self.session.page.title()
         await self.app.push_screen(Sheet(heading, lambda width: help_lines(self, width)))
 
+    # What a classroom does differently
+
+    def new_run(self, on_event: Callable[[Event | None], None]) -> Run:
+        from lmplay.run import Run
+
+        return Run(on_event)
+
+    async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:
+        from lmplay.screens.texts import FilePicker
+
+        await self.app.push_screen(FilePicker(then, folders))
+
+    def looks_different(self) -> None:
+        """The page is about to be drawn again."""
+
     # The top and bottom lines
+
+    def banner_lines(self, width: int) -> list[Line]:
+        return []
 
     def status(self) -> Line:
         languages = {name.partition("/")[0] for name in self.session.models if "/" in name}
@@ -272,7 +319,7 @@ class Main(Screen[None], inherit_bindings=False):
         return hints, [("Esc", "type"), ("?", "help")]
 
     def redraw_frame(self) -> None:
-        for part in self.tabs, self.prompt, self.footer:
+        for part in self.tabs, self.prompt, self.banner, self.footer:
             part.redraw()
 
     def redraw_all(self) -> None:

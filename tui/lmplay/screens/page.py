@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lmplay.session import Session
 from lmplay.widgets.canvas import Canvas
@@ -17,6 +17,7 @@ class Page(Canvas, can_focus=True):
     def __init__(self, main: Main) -> None:
         super().__init__()
         self.main = main
+        self.mirrored: Any = None  # while following someone: what their page's `share` gave
 
     @property
     def session(self) -> Session:
@@ -25,6 +26,13 @@ class Page(Canvas, can_focus=True):
     def follow(self) -> None:
         """The session has changed, or the page's size has: ask what is needed, and draw."""
         self.redraw()
+
+    def share(self) -> Any:
+        """What a follower needs besides the session, to draw this page."""
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.main.looks_different()
 
     def on_resize(self) -> None:
         if self.main.page is self:

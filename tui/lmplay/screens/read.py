@@ -20,7 +20,6 @@ from lmplay.columns import blank_column
 from lmplay.plain import plural
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import Page
-from lmplay.screens.texts import FilePicker
 from lmplay.session import Place
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, left, right, rule, window
@@ -233,7 +232,7 @@ class Read(Page):
                 self.main.change(word=0)
                 self.main.say(f"Read {Path(path).name} as {text.encoding}")
 
-        await self.app.push_screen(FilePicker(opened, folders=False))
+        await self.main.pick_file(opened)
 
     async def action_versus(self) -> None:
         offered = self.session.versus or self.whole[-200:]

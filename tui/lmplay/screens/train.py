@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lmcore import store
+from msgspec.structs import replace
+
+from lmcore import language, store
+from lmcore.errors import LmError
+from lmcore.models.registry import family_of
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
@@ -14,7 +19,7 @@ from lmplay.run import Run
 from lmplay.screens.dialogs import Ask, Pick
 from lmplay.screens.models import ModelPicker, manage
 from lmplay.screens.page import Page
-from lmplay.screens.texts import FilePicker, text_choices
+from lmplay.screens.texts import text_choices
 from lmplay.screens.train_form import Form
 from lmplay.screens.train_watch import Watch, saved_run
 from lmplay.widgets.canvas import key
@@ -22,6 +27,12 @@ from lmplay.widgets.lines import Line
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
+
+
+def can_be_tuned(name: str) -> bool:
+    with suppress(LmError):
+        return family_of(card_of(name).family).neural
+    return False
 
 
 class Train(Page):
@@ -67,10 +78,14 @@ class Train(Page):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self.shown:
-            return self.shown.draw(width, height)
+        shown = self.mirrored or self.shown or self.form
+        if isinstance(shown, Watch):
+            return shown.draw(width, height)
         caption = [("Train a model of your own, here and now", "dim")]
-        return [caption, *self.form.draw(width, height - 1, self.in_focus)]
+        return [caption, *shown.draw(width, height - 1, self.in_focus)]
+
+    def share(self) -> Watch | Form:
+        return self.shown or self.form
 
     def keys_now(self) -> list[tuple[str, str]]:
         run = self.running
@@ -104,7 +119,7 @@ class Train(Page):
         self.main.redraw_frame()
 
     def models_changed(self) -> None:
-        if self.last:
+        if self.last and self.last.columns:
             self.last.columns.forget()
             if not self.running and not all(map(store.is_taken, self.last.run.tracks)):
                 self.last, self.watching = None, False
@@ -155,7 +170,7 @@ class Train(Page):
         if self.form.values.get("base"):
             self.set(None)
             return
-        names = [n for n in store.shipped_names() + store.own_names() if not n.endswith("ngram")]
+        names = list(filter(can_be_tuned, store.shipped_names() + store.own_names()))
         await self.app.push_screen(ModelPicker(self.main, "Fine-tune…", names, self.set))
 
     async def action_pick_text(self, add: bool) -> None:
@@ -166,7 +181,7 @@ class Train(Page):
 
         async def chosen(value: str) -> None:
             if value == "file":
-                await self.app.push_screen(FilePicker(lambda path: use(Source(path))))
+                await self.main.pick_file(lambda path: use(Source(path)), folders=True)
             elif value == "paste":
                 heading = "Paste or type the text (Ctrl+J starts a new line)"
                 await self.app.push_screen(
@@ -182,7 +197,7 @@ class Train(Page):
     async def action_start_or_stop(self) -> None:
         if run := self.running:
             if not run.tracks:  # there is nothing to keep yet
-                await run.close()
+                await run.abandon()
                 self.last, self.watching, self.main.activity = None, False, ""
             run.send("stop")
             self.refresh_all()
@@ -201,14 +216,15 @@ class Train(Page):
         if self.running:
             self.main.say("A run is going; s stops it")
             return
-        overlay = bool(self.last and self.last.overlay)
-        self.last, self.watching = (
-            Watch(Run(self.on_run_event), self.main.engine, self.redraw),
-            True,
-        )
-        self.last.overlay = overlay
-        await self.last.run.start(order)
+        await self.attend().start(replace(order, language=language.current))
         self.refresh_all()
+
+    def attend(self) -> Run:
+        """Watch a new run."""
+        overlay = bool(self.last and self.last.overlay)
+        self.last = Watch(self.main.new_run(self.on_run_event), self.main.engine, self.redraw)
+        self.last.overlay, self.watching = overlay, True
+        return self.last.run
 
     def on_run_event(self, event: Event | None) -> None:
         if not self.last:

@@ -53,12 +53,17 @@ def saved_run(name: str, card: Card) -> Run:
 
 class Watch:
     def __init__(self, run: Run, engine: Engine, on_change: Callable[[], None]) -> None:
-        self.run, self.columns = run, Columns(engine, on_change)
+        self.run = run
+        self.columns: Columns | None = Columns(engine, on_change)
         self.chosen = -1  # which track; the last is the one that a single run has
         self.snapshot: int | None = None  # which look; None follows the newest
         self.earlier: list[Track] = []
         self.overlay = self.prefers_loss = False
         self.column: Column | None = None  # kept on show while the next snapshot loads
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy for another screen is drawn, but asks nothing."""
+        return vars(self) | {"columns": None}
 
     @property
     def track(self) -> Track | None:
@@ -104,7 +109,7 @@ class Watch:
                     self.earlier += saved_run(name, card_of(name)).tracks.values()
 
     def follow(self, session: Session) -> None:
-        if model := self.model:
+        if (model := self.model) and self.columns:
             self.columns.show((model,))
             self.columns.ask(
                 model, Session(text=session.text, raw=session.raw, models=(model,)), CANDIDATES
@@ -136,7 +141,7 @@ class Watch:
         return [caption, *beside(blocks), *below]
 
     def draw_candidates(self, look: Measured, width: int, height: int) -> list[Line]:
-        column = self.columns.by_name.get(self.model or "")
+        column = self.columns.by_name.get(self.model or "") if self.columns else None
         if column and (column.prediction or column.problem or not self.column):
             saved = self.track and self.model == self.track.name
             right = "" if look.point.accuracy is None else f"{percent(look.point.accuracy)} right"

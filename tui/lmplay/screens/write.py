@@ -77,7 +77,14 @@ class Write(Page):
     def follow(self) -> None:
         if self.start != (self.session.text, self.session.edits):
             self.clear()
+        if self.mirrored:
+            self.stop()
+            written, self.setting = self.mirrored
+            self.written = dict(zip(self.session.models, written, strict=False))
         self.redraw()
+
+    def share(self) -> tuple[list[list[Written]], int]:
+        return [self.written.get(name, []) for name in self.session.models], self.setting
 
     def models_changed(self) -> None:
         self.answers.forget()

@@ -1,0 +1,130 @@
+"""A real `lmplay serve` on loopback, and SSH clients that can read their screens."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+
+import asyncssh
+import psutil
+import pyte
+
+PASSCODE = "open-sesame"
+UP, DOWN, LEFT, ESC, FOLLOW = "\x1b[A", "\x1b[B", "\x1b[D", "\x1b", "\x06"
+
+
+class Server:
+    def __init__(self, folder, *options, **limits):
+        script = "from lmplay.classroom import limits; from lmplay.cli import main; "
+        script += f"vars(limits).update({limits!r}); main()"
+        self.folder = folder
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", script, "serve", "--port", "0", "--folder", folder, *options],
+            env=os.environ | {"LMPLAY_PASSCODE": PASSCODE},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.said = ""
+        while "Ctrl+C" not in self.said:
+            line = self.process.stdout.readline()
+            assert line, "the server did not start"
+            self.said += line
+        port, self.secret = re.search(r"-p (\d+) teacher@\S+ +password: (\S+)", self.said).groups()
+        self.port, self.clients = int(port), []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=30)
+
+    def processes(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def connect(self, name="Ann", password=PASSCODE):
+        return asyncssh.connect(
+            "127.0.0.1",
+            self.port,
+            username=name,
+            password=password,
+            known_hosts=None,
+            client_keys=None,
+            agent_path=None,
+            config=None,
+            preferred_auth="password",
+        )
+
+    async def open(self, name="Ann", password=PASSCODE, size=(80, 24), env=()):
+        connection = await self.connect(name, password)
+        shell = await connection.create_process(
+            term_type="xterm-256color", term_size=size, encoding=None, env=env
+        )
+        self.clients.append(Client(connection, shell, size))
+        return self.clients[-1]
+
+    async def join(self, *arguments, **options):
+        client = await self.open(*arguments, **options)
+        await client.sees("Compare")
+        return client
+
+    async def teacher(self):
+        client = await self.join("anyone", self.secret)
+        client.is_teacher = True
+        return client
+
+    async def empty(self):
+        """Cut every connection, and wait until only the fork server and its helper are left."""
+        while self.clients:
+            self.clients.pop().connection.abort()
+        await until(lambda: len(self.processes()) == 2)
+
+
+async def until(condition, explain=lambda: ""):
+    with suppress(TimeoutError):
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.02)
+    assert condition(), explain()
+
+
+class Client:
+    is_teacher = False
+
+    def __init__(self, connection, shell, size):
+        self.connection, self.shell, self.output = connection, shell, b""
+        self.terminal = pyte.Screen(*size)
+        self.stream, self.parsed = pyte.ByteStream(self.terminal), 0
+        self.reading = asyncio.create_task(self.read())
+
+    async def read(self):
+        with suppress(asyncssh.Error):
+            while data := await self.shell.stdout.read(1 << 16):
+                self.output += data
+
+    @property
+    def screen(self):
+        self.stream.feed(self.output[self.parsed :])
+        self.parsed = len(self.output)
+        rows = (self.terminal.buffer[y] for y in range(self.terminal.lines))
+        return "\n".join("".join(row[x].data for x in range(self.terminal.columns)) for row in rows)
+
+    @property
+    def code(self):
+        return re.search(rb"password: (\w{4}-\w{4}-\w{4})", self.output)[1].decode()
+
+    def type(self, keys):
+        self.shell.stdin.write(keys if isinstance(keys, bytes) else keys.encode())
+
+    async def sees(self, pattern):
+        await until(lambda: re.search(pattern, self.screen), lambda: self.screen)
+
+    async def does(self, keys, then):
+        self.type(keys)
+        await self.sees(then)
+
+    async def is_told(self, farewell):
+        await until(self.reading.done, lambda: self.screen)
+        assert farewell in self.output[-300:].decode(errors="replace")

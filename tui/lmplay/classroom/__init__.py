@@ -1,0 +1,6 @@
+"""The classroom: one server, and a process for each person who joins it with `ssh`.
+
+In the server: `door` checks passwords, `terminal` relays bytes, `room` passes `messages` between
+people, `jobs` is the training queue, and `register` is what is kept on disk.
+In a person's process: `seat` sets it up, `screen` is the playground, and `page` its Class page.
+"""

@@ -1,0 +1,74 @@
+"""A class's findings and results as one zip file of tables."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lmcore.card import CARD, read_card
+from lmcore.errors import LmError
+from lmplay import findings
+from lmplay.classroom.game import same_word
+from lmplay.classroom.register import Person, Register
+from lmplay.plain import as_csv_text
+
+Rows = Iterator[list[object]]
+
+
+def archive(register: Register) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for table in people, guesses, models, handed_in:
+            # The byte-order mark tells a spreadsheet that the names are in UTF-8.
+            text = as_csv_text(table(register)).encode("utf-8-sig")
+            zipped.writestr(f"{table.__name__}.csv", text)
+        for person in register.people:
+            for index in range(len(person.notes)):
+                if (file := register.finding(person, index)).exists():
+                    zipped.write(file, _finding_name(person, index))
+    return data.getvalue()
+
+
+def _finding_name(person: Person, index: int) -> str:
+    return f"findings/{person.number}-{index + 1}{findings.ENDING}"
+
+
+def people(register: Register) -> Rows:
+    yield ["number", "name", "guesses", "right", "findings"]
+    for person in register.people:
+        played = [r for r in register.rounds if person.number in r.guesses]
+        right = sum(same_word(r.guesses[person.number], r.word) for r in played)
+        yield [person.number, person.name, len(played), right, len(person.notes)]
+
+
+def guesses(register: Register) -> Rows:
+    yield ["round", "text", "word", "number", "name", "guess"]
+    for count, played in enumerate(register.rounds, start=1):
+        start = [count, played.text[-200:], played.word]
+        for number, guess in played.guesses.items():
+            yield [*start, number, register.people[number].name, guess]
+        for entry in played.entries[1:]:
+            yield [*start, "", entry.title, entry.guesses[0][0] if entry.guesses else ""]
+
+
+def models(register: Register) -> Rows:
+    figures = ["parameters", "tokens", "seconds", "loss", "bits_per_byte"]
+    yield ["number", "name", "model", "family", "text", *figures, "notes"]
+    for person in register.people:
+        for file in sorted(register.home(person).glob(f"models/*/{CARD}")):
+            row: list[object] = [person.number, person.name, file.parent.name]
+            with suppress(LmError):  # a damaged model keeps its row
+                card = read_card(file.parent, file.parent.name)
+                history, score = card.history, card.history.score
+                texts = " + ".join(s.get("path", "") for s in history.recipe.get("sources", []))
+                row += [card.family, texts, card.parameters, history.tokens, history.train_seconds]
+                row += [score and score.loss, score and score.bits_per_byte]
+                row += ["; ".join(history.notes)]
+            yield row
+
+
+def handed_in(register: Register) -> Rows:
+    yield ["number", "name", "note", "file"]
+    for person in register.people:
+        for index, note in enumerate(person.notes):
+            yield [person.number, person.name, note, _finding_name(person, index)]

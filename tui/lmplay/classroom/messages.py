@@ -1,0 +1,165 @@
+"""What the server and a person's process say to each other, as a line of JSON each."""
+
+from asyncio import StreamReader
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from lmcore.training.events import Event, Order
+from lmplay.session import Session, Text, Word
+
+LONGEST = 2**25  # bytes
+
+
+class Message(Struct, frozen=True, tag=True):
+    pass
+
+
+# What the Class page draws
+
+
+class Entry(Struct, frozen=True):
+    """A column of the guessing game: a model's, or the class's."""
+
+    title: str
+    family: str
+    guesses: list[tuple[str, float]]  # the likeliest first
+    chance: float  # that it gave the true word
+
+
+class Turn(Struct, frozen=True):
+    """A round of the game, as one person sees it."""
+
+    number: int
+    text: str
+    guessed: int  # how many people have
+    mine: str
+    word: str = ""  # empty until it is revealed
+    entries: list[Entry] = []
+    hits: list[int] = []  # of each entry, over the whole game
+    my_hits: int = 0
+
+
+class Listed(Struct, frozen=True):
+    number: int
+    name: str
+    code: str
+    here: bool
+    following: bool
+    notes: list[str]  # of their findings
+    hits: int
+
+
+class Queued(Struct, frozen=True):
+    number: int  # of the person
+    name: str
+    running: bool
+
+
+class Board(Message, frozen=True):
+    students: int = 0
+    teacher_here: bool = False
+    queue: list[Queued] = []
+    turn: Turn | None = None
+    # Only the teacher gets these.
+    people: list[Listed] = []
+    followers: int = 0
+    passcode: str = ""
+
+
+# To a person
+
+
+class Notice(Message, frozen=True):
+    text: str
+    good: bool = False
+
+
+class Reported(Message, frozen=True):
+    event: Event
+
+
+class Ended(Message, frozen=True):
+    """Their training job has."""
+
+    error: str
+
+
+# From the teacher, and passed on to the students
+
+
+class Showing(Message, frozen=True):
+    session: Session
+    typing: bool
+    page_state: bytes  # a pickle that only the teacher's process writes
+
+
+class SendPrompt(Message, frozen=True):
+    text: Text
+
+
+class Gather(Message, frozen=True):
+    """Everyone follows the teacher."""
+
+
+# From the teacher
+
+
+class StartRound(Message, frozen=True):
+    text: Text
+
+
+class Reveal(Message, frozen=True):
+    word: Word
+    entries: list[Entry]
+
+
+class Remove(Message, frozen=True):
+    number: int
+
+
+class Do(Message, frozen=True):
+    what: Literal["end the game", "change the passcode", "export"]
+
+
+# From anyone
+
+
+class Follow(Message, frozen=True):
+    on: bool
+
+
+class Guess(Message, frozen=True):
+    word: Word
+
+
+class HandIn(Message, frozen=True):
+    note: str
+    session: Session
+
+
+class Train(Message, frozen=True):
+    order: Order
+
+
+class Steer(Message, frozen=True):
+    command: str  # one of the training worker's, or "cancel"
+
+
+FromTeacher = Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
+ToServer = FromTeacher | Follow | Guess | HandIn | Train | Steer
+ToPerson = Board | Notice | Reported | Ended | Showing | SendPrompt | Gather
+
+
+def encode(message: Struct) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+async def received(reader: StreamReader, kind: Any) -> AsyncIterator[Any]:
+    """Until the other side has gone. A killed process may leave half a line."""
+    with suppress(ConnectionError):
+        while (line := await reader.readline()).endswith(b"\n"):
+            yield msgspec.json.decode(line, type=kind)

@@ -1,0 +1,95 @@
+"""Forking a process for a person or a job, from one that has the libraries and models loaded."""
+
+import asyncio
+import multiprocessing
+import os
+import resource
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import cast
+
+from lmcore import errors, store
+from lmplay.classroom import limits, messages
+
+_forks = multiprocessing.get_context("forkserver")
+
+
+def start_fork_server() -> None:
+    """It takes its environment from ours, and waits here until it has loaded the models."""
+    for name in list(os.environ):  # how the server's own terminal looks is nobody else's concern
+        if name.startswith("TEXTUAL") or name in ("COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR"):
+            del os.environ[name]
+    # A fork hangs if thread pools have started, and the current folder is no place to import from.
+    threads = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    os.environ.update(threads, PYTHONSAFEPATH="1", CUDA_VISIBLE_DEVICES="", MALLOC_ARENA_MAX="1")
+    _forks.set_forkserver_preload(["lmplay.classroom.preload"])
+    first = _forks.Process()
+    first.start()
+    first.join()
+
+
+class Child:
+    """A forked process with a line to it. It leads a process group, which ends with it."""
+
+    def __init__(
+        self, process: BaseProcess, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self.process, self.reader, self.writer = process, reader, writer
+        self.ended = asyncio.Event()
+        asyncio.get_running_loop().add_reader(process.sentinel, self._on_end)
+
+    @classmethod
+    async def start(cls, function: str, home: Path, *arguments: object) -> "Child":
+        """Run `module:function` on its end of the line and the arguments, within `home`."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = _forks.Process(target=_confined, args=(function, home, theirs, *arguments))
+            await asyncio.to_thread(process.start)
+        return cls(process, *await asyncio.open_connection(sock=ours, limit=messages.LONGEST))
+
+    def _on_end(self) -> None:
+        asyncio.get_running_loop().remove_reader(self.process.sentinel)
+        self.process.join()
+        self._kill_group()
+        self.ended.set()
+
+    def _kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(cast(int, self.process.pid), signal.SIGKILL)
+
+    def signal(self, number: int) -> None:
+        if not self.ended.is_set() and self.process.pid:
+            with suppress(ProcessLookupError):
+                os.kill(self.process.pid, number)
+
+    async def close(self, patience: float) -> int:
+        """Closing the line tells it to save and end. Gives its exit status."""
+        self.writer.transport.abort()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.ended.wait(), patience)
+        self.signal(signal.SIGKILL)
+        await self.ended.wait()
+        return self.process.exitcode or 0
+
+
+def _confined(function: str, home: Path, *arguments: object) -> None:
+    # A new group, but not a new session: Linux weighs priorities only within a session.
+    os.setpgid(0, 0)
+    home.mkdir(parents=True, exist_ok=True)
+    os.chdir(home)
+    os.environ["LMPLAY_HOME"] = str(home)
+    store.neighbours, errors.discreet = home.parent, True
+    for kind, most in [
+        (resource.RLIMIT_DATA, limits.MAX_MEMORY),
+        (resource.RLIMIT_FSIZE, limits.MAX_FOLDER),
+        (resource.RLIMIT_CORE, 0),
+    ]:
+        with suppress(ValueError):  # the system's own limit is lower
+            resource.setrlimit(kind, (most, most))
+    run: Callable[..., None] = resolve_name(function)
+    run(*arguments)

@@ -1,0 +1,261 @@
+"""The playground of someone in a class: it can follow or lead, and it reaches no server file."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn, cast
+
+from msgspec.structs import replace
+from textual import events
+
+from lmcore.files import write_atomically
+from lmcore.language import _
+from lmcore.training.events import Event
+from lmplay import findings
+from lmplay.classroom import messages
+from lmplay.classroom.line import QueuedRun, ServerLine
+from lmplay.classroom.messages import Board, Message, Showing
+from lmplay.classroom.page import ClassPage
+from lmplay.classroom.register import TEACHER
+from lmplay.classroom.visit import Arrival
+from lmplay.engine import Engine
+from lmplay.screens.dialogs import Ask, Choice, Pick
+from lmplay.screens.main import PAGES, Main, page_keys
+from lmplay.screens.train import Train
+from lmplay.session import Session
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line, wrap
+
+SESSION = "session" + findings.ENDING
+SAVE_AFTER = 5.0  # seconds; leaving saves too, so this is for a crash
+SHOW_AFTER = 0.08  # seconds between the teacher's screens
+CLASS_PAGES = PAGES | {"class": "lmplay.classroom.page:ClassPage"}
+
+
+class ClassMain(Main, inherit_bindings=False):
+    BINDINGS = [
+        *Main.BINDINGS,
+        page_keys(CLASS_PAGES)[-1],
+        key("ctrl+f", "follow", "follow", "", "Follow the teacher; as the teacher, call everyone"),
+    ]
+    page_classes = CLASS_PAGES
+
+    def __init__(self, session: Session, engine: Engine, me: Arrival, line: socket.socket) -> None:
+        self.me, self.line, self.board = me, ServerLine(line), Board()
+        self.is_teacher = me.number == TEACHER
+        self.shows_code = me.is_new
+        self.own: Session | None = None  # their own session, while they follow
+        self.run: QueuedRun | None = None
+        self.timers: dict[Callable[[], Any], asyncio.TimerHandle] = {}
+        self.keeping = threading.Lock()
+        super().__init__(session, engine)
+
+    async def on_mount(self) -> None:
+        incoming = await self.line.open()
+        self.run_worker(self.listen(incoming))
+
+    def soon(self, seconds: float, action: Callable[[], Any]) -> None:
+        """Once, however often it is asked for meanwhile."""
+
+        def act() -> None:
+            del self.timers[action]
+            action()
+
+        if action not in self.timers:
+            self.timers[action] = asyncio.get_running_loop().call_later(seconds, act)
+
+    # What is kept
+
+    def change(self, **changes: Any) -> None:
+        super().change(**changes)
+        self.soon(SAVE_AFTER, self.keep_in_the_background)
+
+    def keep(self) -> None:
+        with self.keeping, suppress(OSError):
+            write_atomically(Path(SESSION), findings.encode(self.own or self.session))
+
+    def keep_in_the_background(self) -> None:
+        threading.Thread(target=self.keep).start()
+
+    def hang_up(self, status: int = 0) -> NoReturn:
+        """At once: with the terminal gone, an orderly exit could wait for it for ever."""
+        self.keep()
+        os._exit(status)
+
+    # News from the server
+
+    async def listen(self, incoming: AsyncIterator[Message]) -> None:
+        if self.me.has_job:
+            cast(Train, await self.page_named("train")).attend()
+        async for message in incoming:
+            self.app.call_later(self.hear, message)  # in turn with the keys
+        self.hang_up()
+
+    async def hear(self, message: Message) -> None:
+        match message:
+            case Board():
+                await self.take_board(message)
+            case messages.Notice(text, good):
+                self.say(_(text), "good" if good else "bad")
+            case messages.Reported(event) if self.run and self.run.active:
+                self.run.record(event)
+            case messages.Ended(error) if self.run and self.run.active:
+                self.run.end(_(error))
+            case Showing() if self.own and not self.round_is_open:
+                await self.mirror(message)
+            case messages.Gather():
+                self.follow_teacher()
+            case messages.SendPrompt(text) if not self.round_is_open:
+                self.explore()
+                self.write(text, "")
+                await self.action_page("compare")
+                self.action_type()
+                self.say(_("The teacher sent this text; Ctrl+Z brings back yours"))
+
+    async def take_board(self, board: Board) -> None:
+        old, self.board = self.board, board
+        if self.round_is_open and not (old.turn and not old.turn.word):
+            if self.own:
+                own = self.own
+                self.explore()
+                await self.show(own)
+            await self.show(replace(self.session, page="class"))
+            self.action_keys()
+        if board.followers > old.followers:
+            self.looks_different()
+        for ahead, job in enumerate(board.queue):
+            if job.number == self.me.number and not job.running and self.run:
+                self.run.doing = _("waiting in the queue, with {ahead} ahead", ahead=ahead)
+                self.pages["train"].redraw()
+        if self.session.page == "class":
+            self.change()
+        if self.session.page == "class" or self.own or self.is_teacher:
+            self.redraw_frame()
+
+    @property
+    def round_is_open(self) -> bool:
+        return bool(self.board.turn and not self.board.turn.word)
+
+    # Following and leading
+
+    def action_follow(self) -> None:
+        if self.is_teacher:
+            self.line.send(messages.Gather())
+            self.say(_("Everyone is following you"), "good")
+        elif self.own:
+            self.explore()
+        else:
+            self.follow_teacher()
+
+    def follow_teacher(self) -> None:
+        if not self.own and not self.round_is_open:
+            self.own, self.shows_code = self.session, False
+            self.line.send(messages.Follow(True))
+            self.redraw_frame()
+
+    async def mirror(self, showing: Showing) -> None:
+        page = await self.page_named(showing.session.page)
+        page.mirrored = pickle.loads(showing.page_state)
+        await self.show(showing.session)
+        self.set_focus(self.prompt if showing.typing else page)
+
+    def explore(self) -> None:
+        """Stop following, and carry on from the teacher's screen. Undo has their own text."""
+        if own := self.own:
+            self.own = None
+            self.line.send(messages.Follow(False))
+            self.remember(own)
+            for page in self.pages.values():
+                page.mirrored = None
+            self.change()
+            self.redraw_frame()
+
+    def looks_different(self) -> None:
+        if self.board.followers:
+            self.soon(SHOW_AFTER, self.lead)
+        if self.session.page == "class":
+            self.shows_code = False
+        self.prompt.display = not (self.session.page == "class" and self.board.turn)
+
+    def lead(self) -> None:
+        session, state = self.session.lent_by(TEACHER), pickle.dumps(self.page.share())
+        self.line.send(Showing(session, self.focused is self.prompt, state))
+
+    async def take(self, event: events.Key | events.Paste) -> bool:
+        pressed = event.key if isinstance(event, events.Key) else ""
+        if pressed in ("ctrl+c", "ctrl+q", "ctrl+f"):
+            return False
+        if self.session.page == "class" and self.board.turn:
+            self.say("")
+            return await cast(ClassPage, self.page).take(event)
+        if self.own:
+            self.explore()
+            if pressed == "escape":
+                return True
+        return await super().take(event)
+
+    async def action_page(self, name: str) -> None:
+        if self.round_is_open:
+            self.say(_("The candidates are hidden until the word is revealed"))
+        else:
+            await super().action_page(name)
+
+    def action_type(self) -> None:
+        if self.prompt.display:
+            super().action_type()
+
+    # In place of the machine's own files and processes
+
+    def new_run(self, on_event: Callable[[Event | None], None]) -> QueuedRun:
+        self.run = QueuedRun(on_event, self.line)
+        return self.run
+
+    async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:
+        if choices := [Choice(str(file), [(file.name, "")]) for file in self.me.texts]:
+            await self.app.push_screen(Pick(_("The teacher's texts"), choices, then))
+        else:
+            self.say(_("The teacher has provided no texts"), "bad")
+
+    async def action_save(self) -> None:
+        if self.session.page == "class":
+            self.say(_("Press S on the screen that you want to hand in"))
+            return
+        session = self.session
+
+        def hand_in(note: str) -> None:
+            self.line.send(messages.HandIn(note, session))
+
+        await self.app.push_screen(Ask(_("Hand in this view. What did you find?"), hand_in))
+
+    # The top and bottom lines
+
+    def status(self) -> Line:
+        if self.own and not self.session.edits:
+            return [(f" {_('following')} ", "bold reverse good")]
+        if self.board.followers and not self.session.edits and not self.activity:
+            return [(_("{count} following", count=self.board.followers), "good")]
+        return super().status()
+
+    def banner_lines(self, width: int) -> list[Line]:
+        if self.own and not self.board.teacher_here:
+            return wrap(_("The teacher is not here yet."), width, "accent")
+        if self.shows_code:
+            return wrap(
+                _("To come back, use this password: {code}", code=self.me.code), width, "accent"
+            )
+        return super().banner_lines(width)
+
+    def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        if self.own:
+            return [], [(_("any key"), _("explore")), ("^F", _("follow again"))]
+        if not self.prompt.display:
+            return self.page.keys_now() or [], []
+        hints, last = super().hints()
+        return hints, [("^F", _("call all") if self.is_teacher else _("follow")), *last]

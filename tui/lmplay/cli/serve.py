@@ -1,0 +1,110 @@
+"""`lmplay serve`: a classroom that people join with `ssh`."""
+
+import os
+import socket
+from pathlib import Path
+
+import click
+
+from lmcore.errors import LmError
+from lmplay.classroom import limits
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+SHORTEST_PASSCODE = 4
+
+
+@click.command()
+@click.option("--host", default=LOOPBACK[0], help="The address to listen on; 0.0.0.0 for the room.")
+@click.option("--port", default=2222, type=click.IntRange(0, 65535), show_default=True)
+@click.option("--passcode", envvar="LMPLAY_PASSCODE", metavar="CODE", help="Else one is made.")
+@click.option(
+    "--texts",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A file, or a folder of files, for the class to read and train on.",
+)
+@click.option("--folder", type=click.Path(path_type=Path), help="Where the class is kept.")
+@click.option(
+    "--seats",
+    default=limits.MAX_PRESENT,
+    type=click.IntRange(1, 1000),
+    show_default=True,
+    help="Students at once.",
+)
+@click.option("--jobs", type=click.IntRange(1, 256), help="Runs at once; else half the cores.")
+@click.option(
+    "--export",
+    "exported",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Only write the class's findings and results to this new zip file.",
+)
+def serve(
+    host: str,
+    port: int,
+    passcode: str | None,
+    texts: tuple[Path, ...],
+    folder: Path | None,
+    seats: int,
+    jobs: int | None,
+    exported: Path | None,
+) -> None:
+    """Open a classroom. Students join with ssh, and install nothing."""
+    if not hasattr(os, "fork"):
+        raise LmError("serve needs a system that can fork, such as Linux; on Windows, use WSL")
+    import asyncio
+
+    from lmcore.files import home, write_atomically
+    from lmplay.classroom import export, register, server
+    from lmplay.classroom.room import Room
+
+    folder = (folder or home() / "class").absolute()
+    if exported:
+        if not (folder / register.FILE).exists():
+            raise LmError(f"no class is kept in {folder}")
+        if exported.exists():
+            raise LmError(f"{exported} exists already")
+        write_atomically(exported, export.archive(register.Register(folder)))
+        return
+    if passcode is not None and len(register.plain_code(passcode)) < SHORTEST_PASSCODE:
+        raise LmError(f"a passcode needs at least {SHORTEST_PASSCODE} letters or digits")
+    files = [f for text in texts for f in (sorted(text.glob("[!.]*")) if text.is_dir() else [text])]
+    with server.holding(folder):
+        kept = register.Register(folder)
+        if passcode and kept.with_code(passcode):
+            raise LmError("that passcode is already someone's own password")
+        kept.save()
+        room = Room(
+            kept,
+            passcode or register.new_code(2),
+            [file.absolute() for file in files if file.is_file()],
+            seats,
+            jobs or max(1, (os.cpu_count() or 2) // 2),
+        )
+        fingerprint = server.host_key(folder).get_fingerprint()
+
+        def announce(bound: int) -> None:
+            secret = kept.people[register.TEACHER].code
+            click.echo(welcome(host, bound, room.passcode, secret, fingerprint))
+
+        asyncio.run(server.serve(room, host, port, announce))
+
+
+def welcome(host: str, port: int, passcode: str, secret: str, fingerprint: str) -> str:
+    address = own_address() if host in ("0.0.0.0", "::", "") else host
+    line = click.style(f"ssh -p {port} YOUR-NAME@{address}    password: {passcode}", bold=True)
+    closed = "Only this machine can join. To open it to the room, add --host 0.0.0.0\n"
+    return (
+        f"For the board:\n\n    {line}\n\n"
+        f"For you alone:\n\n    ssh -p {port} teacher@{address}    password: {secret}\n\n"
+        f"Host key: {fingerprint}\n{closed * (host in LOOPBACK)}"
+        "Ctrl+C stops the server; everyone's work is kept."
+    )
+
+
+def own_address() -> str:
+    """This machine's first address on a network, or else its name."""
+    import ifaddr
+
+    found = (ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips)
+    usable = (ip for ip in found if isinstance(ip, str) and not ip.startswith(("127.", "169.254.")))
+    return next(usable, socket.gethostname())
