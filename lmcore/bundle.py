@@ -17,6 +17,7 @@ import safetensors.numpy
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
+from lmcore.language import _
 from lmcore.models.precision import expand, shrink
 from lmcore.models.protocol import Model
 from lmcore.models.registry import family_named
@@ -64,13 +65,15 @@ def load(folder: Path, name: str) -> Bundle:
     try:
         tokenizer = _tokenizer(card.tokenizer, _read_checked(folder / card.tokenizer_file))
         if len(tokenizer) != card.shape.vocabulary:
-            raise LmError("its card and its tokenizer differ on the vocabulary")
+            raise LmError(_("its card and its tokenizer differ on the vocabulary"))
         tensors = expand(safetensors.numpy.load(_read_checked(folder / card.weights_file)))
         if not all(np.isfinite(values).all() for values in tensors.values()):
-            raise LmError("some of its weights are not numbers")
+            raise LmError(_("some of its weights are not numbers"))
         model = family_named(card.family).load().from_tensors(card.shape, tensors)
     except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
-        raise LmError(f"the model {name} is damaged: {explain(e)[:200]}") from None
+        raise LmError(
+            _("the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200])
+        ) from None
     return Bundle(name, card, tokenizer, model)
 
 
@@ -87,5 +90,5 @@ def _checksum(data: bytes) -> str:
 def _read_checked(file: Path) -> bytes:
     data = file.read_bytes()
     if not file.stem.endswith(_checksum(data)):
-        raise LmError(f"{file.name} does not match its checksum")
+        raise LmError(_("{name} does not match its checksum", name=file.name))
     return data

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
+from lmcore.language import _
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
 from lmcore.text.parts import Cut, TokenizerKind
@@ -82,8 +83,11 @@ class Card(Struct, frozen=True, kw_only=True):
         """
         if unknown is None:
             unknown = self.history.score.unknown if self.history.score else 0
-        hides = f"hides {unknown:,} token{'s' * (unknown > 1)} behind <unk>" if unknown else ""
-        return "sees the answer" if self.sees_the_answer else hides
+        if self.sees_the_answer:
+            return _("sees the answer")
+        if unknown == 1:
+            return _("hides 1 token behind <unk>")
+        return _("hides {count:,} tokens behind <unk>", count=unknown) if unknown else ""
 
 
 def read_card(folder: Path, name: str) -> Card:
@@ -91,5 +95,7 @@ def read_card(folder: Path, name: str) -> Card:
         card = decode_saved((folder / CARD).read_bytes(), Card, FORMAT)
         family_named(card.family)
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
-        raise LmError(f"cannot open the card of {name}: {explain(error)}") from None
+        raise LmError(
+            _("cannot open the card of {name}: {problem}", name=name, problem=explain(error))
+        ) from None
     return card

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from lmcore.errors import LmError
+from lmcore.language import _
 
 Kind = TypeVar("Kind")
 
@@ -13,9 +14,10 @@ def checked(values: dict[str, Any], kind: type[Kind]) -> Kind:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
+        problem, _at, place = str(error).partition(" - at `$.")
         problem = problem.replace("`float`", "a number").replace("`int`", "a whole number")
-        raise LmError(f"{place.rstrip('`') or kind.__name__.lower()}: {problem}") from None
+        setting = place.rstrip("`") or kind.__name__.lower()
+        raise LmError(_("{setting}: {problem}", setting=setting, problem=problem)) from None
 
 
 class NewerFormat(LmError):
@@ -29,5 +31,5 @@ class _Version(msgspec.Struct):
 def decode_saved(data: bytes | str, kind: type[Kind], newest: int) -> Kind:
     """A saved JSON file. Its version is read first, since a newer one may differ in anything."""
     if msgspec.json.decode(data, type=_Version).format > newest:
-        raise NewerFormat("it was saved by a newer lmplay; upgrade to open it")
+        raise NewerFormat(_("it was saved by a newer lmplay; upgrade to open it"))
     return msgspec.json.decode(data, type=kind)

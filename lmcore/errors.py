@@ -1,5 +1,7 @@
 """The one error that is meant for people to read."""
 
+from lmcore.language import _
+
 
 class LmError(Exception):
     """Something a person can put right. The message is one line that names the cause."""
@@ -15,7 +17,7 @@ def explain(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}" if named else error.strerror
     line = " ".join(str(error).split())
     if isinstance(error, MemoryError) or "can't allocate memory" in line:  # torch's words
-        return "out of memory"
+        return _("out of memory")
     if isinstance(error, LmError):
         return line
     return type(error).__name__ + ("" if discreet else f": {line}")

@@ -15,6 +15,7 @@ from lmcore import guests
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError
 from lmcore.files import ASSETS, home, user_path
+from lmcore.language import _
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 
 if TYPE_CHECKING:
@@ -33,7 +34,10 @@ neighbours: Path | None = None
 def own_folder(name: str) -> Path:
     if not _NAME.fullmatch(name):
         raise LmError(
-            f"{name!r} cannot be a name: use up to 40 letters, digits, - _ and inner dots"
+            _(
+                "{name!r} cannot be a name: use up to 40 letters, digits, - _ and inner dots",
+                name=name,
+            )
         )
     return home() / "models" / name
 
@@ -104,14 +108,16 @@ def find(name: str, download: bool = True) -> Path:
         if (folder / CARD).exists():
             return folder
     if neighbours:
-        raise LmError(f"no model is named {name}")
+        raise LmError(_("no model is named {name}", name=name))
     if can_resume(name):
-        raise LmError(f"{name} was cut off before it finished: lmplay train --resume {name}")
+        raise LmError(
+            _("{name} was cut off before it finished: lmplay train --resume {name}", name=name)
+        )
     if len(name) < 255 and (user_path(name) / CARD).exists():
         return user_path(name)
     close = difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
-    hint = f"did you mean {close[0]}?" if close else "`lmplay models` lists them"
-    raise LmError(f"no model is named {name}; {hint}")
+    hint = _("did you mean {name}?", name=close[0]) if close else _("`lmplay models` lists them")
+    raise LmError(_("no model is named {name}; {hint}", name=name, hint=hint))
 
 
 def load(name: str, download: bool = True) -> "Bundle":
@@ -137,22 +143,22 @@ def claim(name: str) -> Iterator[Path]:
     try:
         held = filelock.FileLock(folder.with_name(f".{name}.lock")).acquire(blocking=False)
     except filelock.Timeout:
-        raise LmError(f"{name} is being trained right now") from None
+        raise LmError(_("{name} is being trained right now", name=name)) from None
     with held:
         yield folder
 
 
 def _require_own(name: str) -> None:
     if name in shipped_names():
-        raise LmError(f"{name} ships with lmplay, and cannot be renamed or deleted")
+        raise LmError(_("{name} ships with lmplay, and cannot be renamed or deleted", name=name))
     if not is_taken(name):
-        raise LmError(f"you have no model named {name}")
+        raise LmError(_("you have no model named {name}", name=name))
 
 
 def rename(name: str, new_name: str) -> None:
     _require_own(name)
     if is_taken(new_name):
-        raise LmError(f"you already have a model named {new_name}")
+        raise LmError(_("you already have a model named {name}", name=new_name))
     with claim(name) as folder, claim(new_name) as new_folder:
         discard(new_folder)
         folder.rename(new_folder)

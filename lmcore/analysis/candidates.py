@@ -12,6 +12,7 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.search import MAX_PATH_TOKENS, Node, Search
 from lmcore.analysis.words import Guess
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_PROMPT
 from lmcore.models.protocol import Floats, Path
 from lmcore.text.parts import open_part
@@ -48,7 +49,13 @@ class Prediction:
 
 def check_prompt(text: str) -> None:
     if len(text) > MAX_PROMPT:
-        raise LmError(f"the text has {len(text):,} characters; the limit is {MAX_PROMPT:,}")
+        raise LmError(
+            _(
+                "the text has {count:,} characters; the limit is {limit:,}",
+                count=len(text),
+                limit=MAX_PROMPT,
+            )
+        )
 
 
 def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) -> Prediction:

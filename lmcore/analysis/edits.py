@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from lmcore.language import _, later
 from lmcore.models.shape import Smoothing
 
 Index = Annotated[int, Meta(ge=0, le=100_000)]
@@ -18,6 +19,12 @@ Kind = Literal[
     "order",
     "smoothing",
 ]
+_GATES = {
+    "forget_gate": later("forget gate"),
+    "input_gate": later("input gate"),
+    "output_gate": later("output gate"),
+    "keep": later("keep"),
+}
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -32,19 +39,26 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def __str__(self) -> str:
         layer, index = self.layer + 1, self.index + 1
-        held = f"{self.site.replace('_', ' ')} {layer}.{index} held at {self.value:g}"
+        site = _(_GATES.get(self.site, self.site.replace("_", " ")))
+        held = _(
+            "{site} {layer}.{index} held at {value:g}",
+            site=site,
+            layer=layer,
+            index=index,
+            value=self.value,
+        )
         return {
-            "silence_head": f"head {layer}.{index} silenced",
-            "unscaled": "no ÷√d",
-            "hold": f"unit {layer}.{index} silenced"
+            "silence_head": _("head {layer}.{index} silenced", layer=layer, index=index),
+            "unscaled": _("no ÷√d"),
+            "hold": _("unit {layer}.{index} silenced", layer=layer, index=index)
             if (self.site, self.value) == ("state", 0)
             else held,
-            "ban_expert": f"expert {layer}.{index} banned",
-            "force_expert": f"expert {layer}.{index} forced",
-            "temperature": f"router temperature {self.value:g}",
-            "top_k": f"top {self.value:g} experts",
-            "order": f"order {self.value:g}",
-            "smoothing": f"{self.smoothing} smoothing",
+            "ban_expert": _("expert {layer}.{index} banned", layer=layer, index=index),
+            "force_expert": _("expert {layer}.{index} forced", layer=layer, index=index),
+            "temperature": _("router temperature {value:g}", value=self.value),
+            "top_k": _("top {value:g} experts", value=self.value),
+            "order": _("order {value:g}", value=self.value),
+            "smoothing": _("{smoothing} smoothing", smoothing=_(self.smoothing)),
         }[self.kind]
 
     def rivals(self, other: "Edit") -> bool:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import HasVectors, Model
 from lmcore.models.shape import Smoothing
@@ -38,7 +39,7 @@ def apply(model: Model, edits: tuple[Edit, ...]) -> tuple[Model, Tap]:
     if isinstance(model, Ngram):
         return _recount(model, edits), OFF
     if not isinstance(model, HasVectors):
-        raise LmError("a guest can be watched, but not edited")
+        raise LmError(_("a guest can be watched, but not edited"))
     probe = Tap()
     model.predict(np.zeros((1, 1), int), None, probe)
     changes: dict[str, list[Change]] = defaultdict(list)
@@ -47,7 +48,7 @@ def apply(model: Model, edits: tuple[Edit, ...]) -> tuple[Model, Tap]:
         everywhere = edit.kind in ("unscaled", "temperature", "top_k")
         for layer in range(model.shape.layers) if everywhere else [edit.layer]:
             if not _fits(edit, probe, f"{layer}.{name}", model.shape.experts):
-                raise LmError(f"this model cannot have {edit}")
+                raise LmError(_("this model cannot have {edit}", edit=edit))
             changes[f"{layer}.{name}"].append(change)
     in_turn = {name: partial(reduce, lambda v, f: f(v), fs) for name, fs in changes.items()}
     return model, Tap(in_turn, only=())
@@ -104,5 +105,5 @@ def _recount(model: Ngram, edits: tuple[Edit, ...]) -> Ngram:
         elif edit.kind == "smoothing" and edit.smoothing in smoothings(model):
             shape = replace(shape, smoothing=edit.smoothing)
         else:
-            raise LmError(f"this N-gram cannot have {edit}")
+            raise LmError(_("this N-gram cannot have {edit}", edit=edit))
     return Ngram(shape, model.tables[: shape.order])

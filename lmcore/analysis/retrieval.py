@@ -12,6 +12,7 @@ from lmcore.analysis.standing import rescored, word_probability
 from lmcore.analysis.words import word_spans
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_DOCUMENT, MAX_PROMPT
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.shape import Shape
@@ -46,11 +47,16 @@ class Document:
         import bm25s
 
         if len(text) > MAX_DOCUMENT:
-            raise LmError(f"a document to retrieve from has a limit of {MAX_DOCUMENT:,} characters")
+            raise LmError(
+                _(
+                    "a document to retrieve from has a limit of {limit:,} characters",
+                    limit=MAX_DOCUMENT,
+                )
+            )
         self.passages = split_passages(text)
         found = [terms(passage) for passage in self.passages]
         if not any(found):
-            raise LmError("the document has no words")
+            raise LmError(_("the document has no words"))
         self.index = bm25s.BM25()  # Robertson and Zaragoza 2009
         self.index.index(found, show_progress=False)
 

@@ -9,6 +9,7 @@ from lmcore import store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score
+from lmcore.language import _
 from lmcore.text.builtin import BUILTINS, PREFIX
 
 
@@ -53,20 +54,27 @@ def measure(reader: Reader, language: str) -> Entry:
         held_out=history.score.bits_per_byte if history.score else None,
         held_out_text=history.text_digest,
         stories=found.bits_per_byte,
-        caveat="was trained on the stories" if read_them else bundle.card.caveat(found.unknown),
+        caveat=_("was trained on the stories") if read_them else bundle.card.caveat(found.unknown),
     )
 
 
 def verdict(entries: Sequence[Entry]) -> str:
     """Who wins, on a text that is new to all of them."""
-    honest = [entry for entry in entries if entry.caveat != "sees the answer"]
+    honest = [entry for entry in entries if entry.caveat != _("sees the answer")]
     if len({entry.held_out_text for entry in honest}) == 1 and all(e.held_out for e in honest):
-        scores, where = {entry: entry.held_out for entry in honest}, "their shared held-out text"
+        scores, where = {entry: entry.held_out for entry in honest}, _("their shared held-out text")
     else:
-        scores, where = {e: e.stories for e in honest if not e.caveat}, "the built-in stories"
+        scores, where = {e: e.stories for e in honest if not e.caveat}, _("the built-in stories")
     ranked = sorted((bits, entry.name, entry.family) for entry, bits in scores.items() if bits)
     if len(ranked) < 2:
-        return "There are not two models that can be compared."
-    (bits, name, family), (second, other, _) = ranked[:2]
-    winner = f"The N-gram ({name})" if family == "ngram" else name
-    return f"{winner} wins on {where}: {bits:.3f} bits per byte, against {second:.3f} for {other}."
+        return _("There are not two models that can be compared.")
+    (bits, name, family), (second, other, _family) = ranked[:2]
+    winner = _("The N-gram ({name})", name=name) if family == "ngram" else name
+    return _(
+        "{winner} wins on {where}: {bits:.3f} bits per byte, against {second:.3f} for {other}.",
+        winner=winner,
+        where=where,
+        bits=bits,
+        second=second,
+        other=other,
+    )

@@ -10,6 +10,7 @@ from lmcore.analysis.reader import Reader, check_wanted
 from lmcore.analysis.words import tail_of
 from lmcore.card import Score
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.protocol import Floats
 from lmcore.text.parts import part_spans
 from lmcore.text.tokenizer import END, START, UNKNOWN, Tokenizer, Tokens
@@ -40,7 +41,11 @@ class Tally:
                 packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist()
             )
             word = self.stranger or word if packed[zeros[0]] == UNKNOWN else word
-            self.impossible = f"“{word.strip() or word}” after “{''.join(before).strip()}”"
+            self.impossible = _(
+                "“{token}” after “{before}”",
+                token=word.strip() or word,
+                before="".join(before).strip(),
+            )
 
     def score(self, text_bytes: int) -> Score:
         if not self.tokens or not math.isfinite(self.nats):
@@ -74,7 +79,7 @@ def score(
     for packed, scores in score_in_chunks(reader, runs()):
         tally.add(packed, scores)
     if not tally.tokens:
-        raise LmError("there is no text to score")
+        raise LmError(_("there is no text to score"))
     return tally.score(size)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.protocol import Floats, HasVectors
 
 
@@ -20,7 +21,7 @@ class Neighbour:
 
 def vectors_of(reader: Reader) -> HasVectors:
     if not isinstance(reader.model, HasVectors):
-        raise LmError(f"{reader.bundle.name} has no vectors")
+        raise LmError(_("{name} has no vectors", name=reader.bundle.name))
     return reader.model
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from lmcore.card import Card
 from lmcore.errors import LmError, explain
 from lmcore.files import user_path
+from lmcore.language import _
 from lmcore.models.shape import Shape
 
 PREFIX = "hf:"
@@ -33,7 +34,9 @@ def is_guest(name: str) -> bool:
 def fetch(name: str, download: bool = True) -> Path:
     """The guest's folder. A first download shows its progress on standard error."""
     if not find_spec("transformers"):
-        raise LmError(f'{name} needs the hf extra: run pip install ".[hf]" in lmplay\'s folder')
+        raise LmError(
+            _('{name} needs the hf extra: run pip install ".[hf]" in lmplay\'s folder', name=name)
+        )
     source = name.removeprefix(PREFIX)
     if user_path(source).is_dir():
         return user_path(source)
@@ -45,9 +48,13 @@ def fetch(name: str, download: bool = True) -> Path:
                 source, allow_patterns=_FILES, ignore_patterns=["*/*"], local_files_only=offline
             )
         except Exception as error:  # the hub's errors have no common class
-            problem = explain(error)[:160] if download else f"lmplay --model {name} downloads it"
+            problem = (
+                explain(error)[:160]
+                if download
+                else _("lmplay --model {name} downloads it", name=name)
+            )
             continue
         if any(Path(folder).glob("*.safetensors")):
             return Path(folder)
-        problem = "it has no weights in the safetensors format"
-    raise LmError(f"cannot get {name}: {problem}")
+        problem = _("it has no weights in the safetensors format")
+    raise LmError(_("cannot get {name}: {problem}", name=name, problem=problem))

@@ -11,6 +11,7 @@ from lmcore.errors import LmError, explain
 from lmcore.guests import UNOPENED
 from lmcore.guests.model import Guest
 from lmcore.guests.tokenizer import GuestTokenizer
+from lmcore.language import _
 
 
 def load(folder: Path, name: str) -> Bundle:
@@ -27,12 +28,14 @@ def load(folder: Path, name: str) -> Bundle:
             output_loading_info=True,
         )
         if report["missing_keys"] or words.eos_token_id is None:
-            raise LmError("it is not a model that predicts the next token")
+            raise LmError(_("it is not a model that predicts the next token"))
         begin = words.eos_token_id if words.bos_token_id is None else words.bos_token_id
         model = Guest(theirs.eval(), begin, words.eos_token_id)
         tokenizer = GuestTokenizer(words, theirs.config.vocab_size)
     except Exception as error:  # a folder from anywhere can fail in any way
-        raise LmError(f"cannot open {name}: {explain(error)[:200]}") from None
+        raise LmError(
+            _("cannot open {name}: {problem}", name=name, problem=explain(error)[:200])
+        ) from None
     total, active = model.parameter_counts()
     card = replace(UNOPENED, shape=model.shape, parameters=total, active_parameters=active)
     return Bundle(name, card, tokenizer, model)

@@ -7,6 +7,7 @@ from typing import Any
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.text.tokenizer import SPECIALS, Tokenizer
 
 SHIFT = len(SPECIALS)
@@ -21,7 +22,7 @@ class GuestTokenizer(Tokenizer):
         self.theirs.encode_special_tokens = True  # a typed <|endoftext|> is only text
         decoder = json.dumps(json.loads(self.theirs.to_str())["decoder"], ensure_ascii=False)
         if "ByteLevel" not in decoder and "▁" not in decoder:
-            raise LmError("its tokenizer does not keep spaces, so its words cannot be spelled")
+            raise LmError(_("its tokenizer does not keep spaces, so its words cannot be spelled"))
         bytes_of = {letter: byte for byte, letter in bytes_to_unicode().items()}
         added = self.theirs.get_added_tokens_decoder()
 

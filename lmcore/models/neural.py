@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_PARAMETERS
 from lmcore.models import windows
 from lmcore.models.layers.dropout import dropout
@@ -126,7 +127,13 @@ class Neural(nn.Module):
         with torch.device("meta"):
             model = cls(shape)  # type: ignore[call-arg]  # a family needs only the shape
         if (total := model.parameter_counts()[0]) > MAX_PARAMETERS:
-            raise LmError(f"{total:,} parameters are over the limit of {MAX_PARAMETERS:,}")
+            raise LmError(
+                _(
+                    "{count:,} parameters are over the limit of {limit:,}",
+                    count=total,
+                    limit=MAX_PARAMETERS,
+                )
+            )
         return model
 
     @classmethod

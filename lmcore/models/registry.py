@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from lmcore.errors import LmError
+from lmcore.language import _
 
 _NGRAM = ("order", "smoothing", "add_k", "interpolation")
 _NEURAL = ("layers", "width", "context", "dropout")
@@ -49,5 +50,11 @@ def family_of(name: str) -> Family:
 
 def family_named(name: str) -> Family:
     if name not in FAMILIES:
-        raise LmError(f"no family is named {name}; there are {', '.join(FAMILIES)}")
+        raise LmError(
+            _(
+                "no family is named {name}; there are {families}",
+                name=name,
+                families=", ".join(FAMILIES),
+            )
+        )
     return FAMILIES[name]

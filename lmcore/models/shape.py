@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_VOCABULARY
 
 Smoothing = Literal["mle", "add-k", "interpolated", "kneser-ney"]
@@ -42,4 +43,10 @@ class Shape(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.top_k > self.experts:
-            raise LmError(f"top-k {self.top_k} is more than the {self.experts} experts")
+            raise LmError(
+                _(
+                    "top-k {top_k} is more than the {experts} experts",
+                    top_k=self.top_k,
+                    experts=self.experts,
+                )
+            )

@@ -8,6 +8,7 @@ from functools import partial
 
 from lmcore.errors import LmError
 from lmcore.files import ASSETS
+from lmcore.language import later
 from lmcore.text import tasks
 from lmcore.text.parts import Cut
 
@@ -43,18 +44,24 @@ def _stories(language: str) -> str:
 
 
 def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:
-    return Builtin(f"Task: {title}", partial(tasks.generate, task), prompt, "lines", is_task=True)
+    return Builtin(title, partial(tasks.generate, task), prompt, "lines", is_task=True)
 
 
 BUILTINS = {
-    "python-docs": Builtin("Python's documentation", _python_docs, "The value of the "),
-    "python-source": Builtin("Python's library source", _python_source, "    def __init__("),
-    "stories-en": Builtin("English stories", partial(_stories, "en"), "Once upon a ", "documents"),
-    "stories-zh": Builtin("Chinese stories", partial(_stories, "zh"), "从前有一", "documents"),
-    "copying": _task("copy across a gap", tasks.copying, "plant....="),
-    "brackets": _task("close the brackets", tasks.brackets, "([]{<>="),
-    "agreement": _task("agree past distractors", tasks.agreement, "the keys by the door="),
-    "addition": _task("add two numbers", tasks.addition, "127+045="),
+    "python-docs": Builtin(later("Python's documentation"), _python_docs, "The value of the "),
+    "python-source": Builtin(later("Python's library source"), _python_source, "    def __init__("),
+    "stories-en": Builtin(
+        later("English stories"), partial(_stories, "en"), "Once upon a ", "documents"
+    ),
+    "stories-zh": Builtin(
+        later("Chinese stories"), partial(_stories, "zh"), "从前有一", "documents"
+    ),
+    "copying": _task(later("Task: copy across a gap"), tasks.copying, "plant....="),
+    "brackets": _task(later("Task: close the brackets"), tasks.brackets, "([]{<>="),
+    "agreement": _task(
+        later("Task: agree past distractors"), tasks.agreement, "the keys by the door="
+    ),
+    "addition": _task(later("Task: add two numbers"), tasks.addition, "127+045="),
 }
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import charset_normalizer
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_BYTES, MAX_FILES
 
 # Given every encoding to choose from, the detector takes Windows-1252 for its neighbours.
@@ -32,7 +33,9 @@ class Text:
 
 
 def too_large(name: str) -> LmError:
-    return LmError(f"{name} is over the limit of {MAX_BYTES // 10**6} MB of text")
+    return LmError(
+        _("{name} is over the limit of {limit} MB of text", name=name, limit=MAX_BYTES // 10**6)
+    )
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
@@ -47,13 +50,17 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
     else:
         match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
         if match is None:
-            raise NotText(f"{name} is binary, or text in an encoding that needs --encoding")
+            raise NotText(
+                _("{name} is binary, or text in an encoding that needs --encoding", name=name)
+            )
         content, encoding = str(match), match.encoding.replace("_", "-")
     content = unicodedata.normalize("NFC", plain_line_ends(content.removeprefix("\ufeff")))
     if "\0" in content:
-        raise NotText(f"{name} is binary, or text in an encoding that needs --encoding")
+        raise NotText(
+            _("{name} is binary, or text in an encoding that needs --encoding", name=name)
+        )
     if not content.strip():
-        raise NotText(f"{name} is empty")
+        raise NotText(_("{name} is empty", name=name))
     return Text(name, content, encoding)
 
 
@@ -71,7 +78,13 @@ def read_file(path: Path, encoding: str | None = None) -> Text:
             with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
                 data = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise LmError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+        raise LmError(
+            _(
+                "cannot read {name}: {problem}",
+                name=name,
+                problem=getattr(error, "strerror", None) or error,
+            )
+        ) from None
     if len(data) > MAX_BYTES:
         raise too_large(name)
     return decode(data, name, encoding)
@@ -84,7 +97,9 @@ def read_path(path: Path, encoding: str | None = None) -> tuple[list[Text], list
     texts, skipped, size = [], [], 0
     for count, file in enumerate(_files_under(path), start=1):
         if count > MAX_FILES:
-            raise LmError(f"{path} holds more than the limit of {MAX_FILES:,} files")
+            raise LmError(
+                _("{path} holds more than the limit of {limit:,} files", path=path, limit=MAX_FILES)
+            )
         try:
             texts.append(read_file(file, encoding))
         except NotText:
@@ -94,7 +109,7 @@ def read_path(path: Path, encoding: str | None = None) -> tuple[list[Text], list
         if size > MAX_BYTES:
             raise too_large(str(path))
     if not texts:
-        raise LmError(f"{path} holds no text files")
+        raise LmError(_("{path} holds no text files", path=path))
     return texts, skipped
 
 

@@ -6,6 +6,7 @@ import time
 from msgspec.structs import replace
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.shape import Shape
 from lmcore.training import hardware
 from lmcore.training.corpus import Corpus
@@ -50,4 +51,6 @@ def _check_memory(plan: Plan) -> None:
     shape = plan.shape
     each = 16 * shape.width + 3 * shape.feed_forward + 3 * shape.heads * shape.context
     if max(plan.batch, shape.context) * shape.layers * each > MAX_ACTIVATIONS:
-        raise LmError("a step would need over the limit of 6 GB: lower the batch, context or size")
+        raise LmError(
+            _("a step would need over the limit of 6 GB: lower the batch, context or size")
+        )

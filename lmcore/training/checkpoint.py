@@ -16,6 +16,7 @@ from msgspec import Struct
 from lmcore.card import FORMAT, Point
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
+from lmcore.language import _
 from lmcore.models.protocol import Tensors
 from lmcore.store import CHECKPOINT
 from lmcore.text.kinds import TOKENIZERS
@@ -80,16 +81,18 @@ def load(folder: Path) -> Checkpoint:
         with safetensors.safe_open(folder / CHECKPOINT, "np") as file:
             saved = (file.metadata() or {})["lmplay"]
             if msgspec.json.decode(saved)["format"] > FORMAT:
-                raise LmError("it was saved by a newer lmplay; upgrade to open it")
+                raise LmError(_("it was saved by a newer lmplay; upgrade to open it"))
             header = msgspec.json.decode(saved, type=Header)
         tensors: dict[str, Tensors] = {"model": {}, "best": {}, "optimiser": {}}
         for key, values in safetensors.numpy.load_file(folder / CHECKPOINT).items():
-            group, _, name = key.partition("/")
+            group, _slash, name = key.partition("/")
             tensors[group][name] = values
         tokens = safetensors.numpy.load_file(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
     except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
-        raise LmError(f"cannot resume {folder.name}: {explain(e)}") from None
+        raise LmError(
+            _("cannot resume {name}: {problem}", name=folder.name, problem=explain(e))
+        ) from None
     train, valid = tokens["train"].astype(np.int64), tokens["valid"].astype(np.int64)
     corpus = Corpus(tokenizer, train, header.once, valid, header.facts)
     recipe = msgspec.structs.replace(header.recipe, name=folder.name)  # it may have been renamed

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_BYTES, MAX_VOCABULARY
 from lmcore.text.builtin import builtin_at
 from lmcore.text.kinds import TOKENIZERS
@@ -58,11 +59,16 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     notes, share = [], 1.0
     total = sum(size(parts) * s.weight for parts, s in zip(sources, recipe.sources, strict=True))
     if total > MAX_BYTES:
-        raise too_large("the weighted text")
+        raise too_large(_("the weighted text"))
     if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
         share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
     if share < 1:
-        notes.append(f"the text is more than the run could read: it uses an even {share:.0%} of it")
+        notes.append(
+            _(
+                "the text is more than the run could read: it uses an even {share:.0%} of it",
+                share=share,
+            )
+        )
     once, repeats = [], []
     for parts, source in zip(sources, recipe.sources, strict=True):
         weight = source.weight * share
@@ -75,9 +81,11 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
 
     held = list(chain.from_iterable(valid.values()))
     if held and (repeated := mixing.repeated_share(once, held)) >= 0.1:
-        notes.append(f"about {repeated:.0%} of the held-out text is also in the training text")
+        notes.append(
+            _("about {share:.0%} of the held-out text is also in the training text", share=repeated)
+        )
     if not held:
-        notes.append("the text is too short to hold any out, so there is no held-out score")
+        notes.append(_("the text is too short to hold any out, so there is no held-out score"))
 
     if base:
         tokenizer = base.tokenizer
@@ -108,7 +116,7 @@ def _read(
     found = [mixing.read_source(s, cut, recipe.encoding) for s in recipe.sources + recipe.valid]
     sources = [parts for parts, _ in found[: len(recipe.sources)]]
     valid: dict[str, list[str]] = {}
-    for source, (parts, _) in zip(recipe.valid, found[len(sources) :], strict=True):
+    for source, (parts, _line) in zip(recipe.valid, found[len(sources) :], strict=True):
         valid.setdefault(source.title, []).extend(parts)
     total = sum(map(size, sources))
     if not valid and total >= mixing.TINY:

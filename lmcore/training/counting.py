@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from lmcore.card import History, Point
+from lmcore.language import _
 from lmcore.memory import keep_freed_memory
 from lmcore.models.ngram.model import Ngram
 from lmcore.text.tokenizer import Tokens
@@ -55,6 +56,8 @@ def baseline(name: str, corpus: Corpus) -> Iterator[Baseline]:
     """What counting alone achieves on the same held-out sample."""
     if len(corpus.valid):
         model = _count(corpus, even_sample(corpus.train[: corpus.once], BASELINE_TOKENS))
-        title = f"{model.shape.order}-gram" + " of a sample" * (corpus.once > BASELINE_TOKENS)
+        title = f"{model.shape.order}-gram"
+        if corpus.once > BASELINE_TOKENS:
+            title = _("{model} of a sample", model=title)
         if (loss := _sample_loss(model, corpus)) is not None:
             yield Baseline(name=name, title=title, loss=loss)

@@ -5,6 +5,7 @@ import platform
 import torch
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.training.recipe import Device
 
 THREADS = min(torch.get_num_threads(), 8)  # our matrices are too small to keep more busy
@@ -16,7 +17,7 @@ def devices(choice: Device) -> list[str]:
     if choice == "auto":
         return [device for device in present if present[device]]
     if not present[choice]:
-        raise LmError(f"this machine has no {choice} device that torch can use")
+        raise LmError(_("this machine has no {device} device that torch can use", device=choice))
     return [choice]
 
 
@@ -28,8 +29,7 @@ def has_bfloat16(device: str) -> bool:
 
 
 def describe(device: str, threads: int, bfloat16: bool) -> str:
-    where = {
-        "cpu": f"{platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}",
-        "mps": "Apple MPS",
-    }.get(device) or torch.cuda.get_device_name()
+    used = _("{count} threads", count=threads) if threads > 1 else _("1 thread")
+    cpu = f"{platform.machine()} CPU, {used}"
+    where = {"cpu": cpu, "mps": "Apple MPS"}.get(device) or torch.cuda.get_device_name()
     return f"{where}, {'bfloat16' if bfloat16 else 'float32'}"

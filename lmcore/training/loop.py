@@ -14,6 +14,7 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.survey import survey_experts
 from lmcore.card import History, Point
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.training import checkpoint, hardware, results
 from lmcore.training.batches import held_out_sample
 from lmcore.training.checkpoint import Checkpoint
@@ -138,22 +139,36 @@ class Run:
         checkpoint.save(replace(self.start, tensors=tensors), self.folder)
 
     def give_up(self) -> Iterator[Event]:
-        problem = f"diverged at step {self.progress.step}"
+        problem = _("diverged at step {step}", step=self.progress.step)
         if self.progress.best and self.progress.best.step and self.progress.best.valid_loss:
             yield from self.finish(False, [problem])
-            raise LmError(f"{problem}; kept the model from step {self.progress.best.step}")
+            raise LmError(
+                _(
+                    "{problem}; kept the model from step {step}",
+                    problem=problem,
+                    step=self.progress.best.step,
+                )
+            )
         checkpoint.remove(self.folder)
         store.discard(self.folder / "snapshots")
-        raise LmError(f"{problem}; try a lower learning rate")
+        raise LmError(_("{problem}; try a lower learning rate", problem=problem))
 
     def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:
         progress, seconds = self.progress, self.plan.seconds
         kept = progress.best.step if progress.best else progress.step
         if kept < progress.step:
-            notes.append(f"kept step {kept} of {progress.step}, where the held-out loss was best")
+            notes.append(
+                _(
+                    "kept step {kept} of {steps}, where the held-out loss was best",
+                    kept=kept,
+                    steps=progress.step,
+                )
+            )
         if seconds and progress.step >= self.plan.steps:
             passes = progress.tokens / len(self.corpus.train)
-            notes.append(f"ended early, after reading the text {passes:,.0f} times")
+            notes.append(
+                _("ended early, after reading the text {passes:,.0f} times", passes=passes)
+            )
         history = History(
             hardware=self.hardware,
             steps=progress.step,
@@ -163,7 +178,7 @@ class Run:
             curve=progress.curve,
             notes=notes,
         )
-        yield Stage(name=self.name, doing="scoring the whole held-out text")
+        yield Stage(name=self.name, doing=later("scoring the whole held-out text"))
         model = self.model.from_tensors(self.plan.shape, self.best)
         finished = results.finish(self.recipe, self.corpus, model, history, stopped)
         if not stopped:

@@ -6,6 +6,7 @@ from random import Random
 
 from lmcore.errors import LmError
 from lmcore.files import user_path
+from lmcore.language import _
 from lmcore.limits import MAX_BYTES
 from lmcore.text.builtin import builtin_at
 from lmcore.text.parts import Cut, cut_into_parts
@@ -25,17 +26,25 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
     elif source.path:
         texts, skipped = read_path(user_path(source.path), encoding)
         contents = [text.content for text in texts]
-        detail = ", " + " and ".join(sorted({text.encoding for text in texts}))
-        detail += f", {len(texts)} files" if len(texts) > 1 else ""
-        detail += f", {len(skipped)} passed over as not text ({skipped[0]})" if skipped else ""
+        detail = _(", ") + _(" and ").join(sorted({text.encoding for text in texts}))
+        detail += _(", {count} files", count=len(texts)) if len(texts) > 1 else ""
+        if skipped:
+            detail += _(
+                ", {count} passed over as not text ({first})", count=len(skipped), first=skipped[0]
+            )
     elif source.text.strip():
         contents = [plain_line_ends(source.text)]
     else:
-        raise LmError("the pasted text is empty")
+        raise LmError(_("the pasted text is empty"))
     parts = cut_into_parts(("\n" if cut == "stream" else "\n\n").join(contents), cut)
     if size(parts) > MAX_BYTES:
-        raise too_large(source.title)
-    return parts, f"{source.title}: {size(parts):,} characters{detail}"
+        raise too_large(source.label)
+    return parts, _(
+        "{title}: {count:,} characters{detail}",
+        title=source.label,
+        count=size(parts),
+        detail=detail,
+    )
 
 
 def size(parts: list[str]) -> int:

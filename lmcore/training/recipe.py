@@ -11,6 +11,7 @@ from lmcore.card import Bits
 from lmcore.checking import checked
 from lmcore.errors import LmError
 from lmcore.files import user_path
+from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
@@ -48,7 +49,12 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     @property
     def title(self) -> str:
         """Without its folders, since a card may be shared."""
-        return Path(self.path).name or self.path or "pasted text"
+        return Path(self.path).name or self.path or later("pasted text")
+
+    @property
+    def label(self) -> str:
+        """The title in the reader's language."""
+        return self.title if self.path else _(self.title)
 
 
 class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -113,13 +119,15 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
     recipe = checked(values, Recipe)
     family_named(recipe.family)
     if not recipe.sources:
-        raise LmError("there is no text to train on")
+        raise LmError(_("there is no text to train on"))
     if recipe.seconds and recipe.steps:
         raise LmError("give seconds or steps, not both")
     if recipe.preset and recipe.preset not in PRESETS:
         raise LmError(f"no preset is named {recipe.preset}; there is {', '.join(PRESETS)}")
     if recipe.base and (recipe.settings or recipe.tokenizer or recipe.vocabulary):
-        raise LmError(f"fine-tuning keeps the shape and the tokenizer of {recipe.base}")
+        raise LmError(
+            _("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
+        )
     make_shape({"vocabulary": 4} | recipe.settings)
     return recipe
 
@@ -137,9 +145,21 @@ def check_settings(recipe: Recipe) -> None:
     stray += ["optimiser"] * (not family.neural and recipe.optimiser != "muon")
     for name in recipe.shape.keys() & _TUNES.keys():
         if not stray and recipe.settings["smoothing"] != _TUNES[name]:
-            raise LmError(f"{name.replace('_', '-')} is a setting of {_TUNES[name]} smoothing only")
+            raise LmError(
+                _(
+                    "{setting} is a setting of {smoothing} smoothing only",
+                    setting=name.replace("_", "-"),
+                    smoothing=_TUNES[name],
+                )
+            )
     if stray:
-        raise LmError(f"the {family.title} has no setting {stray[0].replace('_', '-')}")
+        raise LmError(
+            _(
+                "the {family} has no setting {setting}",
+                family=family.title,
+                setting=stray[0].replace("_", "-"),
+            )
+        )
 
 
 def merge(*layers: dict[str, Any]) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from lmcore.analysis.scoring import Tally
 from lmcore.analysis.settings import Sampling
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History, Point
+from lmcore.language import _, later
 from lmcore.models.precision import expand, shrink
 from lmcore.models.protocol import Model
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Finished, Started
 from lmcore.training.recipe import Recipe
 
-SEES_THE_ANSWER = "without the causal mask it sees the answer, so its scores mean nothing"
+SEES_THE_ANSWER = later("without the causal mask it sees the answer, so its scores mean nothing")
 
 
 def bundled(recipe: Recipe, corpus: Corpus, model: Model) -> Bundle:
@@ -68,7 +69,7 @@ def finish(
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
     model = model.from_tensors(model.shape, expand(shrink(model.tensors(), recipe.bits)))
     made = bundled(recipe, corpus, model)
-    notes = corpus.facts.notes + history.notes + [SEES_THE_ANSWER] * made.card.sees_the_answer
+    notes = corpus.facts.notes + history.notes + [_(SEES_THE_ANSWER)] * made.card.sees_the_answer
     score, source_scores = None, {}
     if len(corpus.valid):
         parts, whole, sizes = (
@@ -82,11 +83,21 @@ def finish(
             whole.add(part, scores)
             source.add(part, scores)
             source_scores[title] = source.score(size)
-        score = whole.score(sum(size for _, size in sizes.values()))
+        score = whole.score(sum(size for _tokens, size in sizes.values()))
         if score.impossible:
-            notes.append(f"the held-out loss is infinite: it gives no chance to {score.impossible}")
+            notes.append(
+                _(
+                    "the held-out loss is infinite: it gives no chance to {token}",
+                    token=score.impossible,
+                )
+            )
         if score.unknown > score.tokens / 1000:
-            notes.append(f"{score.unknown:,} held-out tokens are unknown, and were scored as <unk>")
+            notes.append(
+                _(
+                    "{count:,} held-out tokens are unknown, and were scored as <unk>",
+                    count=score.unknown,
+                )
+            )
     history = replace(
         history,
         recipe=recipe.for_card(),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from lmcore import store
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.training import checkpoint
 from lmcore.training.checkpoint import Checkpoint, Progress
@@ -23,13 +24,15 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     if recipe.base:
         recipe = replace(recipe, family=store.card_of(recipe.base).family)
         if recipe.family not in FAMILIES or not FAMILIES[recipe.family].neural:
-            raise LmError(f"{recipe.base} cannot be fine-tuned: only lmplay's neural models can")
+            raise LmError(
+                _("{name} cannot be fine-tuned: only lmplay's neural models can", name=recipe.base)
+            )
     check_settings(recipe)
     with _claim(recipe):
-        yield Stage(name=recipe.name, doing="reading the text")
+        yield Stage(name=recipe.name, doing=later("reading the text"))
         base = store.load(recipe.base) if recipe.base else None
         corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
-        yield Stage(name=recipe.name, doing="planning the run")
+        yield Stage(name=recipe.name, doing=later("planning the run"))
         yield from _run(recipe, corpus, _plan(recipe, corpus, base), control or Control(), base)
 
 
@@ -39,7 +42,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     They take turns, a step at a time, so that each has the whole machine while its clock runs.
     """
     if recipe.base:
-        raise LmError("a race starts from scratch, so it takes no model to fine-tune")
+        raise LmError(_("a race starts from scratch, so it takes no model to fine-tune"))
     recipes = [
         replace(
             recipe,
@@ -53,9 +56,9 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     with ExitStack() as claims:
         for entrant in recipes:
             claims.enter_context(_claim(entrant))
-        yield Stage(name=recipe.name, doing="reading the text")
+        yield Stage(name=recipe.name, doing=later("reading the text"))
         corpus, control = prepare(recipe, neural=True), control or Control()
-        yield Stage(name=recipe.name, doing="planning the runs")
+        yield Stage(name=recipe.name, doing=later("planning the runs"))
         progress = {
             _run(entrant, corpus, _plan(entrant, corpus), control): 0.0 for entrant in recipes
         }
@@ -72,7 +75,9 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
 def resume(name: str, control: Control | None = None) -> Iterator[Event]:
     """Carry on a run that was stopped or killed."""
     if not store.can_resume(name):
-        raise LmError(f"{name} has no checkpoint: only a stopped or killed run can be resumed")
+        raise LmError(
+            _("{name} has no checkpoint: only a stopped or killed run can be resumed", name=name)
+        )
     with store.claim(name) as folder:
         start = checkpoint.load(folder)
         from lmcore.training import loop
@@ -84,7 +89,12 @@ def resume(name: str, control: Control | None = None) -> Iterator[Event]:
 def _claim(recipe: Recipe) -> Iterator[None]:
     with store.claim(recipe.name) as folder:
         if store.is_taken(recipe.name) and not recipe.overwrite:
-            raise LmError(f"you already have a model named {recipe.name}; --overwrite replaces it")
+            raise LmError(
+                _(
+                    "you already have a model named {name}; --overwrite replaces it",
+                    name=recipe.name,
+                )
+            )
         try:
             yield
         finally:

@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING
 
 from lmcore.card import Card, Score
 from lmcore.guests import UNOPENED
+from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, family_of
 from lmplay.plain import count, plural
+from lmplay.switches import LABELS
 
 if TYPE_CHECKING:
     from lmcore.analysis.scoreboard import Entry
     from lmcore.training.events import Started
 
 
-BOARD_HEADINGS = ["total", "active", "trained", "file", "key", "held out", "stories"]
+# One message, since a lone word such as "key" means something else in another place.
+BOARD_HEADING = later("total|active|trained|file|key|held out|stories")
+BOARD_HEADINGS = BOARD_HEADING.split("|")
 
 
 def board_row(entry: Entry) -> list[str]:
@@ -30,47 +34,88 @@ def board_row(entry: Entry) -> list[str]:
 
 def describe_start(run: Started) -> str:
     family, shape = FAMILIES[run.family], run.shape
-    size = f"{count(run.parameters)} N-grams up to order {shape.order}, {shape.smoothing}"
+    parameters = count(run.parameters)
     if family.neural:
-        size = (
-            f"{count(run.parameters)} parameters, {plural(shape.layers, 'layer')} of {shape.width}"
+        size = plural(
+            shape.layers,
+            "{parameters} parameters, {count:,} layer of {width}",
+            "{parameters} parameters, {count:,} layers of {width}",
+            parameters=parameters,
+            width=shape.width,
         )
-    return f"{family.title}, {size}, V = {shape.vocabulary - 1:,}, on {run.hardware}"
+    else:
+        size = _(
+            "{count} N-grams up to order {order}, {smoothing}",
+            count=parameters,
+            order=shape.order,
+            smoothing=_(shape.smoothing),
+        )
+    return _(
+        "{family}, {size}, V = {vocabulary:,}, on {hardware}",
+        family=family.title,
+        size=size,
+        vocabulary=shape.vocabulary - 1,
+        hardware=run.hardware,
+    )
 
 
 def describe_score(score: Score) -> str:
     if score.loss is None or score.bits_per_byte is None:
-        return "infinite loss"
-    return f"{score.loss:.3f} nats a token, {score.bits_per_byte:.3f} bits per byte"
+        return _("infinite loss")
+    return _(
+        "{loss:.3f} nats a token, {bits:.3f} bits per byte",
+        loss=score.loss,
+        bits=score.bits_per_byte,
+    )
+
+
+def _setting(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        value = later("true") if value else later("false")
+    return _(LABELS[name]).replace(" ", "-") + " " + _(str(value))
 
 
 def describe(card: Card) -> list[tuple[str, str]]:
     if card is UNOPENED:
-        return [("family", "A guest from Hugging Face. The scoreboard (b) measures it.")]
+        return [(_("family"), _("A guest from Hugging Face. The scoreboard (b) measures it."))]
     family, history, shape = family_of(card.family), card.history, card.shape
     unused = {
         "add_k": shape.smoothing != "add-k",
         "interpolation": shape.smoothing != "interpolated",
     }
-    settings = [
-        f"{name.replace('_', '-')} {str(getattr(shape, name)).lower()}"
-        for name in family.settings
-        if not unused.get(name)
-    ]
-    size = f"{card.parameters:,} {'parameters' if family.neural else 'N-grams'}"
+    settings = [_setting(n, getattr(shape, n)) for n in family.settings if not unused.get(n)]
+    size = (
+        _("{count:,} parameters", count=card.parameters)
+        if family.neural
+        else _("{count:,} N-grams", count=card.parameters)
+    )
     if card.active_parameters < card.parameters:
-        size += f", {card.active_parameters:,} active"
+        size = _("{size}, {count:,} active", size=size, count=card.active_parameters)
     facts = [
-        ("family", f"{family.title}: {', '.join(settings)}"),
-        ("size", size),
-        ("tokenizer", f"{card.tokenizer}, reading {card.cut}; V = {shape.vocabulary - 1:,} "
-         "tokens can come next, with </s> and <unk>"),
-    ]  # fmt: skip
+        (_("family"), family.title + ": " + _(", ").join(settings)),
+        (_("size"), size),
+        (
+            _("tokenizer"),
+            _(
+                "{tokenizer}, reading {cut}; V = {vocabulary:,} tokens can come next, with </s> "
+                "and <unk>",
+                tokenizer=_(card.tokenizer),
+                cut=_(card.cut),
+                vocabulary=shape.vocabulary - 1,
+            ),
+        ),
+    ]
     if history.steps:
         sources = ", ".join(source.get("path", "") for source in history.recipe.get("sources", []))
-        effort = f"{count(history.tokens)} tokens in {plural(history.steps, 'step')}"
-        facts += [("text", sources)]
-        facts += [("training", f"{effort}, {history.train_seconds:,.1f} s on {history.hardware}")]
-    facts += [("held out", describe_score(history.score))] if history.score else []
+        effort = plural(
+            history.steps,
+            "{tokens} tokens in {count:,} step, {seconds:,.1f} s on {hardware}",
+            "{tokens} tokens in {count:,} steps, {seconds:,.1f} s on {hardware}",
+            tokens=count(history.tokens),
+            seconds=history.train_seconds,
+            hardware=history.hardware,
+        )
+        facts += [(_("text"), sources), (_("training"), effort)]
+    facts += [(_("held out"), describe_score(history.score))] if history.score else []
     facts += [("", f"{name}: {describe_score(s)}") for name, s in history.source_scores.items()]
-    return facts + [("note", note) for note in history.notes] + list(card.about.items())
+    return facts + [(_("note"), note) for note in history.notes] + list(card.about.items())

@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lmcore import store
+from lmcore import language, store
 from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
 from lmcore.guests import PREFIX, is_guest
+from lmcore.language import later
 from lmcore.models.registry import family_of
 from lmplay.engine import Engine, card_of
 from lmplay.lane import Failure
@@ -42,16 +43,18 @@ def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
     if name in shipped:
         mixed = len({other[:2] for other in others if other in shipped}) > 1
         title = f"{family.title} {name[:2]}" if mixed else family.title
-    detail = count(card.parameters)
+    detail, figures = count(card.parameters), {}
     if is_guest(name):
-        return Column(name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2], "rose", "guest")
+        title = name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2]
+        return Column(title, "rose", later("guest"))
     if "order" in family.settings:
         detail = f"N = {shape.order}"
     elif "experts" in family.settings:
-        detail = f"{shape.top_k} of {shape.experts} experts"
+        detail = later("{top_k} of {experts} experts")
+        figures = {"top_k": shape.top_k, "experts": shape.experts}
     if card.sees_the_answer:
-        title, detail = "⚠ " + title, "sees the answer"
-    return Column(title, card.family, detail)
+        title, detail = "⚠ " + title, later("sees the answer")
+    return Column(title, card.family, detail, figures=figures)
 
 
 class Question(NamedTuple):
@@ -60,6 +63,7 @@ class Question(NamedTuple):
     edits: tuple[Edit, ...]
     passages: tuple[str, ...]
     weight: float
+    language: str  # of the message, if the answer is a failure
 
     @property
     def change(self) -> str:
@@ -69,7 +73,8 @@ class Question(NamedTuple):
     @classmethod
     def of(cls, session: Session, name: str) -> Question:
         passages = () if session.raw else session.passages  # retrieval mixes whole words
-        return cls(session.text, session.raw, session.edits_of(name), passages, session.weight)
+        edits = session.edits_of(name)
+        return cls(session.text, session.raw, edits, passages, session.weight, language.current)
 
 
 class Columns:
@@ -120,7 +125,7 @@ class Columns:
         elif self.answered.get(name) == question:
             column = replace(column, problem="", **answer)
         elif "prediction" in answer:  # what was found for the last question no longer holds
-            heading = Column(column.title, column.family, column.detail)
+            heading = Column(column.title, column.family, column.detail, figures=column.figures)
             column = replace(heading, raw=question.raw, change=question.change, **answer)
         self.answered[name] = question
         self.by_name[name] = column
@@ -185,7 +190,7 @@ def _fill_in(
     """The rest of a long list, its figures before the edits, and where the pinned words stand."""
     from lmcore.analysis.standing import Standing, rescored, token_standing, word_standing
 
-    text, raw, edits, passages, weight = question
+    text, raw, edits, passages, weight, _language = question
     (answer,) = _predict(question, top, False, reader)
     yield answer
     listed = answer["prediction"].candidates

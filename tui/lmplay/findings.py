@@ -6,6 +6,7 @@ import msgspec
 
 from lmcore.checking import NewerFormat, decode_saved
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmplay.session import Session
 
 FORMAT = 1
@@ -27,8 +28,12 @@ def read(file: Path) -> Session:
     try:
         session = decode_saved(read_file(file).content, _Finding, FORMAT).session
     except msgspec.DecodeError as error:
-        raise LmError(f"{file.name} is not a whole finding: {error}") from None
+        raise LmError(
+            _("{name} is not a whole finding: {error}", name=file.name, error=error)
+        ) from None
     except NewerFormat:
-        raise LmError(f"{file.name} was saved by a newer lmplay; upgrade to open it") from None
+        raise LmError(
+            _("{name} was saved by a newer lmplay; upgrade to open it", name=file.name)
+        ) from None
     models = tuple(dict.fromkeys(session.models))
     return msgspec.structs.replace(session, models=models, column=models.index(session.model))

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from lmcore.language import _
+
 _PICTURES = {"\n": "↵", "\t": "⇥", "\x7f": "␡"} | {
     chr(c): chr(0x2400 + c) for c in range(32) if c not in (9, 10)
 }
@@ -80,8 +82,11 @@ def count(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+    if seconds < 100:
+        return _("{seconds:.0f} s", seconds=seconds)
+    return _("{minutes:.0f} min", minutes=seconds / 60)
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def plural(number: int, one: str, many: str, /, **values: object) -> str:
+    """The message that fits the number, which is its {count}."""
+    return _(one if number == 1 else many, count=number, **values)

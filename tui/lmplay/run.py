@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from lmcore.card import Point
+from lmcore.language import _, later
 from lmcore.training.events import (
     Baseline,
     Event,
@@ -22,7 +23,7 @@ from lmcore.training.events import (
 )
 
 PATIENCE = 3.0  # seconds that a run gets to write its checkpoint when the app quits
-KILLED = "the trainer was killed; a run with a checkpoint can be resumed"
+KILLED = later("the trainer was killed; a run with a checkpoint can be resumed")
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Run:
         self.on_event = on_event
         self.tracks: dict[str, Track] = {}
         self.baseline: Baseline | None = None
-        self.doing, self.error = "starting", ""
+        self.doing, self.error = later("starting"), ""
         self.active = self.paused = False
         self.process: asyncio.subprocess.Process | None = None
         self.listening: asyncio.Task[None] | None = None
@@ -79,7 +80,7 @@ class Run:
         async for line in process.stdout:
             if line.endswith(b"\n"):  # a killed process may leave half a line
                 self.record(msgspec.json.decode(line, type=Event))
-        self.end(KILLED if await process.wait() else "")
+        self.end(_(KILLED) if await process.wait() else "")
 
     def end(self, error: str) -> None:
         self.doing, self.error = "", self.error or error

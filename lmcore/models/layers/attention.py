@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.layers.positions import rotate
 from lmcore.models.layers.weights import dense
 from lmcore.models.shape import Shape
@@ -43,7 +44,13 @@ class Attention(nn.Module):
         super().__init__()
         width, self.heads = shape.width, shape.heads
         if width % (2 * self.heads):
-            raise LmError(f"width {width} must be a multiple of {2 * self.heads}, twice the heads")
+            raise LmError(
+                _(
+                    "width {width} must be a multiple of {multiple}, twice the heads",
+                    width=width,
+                    multiple=2 * self.heads,
+                )
+            )
         self.scale = (width // self.heads) ** -0.5 if shape.scale else 1.0
         self.project = dense(width, 3 * width, bias=True)
         self.merge = dense(width, width, gain=0)  # a new layer changes nothing

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from lmcore.files import ASSETS
+from lmcore.language import _, later
 from lmplay.columns import FIRST_ROWS, Columns
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import Page
@@ -46,7 +47,7 @@ def examples() -> list[tuple[str, str]]:
 
 
 class Compare(Page):
-    about = (
+    about = later(
         "Each column is one model's guess at what comes after the caret. A candidate is a whole "
         "word, a mark, or the end of the text; dim letters are already typed. “other” is all that "
         "is not listed. The bars share one scale."
@@ -142,8 +143,11 @@ class Compare(Page):
             block = draw_column(column, self.column_width, rows, longest, chosen, lit, current)
             behind = self.columns.slow and not self.columns.is_fresh(session.models[index], session)
             if column.prediction and behind and not self.mirrored:
-                block[1:] = [[("working…", "dim")], *(restyle(line, "faint") for line in block[2:])]
-            block += [rule("pinned", self.column_width)] * bool(session.pins)
+                block[1:] = [
+                    [(_("working…"), "dim")],
+                    *(restyle(line, "faint") for line in block[2:]),
+                ]
+            block += [rule(_("pinned"), self.column_width)] * bool(session.pins)
             for word in session.pins:
                 block += draw_pin(column, word, self.column_width)
             blocks.append((block, self.column_width))
@@ -152,26 +156,29 @@ class Compare(Page):
 
     def caption(self, width: int) -> Line:
         session, shown = self.session, self.shown()
-        says = "The next word, and how likely each model finds it"
+        says = _("The next word, and how likely each model finds it")
         if session.raw:
-            says = "The next token, straight from each model's softmax (· is a space)"
+            says = _("The next token, straight from each model's softmax (· is a space)")
         elif session.passages:
-            says = "The next word: without → with the retrieved passages"
+            says = _("The next word: without → with the retrieved passages")
         elif not session.text:
-            says = "How each model would begin a text"
+            says = _("How each model would begin a text")
         hidden = shown.start, len(session.models) - shown.stop
-        more = f" ◂ {hidden[0]} more" * bool(hidden[0]) + f" {hidden[1]} more ▸" * bool(hidden[1])
+        more = " " + _("◂ {count} more", count=hidden[0]) if hidden[0] else ""
+        more += " " + _("{count} more ▸", count=hidden[1]) if hidden[1] else ""
         return spread([(says, "dim")], [(more, "accent")], width)
 
     def below(self) -> list[Line]:
         session, width = self.session, self.size.width
         if not session.document:
             return self.sights()
-        title = (
-            f"From {session.document}, whose N-gram has weight {session.weight:.0%} ([ ] change it)"
+        title = _(
+            "From {document}, whose N-gram has weight {weight:.0%} ([ ] change it)",
+            document=session.document,
+            weight=session.weight,
         )
         lines = [rule(title, width)]
-        for passage in session.passages or ["No passage shares a word with the text yet"]:
+        for passage in session.passages or [_("No passage shares a word with the text yet")]:
             lines += wrap(passage, width)
         return pad(lines, max(3, self.size.height - 14))
 
@@ -180,7 +187,7 @@ class Compare(Page):
         if self.size.height < 30:
             return []
         width, text = self.size.width, self.session.text[-2 * self.size.width :].removesuffix(" ")
-        lines = [[], rule("What each model sees", width)]
+        lines = [[], rule(_("What each model sees"), width)]
         for index in self.shown():
             column = self.column(index)
             shown = ending(text, width - 16)
@@ -190,11 +197,13 @@ class Compare(Page):
         return lines
 
     def draw_examples(self, width: int) -> list[Line]:
-        lines = [[], rule("Type anything, or press ↓ and try one of these", width)]
-        longest = max(cells(prompt) for prompt, _ in examples()) + 2
+        lines = [[], rule(_("Type anything, or press ↓ and try one of these"), width)]
+        longest = max(cells(prompt) for prompt, _lesson in examples()) + 2
         for row, (prompt, lesson) in enumerate(examples()):
             chosen = self.in_focus and row == self.session.row
-            lines.append([*left(prompt, longest, "bold reverse" * chosen), (" " + lesson, "dim")])
+            lines.append(
+                [*left(prompt, longest, "bold reverse" * chosen), (" " + _(lesson), "dim")]
+            )
         return lines
 
     # Keys
@@ -228,7 +237,7 @@ class Compare(Page):
             self.main.write(examples()[min(self.session.row, len(examples()) - 1)][0])
         elif candidate := await self.fresh_candidate():
             if not candidate.adds:
-                self.main.say(f"There is nothing to add for {candidate.word}")
+                self.main.say(_("There is nothing to add for {word}", word=candidate.word))
                 return
             self.main.write(self.session.text + candidate.adds)
         self.main.action_type()
@@ -242,7 +251,7 @@ class Compare(Page):
     async def action_pin(self) -> None:
         candidate = None if self.offers_examples else await self.fresh_candidate()
         offered = candidate.word.strip() if candidate and candidate.adds else ""
-        question = "Pin a word (or unpin one that is pinned)"
+        question = _("Pin a word (or unpin one that is pinned)")
         await self.app.push_screen(Ask(question, self.toggle_pin, offered))
 
     def toggle_pin(self, word: str) -> None:
@@ -252,7 +261,7 @@ class Compare(Page):
         if word in pins:
             self.main.change(pins=tuple(pin for pin in pins if pin != word))
         elif not is_one_word(word) or len(word) > 40:
-            self.main.say("Pin one word, one mark or one Chinese character", "bad")
+            self.main.say(_("Pin one word, one mark or one Chinese character"), "bad")
         else:
             self.main.change(pins=(*pins, word)[-MAX_PINS:])
 
@@ -289,7 +298,7 @@ class Compare(Page):
         if models:
             self.main.choose_models(models, min(self.session.column, len(models) - 1))
         else:
-            self.main.say("The last column stays; m swaps it")
+            self.main.say(_("The last column stays; m swaps it"))
 
     def on_click(self, event: events.Click) -> None:
         index = self.shown().start + max(0, event.x - 1) // (self.column_width + self.gap)

@@ -8,6 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
+from lmcore.language import _, later
 from lmplay.widgets.canvas import Canvas
 from lmplay.widgets.editing import Draft, draw_draft, edit
 from lmplay.widgets.lines import Line, fit, pad, window, wrap
@@ -25,7 +26,8 @@ class _Face(Canvas):
     def draw(self, width: int, height: int) -> list[Line]:
         title = wrap(self.dialog.heading, width, "bold")
         body = pad(self.dialog.draw(width, height - 1 - len(title)), height - 1 - len(title))
-        return [*title, *body, key_hints([*self.dialog.hints, ("Esc", "close")])]
+        hints = [(_(keys), _(label)) for keys, label in self.dialog.hints]
+        return [*title, *body, key_hints([*hints, ("Esc", _("close"))])]
 
 
 class Dialog(ModalScreen[None]):
@@ -68,7 +70,7 @@ class Dialog(ModalScreen[None]):
 
 
 class Ask(Dialog):
-    hints = [("⏎", "done")]
+    hints = [("⏎", later("done"))]
 
     def __init__(self, heading: str, then: Callable[[str], Any], offered: str = "", rows: int = 1):
         super().__init__(heading, rows + 2)
@@ -99,7 +101,7 @@ class Choice:
 class Pick(Dialog):
     """A list to choose from. Typing narrows it."""
 
-    hints = [("↑↓", "choose"), ("⏎", "take"), ("type", "to narrow")]
+    hints = [("↑↓", later("choose")), ("⏎", later("take")), (later("type"), later("to narrow"))]
 
     def __init__(self, heading: str, choices: list[Choice], then: Callable[[Any], Any]) -> None:
         super().__init__(heading, min(24, len(choices) + 1))
@@ -117,9 +119,9 @@ class Pick(Dialog):
         for row in window(len(matching), self.row, height - 1):
             line = matching[row].line
             if row == self.row:
-                line = [(text, "bold reverse") for text, _ in fit(line, width)]
+                line = [(text, "bold reverse") for text, _style in fit(line, width)]
             lines.append(line)
-        return lines if matching else [*lines, [("nothing matches", "dim")]]
+        return lines if matching else [*lines, [(_("nothing matches"), "dim")]]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
         matching = self.matching()
@@ -138,14 +140,14 @@ class Pick(Dialog):
 
 def confirm(question: str, yes: str, then: Callable[[], Any]) -> Pick:
     """“No” comes first, so that a stray Enter does no harm."""
-    choices = [Choice(False, [("No", "")]), Choice(True, [(yes, "bad")])]
+    choices = [Choice(False, [(_("No"), "")]), Choice(True, [(yes, "bad")])]
     return Pick(question, choices, lambda agreed: then() if agreed else None)
 
 
 class Sheet(Dialog):
     """Something to read, which scrolls."""
 
-    hints = [("↑↓", "scroll")]
+    hints = [("↑↓", later("scroll"))]
 
     def __init__(self, heading: str, content: Callable[[int], list[Line]]) -> None:
         super().__init__(heading, len(content(72)))

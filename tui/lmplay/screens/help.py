@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
+from lmcore.language import _
 from lmplay.widgets.lines import Line, left, rule, wrap
 
 if TYPE_CHECKING:
@@ -21,26 +22,28 @@ def key_name(binding: Binding) -> str:
 
 def _key_lines(bindings: Iterable[BindingType]) -> list[Line]:
     return [
-        [*left(key_name(binding), 8, "accent"), (binding.tooltip, "")]
+        [*left(key_name(binding), 8, "accent"), (_(binding.tooltip), "")]
         for binding in bindings
         if isinstance(binding, Binding) and binding.tooltip
     ]
 
 
 def help_lines(main: Main, width: int) -> list[Line]:
-    screens = ", ".join(name.title() for name in main.digits.values())
+    screens = _(", ").join(_(name.title()) for name in main.digits.values())
     return [
-        *wrap(main.page.about, width, "dim"),
-        rule("Here", width),
+        *wrap(_(main.page.about), width, "dim"),
+        rule(_("Here"), width),
         *_key_lines(main.page.BINDINGS),
         *([*left(keys, 8, "accent"), (does, "")] for keys, does in main.page.more_keys()),
-        rule("Everywhere outside the text", width),
+        rule(_("Everywhere outside the text"), width),
         [*left(f"1-{len(main.digits)}", 8, "accent"), (screens, "")],
         *_key_lines(main.BINDINGS),
-        rule("In the text", width),
+        rule(_("In the text"), width),
         *wrap(
-            "Every printable key is text. Ctrl+J starts a new line, Ctrl+W deletes a word, and "
-            "Ctrl+U all that is before the caret. Esc or ↓ leaves the text.",
+            _(
+                "Every printable key is text. Ctrl+J starts a new line, Ctrl+W deletes a word, and "
+                "Ctrl+U all that is before the caret. Esc or ↓ leaves the text."
+            ),
             width,
         ),
     ]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.screens.dialogs import Ask
@@ -38,7 +39,7 @@ _PASSED_ON = {
 
 
 class Inspect(Page):
-    about = (
+    about = later(
         "Every number comes from the model's real forward pass. The token in [brackets] is the "
         "last that it has read, and the underlined one is what it is guessing. The line at the "
         "bottom gives its next tokens; an edit adds a line for after. · stands for a space."
@@ -80,7 +81,7 @@ class Inspect(Page):
         try:
             if (scene := self.scene()) is None:
                 # The last picture stays for the moment that a pass takes, so nothing flickers.
-                return self.drawn or [title, [("loading…", "dim")]]
+                return self.drawn or [title, [(_("loading…"), "dim")]]
             view, outcome = (
                 current_view(scene.trace, session.place.view),
                 draw_outcome(scene, width),
@@ -89,21 +90,26 @@ class Inspect(Page):
             body = (
                 view.draw(scene, width, rows)
                 if rows >= 6 and width >= 44
-                else [[("The window is too small", "dim")]]
+                else [[(_("The window is too small"), "dim")]]
             )
         except LmError as error:
             return [title, *wrap(str(error), width, "bad")]
         for other in views_of(scene.trace):
             title.append(
                 (
-                    f" {other.name.title()} ",
+                    f" {_(other.title)} ",
                     f"bold reverse {model.family}" if other is view else "dim",
                 )
             )
         self.drawn = [
             spread(
                 title,
-                [("Tab", "accent"), (" view ", "dim"), ("m", "accent"), (" model", "dim")],
+                [
+                    ("Tab", "accent"),
+                    (" " + _("view") + " ", "dim"),
+                    ("m", "accent"),
+                    (" " + _("model"), "dim"),
+                ],
                 width,
             ),
             *pad(body, rows),
@@ -114,16 +120,17 @@ class Inspect(Page):
     def keys_now(self) -> list[tuple[str, str]]:
         with suppress(LmError):
             if scene := self.scene():
-                return list(current_view(scene.trace, scene.place.view).hints(scene).items())
-        return [("m", "model")]
+                hints = current_view(scene.trace, scene.place.view).hints(scene)
+                return [(keys, _(label)) for keys, label in hints.items()]
+        return [("m", _("model"))]
 
     def more_keys(self) -> list[tuple[str, str]]:
-        return [*self.keys_now(), ("PgUp/Dn", "ten tokens back or on")]
+        return [*self.keys_now(), ("PgUp/Dn", _("ten tokens back or on"))]
 
     async def fresh_scene(self) -> Scene | None:
         """Wait for what the view needs, so that quick keys act on the right numbers."""
         with suppress(LmError):
-            for _ in "trace", "view":
+            for _round in range(2):  # the trace, and then what the view asks about it
                 self.draw(max(44, self.size.width), max(12, self.size.height))
                 await self.answers.settled(patience=3.0)
             return self.scene()
@@ -155,7 +162,7 @@ class Inspect(Page):
         def compare(sentence: str) -> None:
             self.go(replace(self.session.place, view="words", other=sentence[-2000:]))
 
-        question = (
+        question = _(
             "Another sentence with the bracketed word. The model sees only what comes before it."
         )
         await self.app.push_screen(Ask(question, compare, self.session.place.other))

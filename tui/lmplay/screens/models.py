@@ -9,6 +9,7 @@ from textual import events
 
 from lmcore import store
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.models.registry import family_of
 from lmplay.cards import describe
 from lmplay.engine import card_of
@@ -26,22 +27,28 @@ def model_line(name: str, shown: bool = False) -> Line:
     except LmError:
         return [
             *left(name, 28),
-            ("cut off: resume it" if store.can_resume(name) else "damaged", "bad"),
+            (_("cut off: resume it") if store.can_resume(name) else _("damaged"), "bad"),
         ]
     score = None if card.caveat() else card.history.score  # it would only mislead
-    bits = f"{score.bits_per_byte:.2f} bits/byte" if score and score.bits_per_byte else ""
-    marks = {"on show": shown, "stopped": store.can_resume(name), "⚠": card.sees_the_answer}
+    bits = score.bits_per_byte if score else None
+    figure = _("{bits:.2f} bits/byte", bits=bits) if bits else ""
+    marks = {_("on show"): shown, _("stopped"): store.can_resume(name), "⚠": card.sees_the_answer}
     return [
         *left(name, 26),
         *left(" " + family_of(card.family).title, 13, card.family),
         *right(count(card.parameters) if card.parameters else "", 5, "dim"),
-        *right(bits, 16, "dim"),
-        ("  " + ", ".join(mark for mark in marks if marks[mark]), "accent"),
+        *right(figure, 16, "dim"),
+        ("  " + _(", ").join(mark for mark in marks if marks[mark]), "accent"),
     ]
 
 
 class ModelPicker(Pick):
-    hints = [("↑↓", "choose"), ("⏎", "take"), ("→", "card, rename, delete"), ("type", "to narrow")]
+    hints = [
+        ("↑↓", later("choose")),
+        ("⏎", later("take")),
+        ("→", later("card, rename, delete")),
+        (later("type"), later("to narrow")),
+    ]
 
     def __init__(self, main: Main, heading: str, names: list[str], then: Callable[[str], Any]):
         choices = [Choice(name, model_line(name, name in main.session.models)) for name in names]
@@ -63,20 +70,26 @@ async def manage(main: Main, name: str, more: dict[str, Callable[[], Any]] | Non
         with main.reporting():
             store.rename(name, new_name.strip())
             main.models_changed({name: new_name.strip()})
-            main.say(f"{name} is now {new_name.strip()}")
+            main.say(_("{name} is now {new_name}", name=name, new_name=new_name.strip()))
 
     def delete() -> None:
         with main.reporting():
             store.delete(name)
             main.models_changed({name: None})
-            main.say(f"Deleted {name}")
+            main.say(_("Deleted {name}", name=name))
 
     actions = (more or {}) | {
-        "Read its card": lambda: app.push_screen(Sheet(name, lambda width: card_lines(name, width)))
+        _("Read its card"): lambda: app.push_screen(
+            Sheet(name, lambda width: card_lines(name, width))
+        )
     }
     if name in store.own_names():
-        actions["Rename"] = lambda: app.push_screen(Ask(f"A new name for {name}", rename, name))
-        actions["Delete"] = lambda: app.push_screen(confirm(f"Delete {name}?", "Delete it", delete))
+        actions[_("Rename")] = lambda: app.push_screen(
+            Ask(_("A new name for {name}", name=name), rename, name)
+        )
+        actions[_("Delete")] = lambda: app.push_screen(
+            confirm(_("Delete {name}?", name=name), _("Delete it"), delete)
+        )
     choices = [Choice(action, [(label, "")]) for label, action in actions.items()]
     await app.push_screen(Pick(name, choices, lambda action: action()))
 

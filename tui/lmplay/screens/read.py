@@ -13,6 +13,7 @@ from lmcore.analysis.judging import log_probabilities, unknown_tokens
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.surprisal import Word, line_up, surprisal
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.limits import MAX_PROMPT
 from lmcore.text.reading import read_file
 from lmplay.answers import Answers
@@ -40,14 +41,16 @@ def _verdict(a: float, b: float) -> str:
     """From the bits of the two sentences."""
     winner, loser = "AB" if a < b else "BA"
     if math.isinf(max(a, b)):
-        return "neither has a chance" if a == b else f"{loser} has no chance"
+        return _("neither has a chance") if a == b else _("{loser} has no chance", loser=loser)
     if abs(a - b) > 20:
-        return f"{winner} is far likelier"
-    return "a tie" if a == b else f"{winner} is {2 ** abs(a - b):,.1f} times as likely"
+        return _("{winner} is far likelier", winner=winner)
+    if a == b:
+        return _("a tie")
+    return _("{winner} is {times:,.1f} times as likely", winner=winner, times=2 ** abs(a - b))
 
 
 class Read(Page):
-    about = (
+    about = later(
         "Surprisal is −log₂ of a word's probability: 1 bit is a coin toss, 10 bits is one chance "
         "in a thousand. The words add up to the total. Perplexity is per token, so it can only be "
         "compared between models with one tokenizer; bits per byte can always be."
@@ -116,12 +119,12 @@ class Read(Page):
         return list(ready), *self.lined_up[1:]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        lines: list[Line] = [[("How surprised each model is by each word, in bits", "dim")]]
+        lines: list[Line] = [[(_("How surprised each model is by each word, in bits"), "dim")]]
         if not self.whole.strip():
             return [
                 *lines,
                 [],
-                [("Type or paste a text, or press Esc and then o to open a file.", "")],
+                [(_("Type or paste a text, or press Esc and then o to open a file."), "")],
             ]
         lines += [self.total(name, found) for name, found in self.results().items()]
         if self.session.versus:
@@ -142,39 +145,51 @@ class Read(Page):
 
     def total(self, name: str, found: Any) -> Line:
         if not isinstance(found, tuple):
-            return [*self.heading(name), (f" {found}", "bad") if found else (" reading…", "dim")]
+            return [
+                *self.heading(name),
+                (f" {found}", "bad") if found else (" " + _("reading…"), "dim"),
+            ]
         score, problem = found[0].score, found[1]
         if score.bits_per_byte is None:
-            return [*self.heading(name), (f" no chance for {score.impossible}", "bad")]
+            return [
+                *self.heading(name),
+                (" " + _("no chance for {token}", token=score.impossible), "bad"),
+            ]
         line = [
             *self.heading(name),
             *right(f"{score.bits_per_byte:.3f}", 6, "bold"),
-            (" bits per byte  ", "dim"),
+            (" " + _("bits per byte") + "  ", "dim"),
         ]
         if problem:
-            return [*line, (f"not comparable: {problem}", "bad")]
+            return [*line, (_("not comparable: {problem}", problem=problem), "bad")]
         tokenizers = {other[2] for other in self.results().values() if isinstance(other, tuple)}
         if len(tokenizers) > 1:
-            return [*line, (f"{plural(score.tokens, 'token')} of its own tokenizer", "dim")]
+            own = plural(
+                score.tokens,
+                "{count:,} token of its own tokenizer",
+                "{count:,} tokens of its own tokenizer",
+            )
+            return [*line, (own, "dim")]
         figure = right(f"{score.perplexity or math.inf:,.1f}", 8)
-        return [
-            *line,
-            ("perplexity", "dim"),
-            *figure,
-            (f" over {plural(score.tokens, 'token')}", "dim"),
-        ]
+        over = plural(score.tokens, "over {count:,} token", "over {count:,} tokens")
+        return [*line, (_("perplexity"), "dim"), *figure, (" " + over, "dim")]
 
     def versus(self, width: int) -> list[Line]:
         pair, lines = (
             (self.whole, self.session.versus),
-            [rule(f"A is the text above; B is “{self.session.versus}”", width)],
+            [
+                rule(
+                    _("A is the text above; B is “{sentence}”", sentence=self.session.versus), width
+                )
+            ],
         )
         for name in [name for name, found in self.results().items() if isinstance(found, tuple)]:
             edits = self.session.edits_of(name)
             work = partial(_weigh, pair)
             if found := self.answers.need(name, edits, (name, "versus"), pair, work):
                 a, b, problem = found
-                figures = f" A {a:5.1f}  B {b:5.1f} bits  ".replace("inf", "  ∞")
+                bits = _("A {a:5.1f}  B {b:5.1f} bits", a=a, b=b)
+                figures = f" {bits}  ".replace("inf", "  ∞")
                 judged = (problem, "bad") if problem else (_verdict(a, b), "")
                 lines.append([*self.heading(name), (figures, "dim"), judged])
         return lines
@@ -207,7 +222,11 @@ class Read(Page):
             self.jumped_to = ranked[place], len(words)
             self.main.change(word=ranked[place])
             self.main.say(
-                f"Disagreement {place + 1}: {gap(ranked[place]):.1f} bits between the models"
+                _(
+                    "Disagreement {place}: {bits:.1f} bits between the models",
+                    place=place + 1,
+                    bits=gap(ranked[place]),
+                )
             )
 
     async def action_why(self) -> None:
@@ -226,17 +245,22 @@ class Read(Page):
                 text = read_file(Path(path))
                 if len(text.content) > MAX_PROMPT:
                     raise LmError(
-                        f"it has over {MAX_PROMPT:,} characters; `lmplay score` takes longer texts"
+                        _(
+                            "it has over {limit:,} characters; `lmplay score` takes longer texts",
+                            limit=MAX_PROMPT,
+                        )
                     )
                 self.main.write(text.content, "")
                 self.main.change(word=0)
-                self.main.say(f"Read {Path(path).name} as {text.encoding}")
+                self.main.say(
+                    _("Read {name} as {encoding}", name=Path(path).name, encoding=text.encoding)
+                )
 
         await self.main.pick_file(opened)
 
     async def action_versus(self) -> None:
         offered = self.session.versus or self.whole[-200:]
-        question = "A second sentence to compare with (← to edit this one; empty for none)"
+        question = _("A second sentence to compare with (← to edit this one; empty for none)")
         await self.app.push_screen(
             Ask(question, lambda text: self.main.change(versus=text.strip()[:2000]), offered)
         )

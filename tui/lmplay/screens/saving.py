@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lmcore.files import user_path, write_atomically
+from lmcore.language import _, later
 from lmplay import findings
 from lmplay.screens.dialogs import Ask, Choice, Pick, confirm
 from lmplay.widgets.lines import as_text
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
     from lmplay.screens.main import Main
 
 KINDS = {
-    findings.ENDING: "A finding, which lmplay reopens here",
-    ".svg": "A picture",
-    ".txt": "Text",
+    findings.ENDING: later("A finding, which lmplay reopens here"),
+    ".svg": later("A picture"),
+    ".txt": later("Text"),
 }
 
 
@@ -35,7 +36,7 @@ async def offer_to_save(main: Main) -> None:
     def write(file: Path, ending: str) -> None:
         with main.reporting():
             write_atomically(file, contents[ending])
-            main.say(f"Saved {file.absolute()}", "good")
+            main.say(_("Saved {file}", file=file.absolute()), "good")
 
     async def named(ending: str, name: str) -> None:
         with main.reporting():
@@ -43,7 +44,9 @@ async def offer_to_save(main: Main) -> None:
             if file.exists():
                 await main.app.push_screen(
                     confirm(
-                        f"{file} exists. Replace it?", "Replace it", partial(write, file, ending)
+                        _("{file} exists. Replace it?", file=file),
+                        _("Replace it"),
+                        partial(write, file, ending),
                     )
                 )
             else:
@@ -53,10 +56,10 @@ async def offer_to_save(main: Main) -> None:
         free = next(n for n in count(1) if not Path(f"{main.session.page}-{n}{ending}").exists())
         offered = f"{main.session.page}-{free}{ending}"
         await main.app.push_screen(
-            Ask(f"Save in {Path.cwd()} as…", partial(named, ending), offered)
+            Ask(_("Save in {folder} as…", folder=Path.cwd()), partial(named, ending), offered)
         )
 
     choices = [
-        Choice(ending, [(f"{title} ", ""), (ending, "dim")]) for ending, title in KINDS.items()
+        Choice(ending, [(_(title) + " ", ""), (ending, "dim")]) for ending, title in KINDS.items()
     ]
-    await main.app.push_screen(Pick("Save this view as…", choices, chosen))
+    await main.app.push_screen(Pick(_("Save this view as…"), choices, chosen))

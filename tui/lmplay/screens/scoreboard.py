@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from lmcore.analysis.scoreboard import measure, verdict
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmplay.answers import Answers
-from lmplay.cards import BOARD_HEADINGS, board_row
+from lmplay.cards import BOARD_HEADING, board_row
 from lmplay.columns import blank_column
 from lmplay.screens.dialogs import Sheet
 from lmplay.session import language_of_models
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from lmplay.screens.main import Main
 
 WIDTHS = (7, 7, 8, 7, 7, 9, 8)
-NOTE = (
+NOTE = later(
     "Held out and stories are in bits per byte, and lower is better. Held out is from each model's "
     "own held-out text. Stories and key (the median time to ten candidates) were measured just now."
 )
@@ -29,7 +30,7 @@ class Scoreboard(Sheet):
             main.session.models,
             Answers(main.engine, lambda: self.face.redraw()),
         )
-        super().__init__("Scoreboard", self.table)
+        super().__init__(_("Scoreboard"), self.table)
         self.face.styles.height = len(self.names) + 14
 
     def on_unmount(self) -> None:
@@ -45,7 +46,8 @@ class Scoreboard(Sheet):
                 for span in right(cell, size, style)
             ]
 
-        lines, waiting = [[], row(left("", wide), BOARD_HEADINGS, "dim")], False
+        headings = _(BOARD_HEADING).split("|")
+        lines, waiting = [[], row(left("", wide), headings, "dim")], False
         for name in self.names:
             title = left(name, wide, f"bold {blank_column(name).family}")
             try:
@@ -60,13 +62,15 @@ class Scoreboard(Sheet):
                 continue
             waiting = entry is None
             lines.append(
-                [*title, ("measuring…", "dim")]
+                [*title, (_("measuring…"), "dim")]
                 if entry is None
                 else row(title, board_row(entry), "")
             )
             entries += [entry] if entry else []
         caveats = [
-            [(f"{e.name} {e.caveat}, so it is not comparable.", "bad")] for e in entries if e.caveat
+            [(_("{name} {caveat}, so it is not comparable.", name=e.name, caveat=e.caveat), "bad")]
+            for e in entries
+            if e.caveat
         ]
         result = [] if waiting else wrap(verdict(entries), width, "bold")
-        return [*lines, [], *result, *caveats, [], *wrap(NOTE, width, "dim")]
+        return [*lines, [], *result, *caveats, [], *wrap(_(NOTE), width, "dim")]

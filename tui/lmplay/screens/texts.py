@@ -9,6 +9,7 @@ from typing import Any
 from textual import events
 
 from lmcore.files import user_path
+from lmcore.language import _, later
 from lmcore.text.builtin import BUILTINS, PREFIX
 from lmplay.plain import count
 from lmplay.screens.dialogs import Choice, Pick
@@ -20,16 +21,21 @@ MOST_LISTED = 5000
 
 def text_choices() -> list[Choice]:
     return [
-        Choice("file", [("A file or a folder…", "accent")]),
-        Choice("paste", [("Paste or type a text…", "accent")]),
-        *(Choice(PREFIX + name, [(builtin.title, "")]) for name, builtin in BUILTINS.items()),
+        Choice("file", [(_("A file or a folder…"), "accent")]),
+        Choice("paste", [(_("Paste or type a text…"), "accent")]),
+        *(Choice(PREFIX + name, [(_(builtin.title), "")]) for name, builtin in BUILTINS.items()),
     ]
 
 
 class FilePicker(Pick):
     """Walks through folders. A typed or pasted path goes straight there."""
 
-    hints = [("↑↓", "choose"), ("⏎", "open"), ("←", "up"), ("type", "a name or a path")]
+    hints = [
+        ("↑↓", later("choose")),
+        ("⏎", later("open")),
+        ("←", later("up")),
+        (later("type"), later("a name or a path")),
+    ]
 
     def __init__(self, then: Callable[[str], Any], folders: bool = True) -> None:
         super().__init__("", [Choice(None, [])] * 20, then)
@@ -39,7 +45,7 @@ class FilePicker(Pick):
     def open(self, folder: Path) -> None:
         self.folder, self.heading, self.draft = folder, str(folder), Draft()
         self.choices = [
-            Choice(folder, [("(all the text in this folder)", "accent")])
+            Choice(folder, [(_("(all the text in this folder)"), "accent")])
         ] * self.folders
         try:
             with os.scandir(folder) as found:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lmcore import language, store
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.models.registry import family_of
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
@@ -36,10 +37,10 @@ def can_be_tuned(name: str) -> bool:
 
 
 class Train(Page):
-    about = (
-        "Train a model on this machine. Loss is the model's surprise at each token, in nats; "
-        "the held-out curve is measured on text that it never trains on, so it shows what was "
-        "learned and not just memorised. The candidates are for the text in the prompt."
+    about = later(
+        "Train a model on this machine. Loss is the model's surprise at each token, in nats; the "
+        "held-out curve is measured on text that it never trains on, so it shows what was learned "
+        "and not just memorised. The candidates are for the text in the prompt."
     )
     BINDINGS = [
         key("up,k", "move(-1)", "choose", "↑↓", "Choose a setting; in a race, a model"),
@@ -81,7 +82,7 @@ class Train(Page):
         shown = self.mirrored or self.shown or self.form
         if isinstance(shown, Watch):
             return shown.draw(width, height)
-        caption = [("Train a model of your own, here and now", "dim")]
+        caption = [(_("Train a model of your own, here and now"), "dim")]
         return [caption, *shown.draw(width, height - 1, self.in_focus)]
 
     def share(self) -> Watch | Form:
@@ -90,27 +91,27 @@ class Train(Page):
     def keys_now(self) -> list[tuple[str, str]]:
         run = self.running
         if not self.shown:
-            hints = [("↑↓←→", "set"), ("⏎", "edit")]
-            hints += [("s", "stop")] if run else [("s", "start"), ("r", "race")]
-            return [*hints, *[("n", "the run")] * bool(self.last), ("m", "my models")]
+            hints = [("↑↓←→", _("set")), ("⏎", _("edit"))]
+            hints += [("s", _("stop"))] if run else [("s", _("start")), ("r", _("race"))]
+            return [*hints, *[("n", _("the run"))] * bool(self.last), ("m", _("my models"))]
         if run:
             hints = [
-                ("s", "stop and keep"),
-                ("Space", "go on" if run.paused else "pause"),
-                (".", "step"),
+                ("s", _("stop and keep")),
+                ("Space", _("go on") if run.paused else _("pause")),
+                (".", _("step")),
             ]
         else:
             hints = [
-                ("⏎", "compare"),
-                ("n", "new run"),
-                *[("Space", "go on")] * bool(self.resumable()),
+                ("⏎", _("compare")),
+                ("n", _("new run")),
+                *[("Space", _("go on"))] * bool(self.resumable()),
             ]
-        hints += [("←→", "snapshots"), *[("↑↓", "model")] * (len(self.shown.run.tracks) > 1)]
+        hints += [("←→", _("snapshots")), *[("↑↓", _("model"))] * (len(self.shown.run.tracks) > 1)]
         return [
             *hints,
-            *[("a", "loss or accuracy")] * self.shown.is_task,
-            ("o", "overlay"),
-            ("m", "my models"),
+            *[("a", _("loss or accuracy"))] * self.shown.is_task,
+            ("o", _("overlay")),
+            ("m", _("my models")),
         ]
 
     def refresh_all(self) -> None:
@@ -159,7 +160,7 @@ class Train(Page):
         elif switch.offered and isinstance(switch.offered[0], str | bool):
             await self.action_turn(1)
         else:
-            heading = f"{switch.help} (Leave it empty for the default.)"
+            heading = _("{help} (Leave it empty for the default.)", help=_(switch.help))
             await self.app.push_screen(Ask(heading, lambda typed: self.set(typed.strip() or None)))
 
     def set(self, value: str | None) -> None:
@@ -171,7 +172,7 @@ class Train(Page):
             self.set(None)
             return
         names = list(filter(can_be_tuned, store.shipped_names() + store.own_names()))
-        await self.app.push_screen(ModelPicker(self.main, "Fine-tune…", names, self.set))
+        await self.app.push_screen(ModelPicker(self.main, _("Fine-tune…"), names, self.set))
 
     async def action_pick_text(self, add: bool) -> None:
         def use(source: Source) -> None:
@@ -183,14 +184,14 @@ class Train(Page):
             if value == "file":
                 await self.main.pick_file(lambda path: use(Source(path)), folders=True)
             elif value == "paste":
-                heading = "Paste or type the text (Ctrl+J starts a new line)"
+                heading = _("Paste or type the text (Ctrl+J starts a new line)")
                 await self.app.push_screen(
                     Ask(heading, lambda text: use(Source(text=text)), rows=8)
                 )
             else:
                 use(Source(value))
 
-        await self.app.push_screen(Pick("Train on…", text_choices(), chosen))
+        await self.app.push_screen(Pick(_("Train on…"), text_choices(), chosen))
 
     # The run
 
@@ -214,7 +215,7 @@ class Train(Page):
 
     async def begin(self, order: Order) -> None:
         if self.running:
-            self.main.say("A run is going; s stops it")
+            self.main.say(_("A run is going; s stops it"))
             return
         await self.attend().start(replace(order, language=language.current))
         self.refresh_all()
@@ -236,11 +237,13 @@ class Train(Page):
             self.form.values["name"] = None
             self.main.models_changed()
             self.main.show_model(event.name)
-            self.main.say(f"{event.name} is now a column in Compare", "good")
+            self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
         elif event is None and run.error and not (self.main.page is self and self.watching):
             self.main.say(run.error, "bad")
         going = [track.latest.progress for track in run.tracks.values() if track.latest]
-        self.main.activity = f"training {min(going, default=0):.0%}" if self.running else ""
+        self.main.activity = (
+            _("training {progress:.0%}", progress=min(going, default=0)) if self.running else ""
+        )
         self.refresh_all()
 
     def resumable(self) -> str | None:
@@ -263,7 +266,7 @@ class Train(Page):
         if self.shown:
             self.shown.overlay = not self.shown.overlay
             if self.shown.overlay and not self.shown.earlier:
-                self.main.say("No earlier run used this text and tokenizer")
+                self.main.say(_("No earlier run used this text and tokenizer"))
             self.follow()
 
     def action_accuracy(self) -> None:
@@ -279,16 +282,16 @@ class Train(Page):
 
     async def action_own_models(self) -> None:
         if names := store.own_names():
-            await self.app.push_screen(ModelPicker(self.main, "My models", names, self.manage))
+            await self.app.push_screen(ModelPicker(self.main, _("My models"), names, self.manage))
         else:
-            self.main.say("You have no models yet; s trains one")
+            self.main.say(_("You have no models yet; s trains one"))
 
     async def manage(self, name: str) -> None:
-        actions = {"Show it in Compare": partial(self.compare, name)}
+        actions = {_("Show it in Compare"): partial(self.compare, name)}
         if not self.running:
-            actions["Replay its run"] = partial(self.replay, name)
+            actions[_("Replay its run")] = partial(self.replay, name)
             if store.can_resume(name):
-                actions["Resume its run"] = partial(self.begin, Order(resume=name))
+                actions[_("Resume its run")] = partial(self.begin, Order(resume=name))
         await manage(self.main, name, dict(actions))
 
     async def compare(self, name: str) -> None:

@@ -5,28 +5,38 @@ from typing import Any
 
 from lmcore import store
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.text.builtin import PREFIX, builtin_at
 from lmcore.training.recipe import DEFAULT_SECONDS, Recipe, Source, make_recipe
-from lmplay.switches import SWITCHES, Switch, recipe_values
+from lmplay.switches import LABELS, SWITCHES, Switch, recipe_values
 from lmplay.widgets.lines import Line, beside, left, rule, window, wrap
 
 _BASICS = [
-    Switch("text", "What to learn from. ⏎ chooses a text, and + adds another.", ()),
-    Switch("family", "Which kind of model. r races the four main ones instead.", (*FAMILIES,)),
-    Switch("seconds", "Time to spend in training steps.", (5.0, 10.0, 30.0, 60.0, 120.0, 300.0)),
-    Switch("base", "Start from random weights, or fine-tune a model that knows a language.", ()),
+    Switch("text", later("What to learn from. ⏎ chooses a text, and + adds another."), ()),
     Switch(
-        "tokenizer", "Pieces of words, single characters, or whole words.", ("bpe", "char", "word")
+        "family", later("Which kind of model. r races the four main ones instead."), (*FAMILIES,)
+    ),
+    Switch(
+        "seconds", later("Time to spend in training steps."), (5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
+    ),
+    Switch(
+        "base", later("Start from random weights, or fine-tune a model that knows a language."), ()
+    ),
+    Switch(
+        "tokenizer",
+        later("Pieces of words, single characters, or whole words."),
+        ("bpe", later("char"), later("word")),
     ),
     Switch(
         "cut",
-        "Read the text as one stream, a line at a time, or as documents between blank lines.",
-        ("stream", "lines", "documents"),
+        later(
+            "Read the text as one stream, a line at a time, or as documents between blank lines."
+        ),
+        (later("stream"), later("lines"), later("documents")),
     ),
-    Switch("name", "What to call the result.", ()),
+    Switch("name", later("What to call the result."), ()),
 ]
-_LABELS = {"base": "start from", "cut": "read as"}
 _ALWAYS_SET = {"family": "transformer", "seconds": DEFAULT_SECONDS}
 
 
@@ -75,7 +85,12 @@ class Form:
 
     def recipe(self, race: bool) -> Recipe:
         if store.is_taken(self.name(race)):
-            raise LmError(f"you already have a model named {self.name(race)}; choose another name")
+            raise LmError(
+                _(
+                    "you already have a model named {name}; choose another name",
+                    name=self.name(race),
+                )
+            )
         given = {switch.name: self.values.get(switch.name) for switch in self.rows()}
         given |= {"seconds": self.values["seconds"], "name": self.name(race)}
         sources = [{"path": source.path, "text": source.text} for source in self.sources]
@@ -83,17 +98,17 @@ class Form:
 
     def shown(self, switch: Switch) -> tuple[str, str]:
         value = self.values.get(switch.name)
-        match switch.name, value:
-            case "text", _:
-                return " + ".join(map(_title, self.sources)), ""
-            case "family", _:
-                return FAMILIES[self.values["family"]].title, f"bold {value}"
-            case "name", None:
-                return self.name(), "dim"
-            case _, None:
-                return {"base": "scratch", "preset": "none"}.get(switch.name, "auto"), "dim"
-            case _, bool():
-                return "on" if value else "off", ""
+        if switch.name == "text":
+            return " + ".join(map(_title, self.sources)), ""
+        if switch.name == "family":
+            return FAMILIES[self.values["family"]].title, f"bold {value}"
+        if value is None:
+            unset = {"base": _("scratch"), "preset": _("none")}.get(switch.name, _("auto"))
+            return self.name() if switch.name == "name" else unset, "dim"
+        if isinstance(value, bool):
+            return _("on") if value else _("off"), ""
+        if isinstance(value, str) and value in switch.offered:
+            return _(value), ""
         return f"{value:g}" if isinstance(value, float) else str(value), ""
 
     def draw(self, width: int, height: int, focused: bool) -> list[Line]:
@@ -104,7 +119,7 @@ class Form:
             value, style = self.shown(switch)
             if here:
                 value, style = f"◂ {value} ▸" if switch.offered else f"  {value} ⏎", "bold reverse"
-            label = _LABELS.get(switch.name, switch.name.replace("_", " "))
+            label = _(LABELS[switch.name])
             lines.append(
                 [
                     *left(label, 14, "bold" if here else "dim"),
@@ -112,22 +127,26 @@ class Form:
                 ]
             )
             if switch.name == "name":
-                lines.append(rule("Experiments", list_width))
+                lines.append(rule(_("Experiments"), list_width))
         at = rows.index(self.switch) + (self.switch not in _BASICS)
         shown = window(len(lines), at, height)
         if shown.stop < len(lines):
-            lines[shown.stop - 1] = [("↓ more", "dim")]
+            lines[shown.stop - 1] = [(_("↓ more"), "dim")]
         lines = lines[shown.start : shown.stop]
         side = min(60, width - list_width - 3)
         if side < 12:
             return lines
-        advice = "Whatever is on auto is chosen from the time, the text and this machine's speed."
-        about = [*wrap(self.switch.help, side), [], *wrap(advice, side, "dim"), []]
-        about += wrap("Press s to start.", side, "accent")
+        advice = _(
+            "Whatever is on auto is chosen from the time, the text and this machine's speed."
+        )
+        about = [*wrap(_(self.switch.help), side), [], *wrap(advice, side, "dim"), []]
+        about += wrap(_("Press s to start."), side, "accent")
         return beside([(lines, list_width), (about, side)], gap=3)
 
 
 def _title(source: Source) -> str:
     if builtin := builtin_at(source.path):
-        return builtin.title
-    return source.title + f" ({len(source.text):,} characters)" * bool(source.text)
+        return _(builtin.title)
+    if source.text:
+        return _("{title} ({count:,} characters)", title=source.label, count=len(source.text))
+    return source.label

@@ -8,6 +8,7 @@ from dataclasses import replace
 from lmcore import store
 from lmcore.card import Card
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.training.events import Finished, Measured, Started
 from lmplay.cards import describe_start
 from lmplay.columns import Columns
@@ -16,7 +17,7 @@ from lmplay.plain import percent
 from lmplay.run import Run, Track, track_of
 from lmplay.session import Session
 from lmplay.widgets.column import Column, draw_column
-from lmplay.widgets.lines import Line, beside, pad, spread, wrap
+from lmplay.widgets.lines import Line, beside, left, pad, spread, wrap
 from lmplay.widgets.run_view import draw_curves, draw_look, draw_standings
 
 CANDIDATES = 10
@@ -117,17 +118,16 @@ class Watch:
 
     def draw(self, width: int, height: int) -> list[Line]:
         run, track, look = self.run, self.track, self.look
-        problem = wrap(run.error, width, "bad") if run.error else []
+        problem = wrap(_(run.error), width, "bad") if run.error else []
         if not track or not look:
-            return problem or [[(f"{run.doing or 'starting'}…", "dim")]]
-        state = "paused" if run.paused else run.doing + "…" if run.doing else ""
+            return problem or [[(_(run.doing or "starting") + "…", "dim")]]
+        state = _("paused") if run.paused else _(run.doing) + "…" if run.doing else ""
         caption = spread([(describe_start(track.started), "dim")], [(f" {state}", "accent")], width)
         below = draw_standings(list(run.tracks.values()), track, width)
         notes = track.finished.notes if track.finished else []
         below += draw_look(look, notes, width, roomy=height > 30) + problem
-        below += [[("read    ", "dim"), ("; ".join(track.started.read), "dim")]] * bool(
-            track.started.read
-        )
+        if track.started.read:
+            below.append([*left(_("read"), 8, "dim"), ("; ".join(track.started.read), "dim")])
         rows = max(4, height - 1 - len(below))
         side = min(40, max(20, width // 4)) if width >= 50 else 0
         mark = None if self.snapshot is None else look.point.seconds
@@ -144,8 +144,9 @@ class Watch:
         column = self.columns.by_name.get(self.model or "") if self.columns else None
         if column and (column.prediction or column.problem or not self.column):
             saved = self.track and self.model == self.track.name
-            right = "" if look.point.accuracy is None else f"{percent(look.point.accuracy)} right"
-            title = "saved model" if saved else f"step {look.point.step:,}"
+            accuracy = look.point.accuracy
+            right = "" if accuracy is None else _("{share} right", share=percent(accuracy))
+            title = _("saved model") if saved else _("step {step:,}", step=look.point.step)
             self.column = replace(column, title=title, detail=right)
         if not self.column or not width:
             return []

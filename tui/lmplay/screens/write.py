@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from lmcore import store
 from lmcore.analysis.reader import Reader
 from lmcore.errors import LmError
+from lmcore.language import _, later
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.continuation import Written, options, tokens_of, write_words
@@ -35,10 +36,16 @@ SETTINGS: dict[str, tuple[float, ...]] = {
     "top_p": (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0),
     "seed": tuple(range(1000)),
 }
+LABELS = {
+    "temperature": later("temperature"),
+    "top_k": later("top-k"),
+    "top_p": later("top-p"),
+    "seed": later("seed"),
+}
 
 
 class Write(Page):
-    about = (
+    about = later(
         "Each model draws a token, reads it, and draws the next. Temperature flattens or sharpens "
         "the probabilities; top-k keeps the k likeliest tokens; top-p keeps the fewest that add up "
         "to p. A stronger shade is a likelier word, and an underlined one had under 0.1%."
@@ -136,7 +143,7 @@ class Write(Page):
                     wide,
                 )
             )
-        caption = [("Each model continues the text. A stronger shade is a likelier word", "dim")]
+        caption = [(_("Each model continues the text. A stronger shade is a likelier word"), "dim")]
         chosen = min(session.row, listed - 1) if self.in_focus else None
         found = None if session.model in self.writing else self.next_options()
         below = draw_options(
@@ -148,17 +155,17 @@ class Write(Page):
         line: Line = []
         for index, name in enumerate(SETTINGS):
             value = getattr(self.session.sampling, name)
-            figure = "off" if (name, value) in (("top_k", 0), ("top_p", 1)) else f"{value:g}"
+            figure = _("off") if (name, value) in (("top_k", 0), ("top_p", 1)) else f"{value:g}"
             here = index == self.setting
             line += [
-                (f" {name.replace('_', '-')} ", "dim on:panel"),
+                (f" {_(LABELS[name])} ", "dim on:panel"),
                 (f" {figure} ", "bold reverse" if here else "bold on:panel"),
                 (" ", "on:panel"),
             ]
         return [*line, (" " * self.size.width, "on:panel")][:-1]
 
     def keys_now(self) -> list[tuple[str, str]] | None:
-        return [("Space", "stop")] if self.writing else None
+        return [("Space", _("stop"))] if self.writing else None
 
     # Writing
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.trace import Trace
+from lmcore.language import later
 from lmplay.session import Place
 from lmplay.views.attention_heads import draw_heads, head_scores
 from lmplay.views.attention_matrix import draw_matrix, head_of, key_of
@@ -21,13 +22,24 @@ def _zoom(scene: Scene) -> int:
 
 class Attention(View):
     name = "attention"
-    keys = {"[ ]": "layer", ", .": "head", "⏎ ⌫": "zoom", "x": "silence", "d": "drop √d"}
+    title = later("Attention")
+    keys = {
+        "[ ]": later("layer"),
+        ", .": later("head"),
+        "⏎ ⌫": later("zoom"),
+        "x": later("silence"),
+        "d": later("drop √d"),
+    }
 
     def fits(self, trace: Trace) -> bool:
         return trace.has("attention")
 
     def hints(self, scene: Scene) -> dict[str, str]:
-        arrows = [{"↑↓←→": "head"}, {"↑↓": "query", "←→": "key"}, {"↑↓": "step", "←→": "query"}]
+        arrows = [
+            {"↑↓←→": later("head")},
+            {"↑↓": later("query"), "←→": later("key")},
+            {"↑↓": later("step"), "←→": later("query")},
+        ]
         return arrows[_zoom(scene)] | dict(
             list(self.keys.items())[: None if scene.trace.has("mix") else 3]
         )

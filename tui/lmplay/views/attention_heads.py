@@ -4,10 +4,11 @@ import numpy as np
 
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.survey import HeadScores, score_heads
+from lmcore.language import _
 from lmplay.theme import heat
 from lmplay.views.attention_matrix import head_of, head_title
 from lmplay.views.view import Scene
-from lmplay.widgets.lines import Line, beside, spread, window
+from lmplay.widgets.lines import Line, beside, left, spread, window
 
 SHADES = " ·░▒▓█"
 
@@ -31,7 +32,7 @@ def thumbnail(weights: np.ndarray, rows: int, columns: int, family: str) -> list
 
 def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
     shape, scores = scene.trace.shape, head_scores(scene)
-    says = [("prev: looks one token back. ind: at what followed last time", "dim")]
+    says = [(_("prev: looks one token back. ind: at what followed last time"), "dim")]
     heads = window(shape.heads, head_of(scene), (width + 1) // 19)
     layers = window(shape.layers, scene.layer, (height - 1) // 3)
     gap = height // len(layers) > 3
@@ -43,20 +44,15 @@ def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
         for head in heads:
             here = (layer, head) == (scene.layer, head_of(scene))
             silenced = Edit("silence_head", layer, head) in scene.edits
-            name = f"{'▸' if here else ' '}{layer + 1}.{head + 1}{' off' * silenced} "
+            off = (" " + _("off")) * silenced
+            name = f"{'▸' if here else ' '}{layer + 1}.{head + 1}{off} "
             facts: list[Line] = [[(name, "bold reverse" if here else "bad" * silenced)]]
             for label, table in (
-                (("prev", scores.previous), ("ind ", scores.induction)) if scores else ()
+                ((_("prev"), scores.previous), (_("ind"), scores.induction)) if scores else ()
             ):
                 score = table[layer, head]
-                facts.append(
-                    [
-                        (
-                            f"{label} {score:.2f}",
-                            heat(scene.family, score) + " dim" * bool(score < 0.2),
-                        )
-                    ]
-                )
+                style = heat(scene.family, score) + " dim" * bool(score < 0.2)
+                facts.append([*left(label, 5, style), (f"{score:.2f}", style)])
             picture = thumbnail(
                 scene.site("attention", layer)[head], tall, max(1, wide - 11), scene.family
             )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lmcore.analysis.edits import Edit
+from lmcore.language import _
 from lmplay.theme import heat
 from lmplay.views.view import Scene, clamp, sentence
 from lmplay.widgets.lines import Line, cells, left, right, spread, window
@@ -20,9 +21,15 @@ def key_of(scene: Scene) -> int:
 
 def head_title(scene: Scene) -> Line:
     shape, head = scene.trace.shape, head_of(scene)
-    title = f" layer {scene.layer + 1}/{shape.layers} head {head + 1}/{shape.heads}"
+    title = " " + _(
+        "layer {layer}/{layers} head {head}/{heads}",
+        layer=scene.layer + 1,
+        layers=shape.layers,
+        head=head + 1,
+        heads=shape.heads,
+    )
     silenced = Edit("silence_head", scene.layer, head) in scene.edits
-    return [(title, f"bold {scene.family}"), (" silenced" * silenced, "bad")]
+    return [(title, f"bold {scene.family}"), ((" " + _("silenced")) * silenced, "bad")]
 
 
 def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
@@ -36,7 +43,7 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
         rows.stop if scene.trace.shape.causal else tokens, key, (width - margin) // cell
     )
 
-    says = [("How much each row's token looks at each column's, in %", "dim")]
+    says = [(_("How much each row's token looks at each column's, in %"), "dim")]
     header = left("◂" * bool(columns.start), margin, "accent")
     for at in columns:
         name = scene.trace.labels[at].strip(" ") or scene.label(at)
@@ -53,9 +60,17 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
                 style = "bold reverse"
             line.append((f"{100 * weight:.0f} ".rjust(cell), style))
         lines.append([*line, (MASKED * cell * hidden, "faint")])
-    pair = f"{scene.label(query)} gives {scene.label(key)} {weights[query, key]:.4f}"
-    where = f"{MASKED} masked   token {query + 1} of {tokens}"
-    where += f", after {len(scene.trace.earlier):,} unseen" * bool(scene.trace.earlier)
+    pair = _(
+        "{query} gives {key} {weight:.4f}",
+        query=scene.label(query),
+        key=scene.label(key),
+        weight=weights[query, key],
+    )
+    where = _(
+        "{mark} masked   token {token} of {tokens}", mark=MASKED, token=query + 1, tokens=tokens
+    )
+    if scene.trace.earlier:
+        where = _("{where}, after {count:,} unseen", where=where, count=len(scene.trace.earlier))
     lines += [spread([(pair, "")], [(where, "dim")], width), []]
     if height > len(lines):
         painted = sentence(

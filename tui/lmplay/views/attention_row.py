@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from lmcore.language import _, later
 from lmplay.theme import heat
 from lmplay.views.attention_matrix import head_of, head_title
 from lmplay.views.view import Scene, clamp, sentence, text_rows
 from lmplay.widgets.lines import Line, bar, left, restyle, right, spread
 
 STAGES = {
-    "q·k": "How well the query matches each key: their dot product",
-    "÷√d": "Divided by √{d}, so that the softmax is not too sharp",
-    "mask": "Later tokens get −∞, so that the answer stays hidden",
-    "softmax": "exp of each, over their sum: weights that add up to 1",
-    "× value": "The weighted values add up to the output",
+    "q·k": later("How well the query matches each key: their dot product"),
+    "÷√d": later("Divided by √{d}, so that the softmax is not too sharp"),
+    later("mask"): later("Later tokens get −∞, so that the answer stays hidden"),
+    "softmax": later("exp of each, over their sum: weights that add up to 1"),
+    "× value": later("The weighted values add up to the output"),
 }
 LABEL, FIGURE, PART = 11, 8, 7
 
@@ -24,9 +25,9 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
     )
     steps = [products, scores, scores + scene.site("mask")[at], weights]
     query, keys, values = (scene.site(name)[head] for name in ("queries", "keys", "values"))
-    says = list(STAGES.values())[stage].format(d=query.shape[-1])
+    says = _(list(STAGES.values())[stage], d=query.shape[-1])
     if stage == 1 and scene.site("scale") == 1:
-        says = "Not divided: the scaling is off"
+        says = _("Not divided: the scaling is off")
 
     painted = steps[min(stage, 3)]
     low, high = (
@@ -44,12 +45,18 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
     shown = max(0, (width - LABEL - 4 * FIGURE - 3) // PART)
     vectors = keys if stage == 0 else weights[:, None] * values if stage == 4 else None
     titles = [
-        right(name, FIGURE, "bold reverse" if n == stage else "dim")
+        right(_(name), FIGURE, "bold reverse" if n == stage else "dim")
         for n, name in enumerate(STAGES)
     ]
-    aside = " the key k begins…" if stage == 0 else " weight × value begins…" if stage == 4 else ""
+    aside = (
+        " " + _("the key k begins…")
+        if stage == 0
+        else " " + _("weight × value begins…")
+        if stage == 4
+        else ""
+    )
     header = [
-        *left("key", LABEL, "dim"),
+        *left(_("key"), LABEL, "dim"),
         *(span for title in titles[:4] for span in title),
         ("  ", ""),
     ]
@@ -74,7 +81,7 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
         lines.append(line)
     if len(rest) and stage >= 3:
         line = [
-            *left(f"{len(rest)} others", LABEL + 3 * FIGURE),
+            *left(_("{count} others", count=len(rest)), LABEL + 3 * FIGURE),
             *right(f"{weights[rest].sum():.4f}", FIGURE),
         ]
         lines.append(
@@ -82,9 +89,9 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
         )
     if stage in (0, 4):
         name, vector = (
-            (f"the query q of {scene.label(at)}", query[at])
+            (_("the query q of {token}", token=scene.label(at)), query[at])
             if stage == 0
-            else ("sum: the head's output", scene.site("mix")[head, at])
+            else (_("sum: the head's output"), scene.site("mix")[head, at])
         )
         lines.append(
             restyle([*right(name, LABEL + 4 * FIGURE), *parts(vector)], f"bold {scene.family}")

@@ -7,15 +7,17 @@ from lmcore.analysis.edits import Edit
 from lmcore.analysis.interference import smoothings
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
+from lmcore.language import _, later
 from lmcore.models.ngram.explain import Term, explain
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.shape import Smoothing
 from lmplay.plain import plural
 from lmplay.session import Place
-from lmplay.views.view import DOWN, LAYERS, WORKING, Scene, View, clamp, number, sentence, text_rows
-from lmplay.widgets.lines import Line, ending, flow, left, restyle, right, rule
+from lmplay.views.view import DOWN, LAYERS, Scene, View, clamp, number, sentence, text_rows, working
+from lmplay.widgets.lines import Line, cells, ending, flow, left, restyle, right, rule
 
-HEADINGS = {"count": 9, "of": 11, "discount": 9, "back-off": 9, "reaches": 9, "adds": 9}
+HEADING = later("after|count|of|discount|back-off|reaches|adds")
+WIDTHS = (9, 11, 9, 9, 9, 9)  # of the figures
 
 
 class Saved(NamedTuple):
@@ -38,16 +40,24 @@ def _terms(scene: Scene) -> tuple[list[Term], Saved] | None:
     return scene.need_here("terms", _explain)
 
 
+def _in_columns(texts: list[str], style: str = "") -> Line:
+    return [s for text, width in zip(texts, WIDTHS, strict=True) for s in right(text, width, style)]
+
+
 class Counts(View):
     name = "counts"
-    keys = {"↑↓": "row", "[ ]": "order", "s": "smoothing"}
+    title = later("Counts")
+    keys = {"↑↓": later("row"), "[ ]": later("order"), "s": later("smoothing")}
 
     def fits(self, trace: Trace) -> bool:
         return trace.has("counted")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         shape, found = scene.trace.shape, _terms(scene)
-        says = f"Each order adds reaches × (count − discount) ÷ of. Smoothing: {shape.smoothing}"
+        says = _(
+            "Each order adds reaches × (count − discount) ÷ of. Smoothing: {smoothing}",
+            smoothing=_(shape.smoothing),
+        )
         seen = len(found[0][0].context) if found else shape.order - 1
 
         def paint(at: int) -> str:
@@ -55,59 +65,66 @@ class Counts(View):
 
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1, paint)]
         if not found:
-            return lines + WORKING
-        terms, wide = found[0], min(40, max(8, width - 3 - sum(HEADINGS.values())))
+            return lines + working()
+        terms, wide = found[0], min(40, max(8, width - 3 - sum(WIDTHS)))
         chosen = terms[clamp(scene.place.item, len(terms) - 1)]
-        heading = [span for name, cells in HEADINGS.items() for span in right(name, cells, "dim")]
-        lines.append([("N  ", "dim"), *left("after", wide, "dim"), *heading])
+        after, *names = _(HEADING).split("|")
+        lines.append([("N  ", "dim"), *left(after, wide, "dim"), *_in_columns(names, "dim")])
         for term in terms:
             row = self.row(scene, term, wide, found[1].pruned)
             lines.append(restyle(row, "bold on:panel") if term is chosen else row)
             lines[-1][0] = (f"{term.order or '':<1}{'▸' if term is chosen else ' '} ", "ngram")
         total = f"P({scene.label(scene.at + 1)}) = {number(sum(term.adds for term in terms))}"
-        note = "* counts different tokens seen before it" * any(t.continuation for t in terms)
+        note = _("* counts different tokens seen before it") * any(t.continuation for t in terms)
         lines.append(
             [
                 (note, "dim"),
-                *right(total, 3 + wide + sum(HEADINGS.values()) - len(note), "bold ngram"),
+                *right(total, 3 + wide + sum(WIDTHS) - cells(note), "bold ngram"),
             ]
         )
         return lines + self.followers(scene, chosen, found[1].pruned, width)
 
     def row(self, scene: Scene, term: Term, wide: int, pruned: bool) -> Line:
-        context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or "(anything)"
+        context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or _("(anything)")
         figures = ["", "", "", number(term.backoff), number(term.reaching), number(term.adds)]
         if not term.order:
-            context, figures[3] = "(all alike)", ""
+            context, figures[3] = _("(all alike)"), ""
             figures[:2] = "1", f"V={scene.trace.shape.vocabulary - 1:,}"
         elif term.total:
             star = "*" if term.continuation else ""
             figures[:3] = f"{star}{term.count:,}", f"{term.total:,}", f"{term.discount:,.3f}"[:8]
         else:
-            figures[:2] = "0", "not kept" if pruned else "unseen"
+            figures[:2] = "0", _("not kept") if pruned else _("unseen")
         if pruned and term.order > 1 and not term.count:
-            figures[0] = "0 kept"  # it may have been seen, but too seldom
-        cells = zip(figures, HEADINGS.values(), strict=True)
-        return [
-            ("   ", ""),
-            *left(ending(context, wide), wide),
-            *(s for f, w in cells for s in right(f, w)),
-        ]
+            figures[0] = _("0 kept")  # it may have been seen, but too seldom
+        return [("   ", ""), *left(ending(context, wide), wide), *_in_columns(figures)]
 
     def followers(self, scene: Scene, term: Term, pruned: bool, width: int) -> list[Line]:
         context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ")
-        title = f"After “{context}”" if context else "Anywhere"
+        title = _("After “{context}”", context=context) if context else _("Anywhere")
         if not term.total:
-            return [rule(f"{title}: never seen{', or pruned as rare' * pruned}", width)]
-        title += f": {plural(term.different_followers, 'different token')}{' kept' * pruned}"
+            never = _("never seen, or pruned as rare") if pruned else _("never seen")
+            return [rule(f"{title}: {never}", width)]
+        kinds = term.different_followers
+        if pruned:
+            title += ": " + plural(
+                kinds, "{count:,} different token kept", "{count:,} different tokens kept"
+            )
+        else:
+            title += ": " + plural(kinds, "{count:,} different token", "{count:,} different tokens")
         if term.continuation:
-            title += f"; {scene.label(scene.at + 1)} came {plural(term.occurrences, 'time')}"
+            title += plural(
+                term.occurrences,
+                "; {token} came {count:,} time",
+                "; {token} came {count:,} times",
+                token=scene.label(scene.at + 1),
+            )
         target = scene.trace.tokens[scene.at + 1]
         spans = [
             (f"{scene.name_of(token)} {count:,}  ", "bold ngram" * (token == target))
             for token, count in term.followers
         ]
-        return [rule(title, width), *(line for line, _ in flow(spans, width))]
+        return [rule(title, width), *(line for line, _first in flow(spans, width))]
 
     def values(self, scene: Scene) -> Any:
         found, label = _terms(scene), scene.trace.tokenizer.label

@@ -7,18 +7,20 @@ import numpy as np
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.survey import rank_units
 from lmcore.analysis.trace import Trace
+from lmcore.language import _, later
 from lmplay.session import Place
 from lmplay.theme import heat
-from lmplay.views.view import DOWN, PARTS, WORKING, Scene, View, clamp, sentence, text_rows
+from lmplay.views.view import DOWN, PARTS, Scene, View, clamp, sentence, text_rows, working
 from lmplay.widgets.lines import Line, flow_around, left, right, rule, window
 
 # What can be shown of a unit, in the order of the arithmetic.
 SITES = ("forget_gate", "input_gate", "proposal", "cell", "output_gate", "step", "keep", "state")
+LABELS = later("forget gate|input gate|proposal|cell|output gate|step|keep|state")
 GATES = ("forget_gate", "input_gate", "output_gate", "keep")  # these lie between 0 and 1
 FORMULAS = {
-    "cell": "cell = forget × last cell + input × proposal;  state = output × tanh(cell)",
-    "step": "Each token sets a step: a large one keeps less of the past, and writes more",
-    "state": "state = tanh(W · input + U · last state): with no gates, all is rewritten",
+    "cell": later("cell = forget × last cell + input × proposal;  state = output × tanh(cell)"),
+    "step": later("Each token sets a step: a large one keeps less of the past, and writes more"),
+    "state": later("state = tanh(W · input + U · last state): with no gates, all is rewritten"),
 }
 CELL = 7
 
@@ -45,7 +47,14 @@ def _index(scene: Scene, site: str, unit: int) -> int:
 
 class Gates(View):
     name = "gates"
-    keys = {"↑↓": "unit", ", .": "paint", "x": "silence", "g": "hold", "[ ]": "layer"}
+    title = later("Gates")
+    keys = {
+        "↑↓": later("unit"),
+        ", .": later("paint"),
+        "x": later("silence"),
+        "g": later("hold"),
+        "[ ]": later("layer"),
+    }
 
     def fits(self, trace: Trace) -> bool:
         return trace.has("state")
@@ -56,11 +65,10 @@ class Gates(View):
         return {key: does for key, does in super().hints(scene).items() if key not in useless}
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        lines: list[Line] = [
-            [(next(f for name, f in FORMULAS.items() if scene.trace.has(name)), "dim")]
-        ]
+        formula = next(f for name, f in FORMULAS.items() if scene.trace.has(name))
+        lines: list[Line] = [[(_(formula), "dim")]]
         if not (ranking := _ranking(scene)):
-            return lines + WORKING
+            return lines + working()
         rank, painted = clamp(scene.place.item, len(ranking)), _painted(scene)
         unit = ranking[rank][0]
         series = {name: scene.site(name)[:, _index(scene, name, unit)] for name in _sites(scene)}
@@ -71,20 +79,27 @@ class Gates(View):
 
         lines += sentence(scene, width, text_rows(height), lambda at: shade(painted, at))
         shown = window(len(scene.trace), scene.at, (width - 14) // CELL)
-        header = left(f"unit {scene.layer + 1}.{unit + 1}", 14, f"bold {scene.family}")
+        header = left(
+            _("unit {layer}.{unit}", layer=scene.layer + 1, unit=unit + 1),
+            14,
+            f"bold {scene.family}",
+        )
         for at in shown:
             header += [
                 (" ", ""),
                 *right(scene.label(at), CELL - 1, "bold reverse" * (at == scene.at)),
             ]
         lines.append(header)
+        labels = dict(zip(SITES, _(LABELS).split("|"), strict=True))
         for name, values in series.items():
-            label = f"{'▸' if name == painted else ' '} {name.replace('_', ' ')}"
+            label = f"{'▸' if name == painted else ' '} {labels[name]}"
             cells = [
                 span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(name, at))
             ]
             lines.append([*left(label, 14, "bold" if name == painted else "dim"), *cells])
-        lines.append(rule("Units worth a look: strong and steady over the built-in stories", width))
+        lines.append(
+            rule(_("Units worth a look: strong and steady over the built-in stories"), width)
+        )
         first = rank // 100 * 100
         spans = [
             (f" {number + 1} ({steady:.2f}) ", "bold reverse" if number == unit else "dim")

@@ -9,8 +9,9 @@ from lmcore.analysis.influence import chance_of, influences
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
 from lmcore.analysis.vectors import gradient_by_distance
+from lmcore.language import _, later
 from lmplay.plain import fine_percent
-from lmplay.views.view import DOWN, WORKING, Scene, View, clamp, sentence, text_rows
+from lmplay.views.view import DOWN, Scene, View, clamp, sentence, text_rows, working
 from lmplay.widgets.chart import Curve, draw_chart
 from lmplay.widgets.lines import Line, bar, beside, left, right, window
 
@@ -42,24 +43,26 @@ def _gradients(scene: Scene) -> Any:
 
 class Influence(View):
     name = "influence"
-    keys = {"↑↓": "scroll"}
+    title = later("Influence")
+    keys = {"↑↓": later("scroll")}
 
     def fits(self, trace: Trace) -> bool:
         return True
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         gradients, found = _gradients(scene), _measured(scene)
-        guess = f"“{found[2]}” ({fine_percent(found[0])})" if found else "the next"
-        says = f"How much each word adds to the log-probability of {guess}"
+        guess = f"“{found[2]}” ({fine_percent(found[0])})" if found else _("the next")
+        says = _("How much each word adds to the log-probability of {guess}", guess=guess)
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height))]
         rows, half = height - len(lines), min(70, max(40, width // 2))
-        table = self.table(scene, found[1], half, rows) if found else WORKING
+        table = self.table(scene, found[1], half, rows) if found else working()
         chart = self.chart(scene, gradients, width - half - 2, min(rows, 24)) if gradients else []
         return lines + beside([(table, half), (chart, width - half - 2)])
 
     def table(self, scene: Scene, found: Any, width: int, height: int) -> list[Line]:
         largest = max([1.0, *(abs(influence.nats or 0) for influence in found)])
-        lines: list[Line] = [[("word         without it   nats", "dim")]]
+        word, without, unit = _("word|without it|nats").split("|")
+        lines = [[*left(word, 13, "dim"), *right(without, 10, "dim"), *right(unit, 7, "dim")]]
         for row in window(len(found), scene.place.back + (height - 1) // 2, height - 1):
             influence, nats = found[row], found[row].nats
             line = [*left(influence.word, 13), *right(fine_percent(influence.without), 10, "dim")]
@@ -72,11 +75,11 @@ class Influence(View):
 
     def chart(self, scene: Scene, gradients: list[float], width: int, height: int) -> list[Line]:
         points = tuple((n, math.log10(max(size, TINIEST))) for n, size in enumerate(gradients))
-        heights = [y for _, y in points]
+        heights = [y for _x, y in points]
         bounds = max(1, len(points) - 1), min(-3.0, min(heights)), max(1.0, max(heights))
-        labels = "0", f"{len(points) - 1} tokens back"
+        labels = "0", _("{count} tokens back", count=len(points) - 1)
         chart = draw_chart((Curve(points, scene.family),), (), bounds, labels, width, height - 1)
-        return [[("log₁₀ of the gradient's size", "dim")], *chart]
+        return [[(_("log₁₀ of the gradient's size"), "dim")], *chart]
 
     def values(self, scene: Scene) -> Any:
         chance, found, word = _measured(scene)

@@ -5,8 +5,9 @@ from typing import Any
 from lmcore.analysis.candidates import likeliest
 from lmcore.analysis.trace import Trace
 from lmcore.analysis.vectors import lens
+from lmcore.language import _, later
 from lmplay.plain import fine_percent, percent
-from lmplay.views.view import WORKING, Scene, View, sentence, text_rows
+from lmplay.views.view import Scene, View, sentence, text_rows, working
 from lmplay.widgets.lines import Line, bar, fit, left, right, window
 
 
@@ -16,21 +17,22 @@ def _guesses(scene: Scene) -> Any:
 
 class Lens(View):
     name = "layers"
+    title = later("Layers")
 
     def fits(self, trace: Trace) -> bool:
         return "1.output" in trace.sites or trace.has("products")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        says = "What the model would guess if it stopped after each layer (the logit lens)"
+        says = _("What the model would guess if it stopped after each layer (the logit lens)")
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height)), []]
         if (guesses := _guesses(scene)) is None:
-            return lines + WORKING
+            return lines + working()
         target = scene.trace.tokens[scene.at + 1]
         lines.append(
             [
-                ("layer  ", "dim"),
+                *left(_("layer"), 7, "dim"),
                 *fit([(scene.label(scene.at + 1), "underline")], 26),
-                ("best guesses", "dim"),
+                (_("best guesses"), "dim"),
             ]
         )
         for layer in window(len(guesses), scene.layer, height - len(lines)):

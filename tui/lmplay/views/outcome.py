@@ -1,6 +1,7 @@
 """The lines under every view: the guesses at this token, before and after any edits."""
 
 from lmcore.analysis.candidates import likeliest
+from lmcore.language import _
 from lmcore.models.protocol import Floats
 from lmplay.plain import fine_percent, percent
 from lmplay.views.view import Scene
@@ -10,14 +11,16 @@ from lmplay.widgets.lines import Line, cells, left, spread
 def draw_outcome(scene: Scene, width: int) -> list[Line]:
     trace = scene.trace
     if trace.unedited is None:
-        return [_guesses(scene, "next", trace.probabilities[scene.at], width)]
+        return [_guesses(scene, _("next"), trace.probabilities[scene.at], width)]
     return [
-        _guesses(scene, "before", trace.unedited[scene.at], width),
-        _guesses(scene, "after", trace.probabilities[scene.at], width),
+        _guesses(scene, _("before"), trace.unedited[scene.at], width),
+        _guesses(scene, _("after"), trace.probabilities[scene.at], width, "bad"),
     ]
 
 
-def _guesses(scene: Scene, title: str, probabilities: Floats, width: int) -> Line:
+def _guesses(
+    scene: Scene, title: str, probabilities: Floats, width: int, style: str = "dim"
+) -> Line:
     target = scene.trace.tokens[scene.at + 1]
     figure = f" {fine_percent(float(probabilities[target]))}"
     end = [
@@ -26,7 +29,7 @@ def _guesses(scene: Scene, title: str, probabilities: Floats, width: int) -> Lin
         (figure.ljust(9), f"bold {scene.family}"),
     ]
     line, room = (
-        left(title, 7, "bad" if title == "after" else "dim"),
+        left(title, 7, style),
         width - 7 - sum(cells(t) for t, _ in end),
     )
     for token in likeliest(probabilities, 12):

@@ -8,11 +8,12 @@ import numpy as np
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.survey import ExpertHabits, stories, survey_experts
 from lmcore.analysis.trace import Trace
+from lmcore.language import _, later
 from lmplay.plain import percent
 from lmplay.session import Place
 from lmplay.theme import series
 from lmplay.views.view import DOWN, Scene, View, clamp, sentence, text_rows
-from lmplay.widgets.lines import Line, bar, left, right, rule, spread, window
+from lmplay.widgets.lines import Line, bar, left, restyle, right, rule, spread, window
 
 TEMPERATURES = (0.1, 0.5, 2.0, 10.0)
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -22,15 +23,26 @@ def _habits(scene: Scene) -> list[list[ExpertHabits]] | None:
     return scene.need("experts", None, lambda r: [survey_experts(r, stories(r.bundle.tokenizer))])
 
 
+def _heading(bar_width: int) -> Line:
+    first, *names, last = _(
+        "expert|logit|softmax|weight|load|chance|commonest in the stories"
+    ).split("|")
+    line = left(first, 6)
+    for name, width in zip(names, (7, 9, bar_width + 8, 6, 7), strict=True):
+        line += right(name, width)
+    return restyle([*line, ("  " + last, "")], "dim")
+
+
 class Router(View):
     name = "router"
+    title = later("Router")
     keys = {
-        "[ ]": "layer",
-        "↑↓": "expert",
-        "x": "ban",
-        "f": "force",
-        "t": "temperature",
-        "n": "top-k",
+        "[ ]": later("layer"),
+        "↑↓": later("expert"),
+        "x": later("ban"),
+        "f": later("force"),
+        "t": later("temperature"),
+        "n": later("top-k"),
     }
 
     def fits(self, trace: Trace) -> bool:
@@ -39,13 +51,20 @@ class Router(View):
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         shape, at = scene.trace.shape, scene.at
         chosen, weights = scene.site("chosen")[at].tolist(), scene.site("weights")[at].tolist()
-        says = f"A token goes to its top {len(chosen)} experts; its number is its first choice"
-        title = [(f" layer {scene.layer + 1}/{shape.layers}", "bold moe")]
+        says = _(
+            "A token goes to its top {count} experts; its number is its first choice",
+            count=len(chosen),
+        )
+        title = [
+            (
+                " " + _("layer {layer}/{layers}", layer=scene.layer + 1, layers=shape.layers),
+                "bold moe",
+            )
+        ]
         lines = [spread([(says, "dim")], title, width)]
         lines += self.routed(scene, scene.layer, width, text_rows(height))
         wide, habits = 6 if width < 120 else 24, _habits(scene)
-        heading = f"expert  logit  softmax {'':{wide}} weight  load chance  "
-        lines.append([(heading + "commonest in the stories", "dim")])
+        lines.append(_heading(wide))
         current = clamp(scene.place.item, shape.experts)
         for expert in window(shape.experts, current, height - len(lines) - 2):
             logit, gate = scene.site("router_logits")[at, expert], scene.site("gates")[at, expert]
@@ -54,7 +73,7 @@ class Router(View):
             line = left(
                 f"{'▸' if expert == current else ' '} {expert + 1}", 5, f"bold {series(expert)}"
             )
-            line += right("barred" if logit < -50 and not gate else f"{logit:.2f}", 8, style)
+            line += right(_("barred") if logit < -50 and not gate else f"{logit:.2f}", 8, style)
             line += [*right(f"{gate:.4f}", 9, style), (" ", ""), bar(gate, wide, series(expert))]
             line += right("" if weight is None else f"{weight:.4f}", 7, style)
             if habits:
@@ -72,7 +91,7 @@ class Router(View):
         for layer in range(shape.layers) if rows > 0 else ():  # where there is room, every layer
             lines += [
                 [],
-                rule(f"Layer {layer + 1}", width),
+                rule(_("Layer {layer}", layer=layer + 1), width),
                 *self.routed(scene, layer, width, rows),
             ]
         return lines
@@ -88,23 +107,27 @@ class Router(View):
         )
 
     def mix(self, scene: Scene) -> Line:
-        at, line = scene.at, [("mix   ", "dim")]
+        at, line = scene.at, left(_("mix"), 6, "dim")
         sizes = np.linalg.norm(scene.site("answers")[at], axis=-1)
         for rank, expert in enumerate(scene.site("chosen")[at].tolist()):
-            term = f"{scene.site('weights')[at, rank]:.2f} × expert {expert + 1}"
+            term = _(
+                "{weight:.2f} × expert {expert}",
+                weight=scene.site("weights")[at, rank],
+                expert=expert + 1,
+            )
             line += [
                 (" + " * bool(rank), "dim"),
                 (term, series(expert)),
-                (f" (length {sizes[rank]:.2f})", "dim"),
+                (" " + _("(length {length:.2f})", length=sizes[rank]), "dim"),
             ]
         return [*line, (f" = {np.linalg.norm(scene.site('mixed')[at]):.2f}", "dim")]
 
     def path(self, scene: Scene) -> Line:
-        line = [("path  ", "dim")]
+        line = left(_("path"), 6, "dim")
         for layer in range(scene.trace.shape.layers):
             line.append(
                 (
-                    " → " * bool(layer) + f"layer {layer + 1}:",
+                    " → " * bool(layer) + _("layer {layer}:", layer=layer + 1),
                     "bold" if layer == scene.layer else "dim",
                 )
             )

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace, trace
+from lmcore.language import _, later
 from lmplay.lane import Work
 from lmplay.plain import token_label
 from lmplay.session import Place
@@ -72,6 +73,7 @@ class Scene:
 
 class View:
     name = ""
+    title = ""
     keys: dict[str, str] = {}  # its own, for the footer and the help
 
     def fits(self, trace: Trace) -> bool:
@@ -86,7 +88,8 @@ class View:
         raise NotImplementedError
 
     def hints(self, scene: Scene) -> dict[str, str]:
-        return {"←→": "token"} | self.keys
+        """In English, like `title` and `keys`: the page translates them."""
+        return {"←→": later("token")} | self.keys
 
     def press(self, scene: Scene, key: str) -> Place | Edit | None:
         """Where a key leads, or the edit that it switches on or off."""
@@ -101,7 +104,10 @@ ACROSS = {"left": -1, "right": 1, "pageup": -10, "pagedown": 10, "home": -9999, 
 DOWN = {"up": -1, "down": 1}
 LAYERS = {"[": -1, "]": 1}
 PARTS = {",": -1, ".": 1}
-WORKING: list[Line] = [[("measuring…", "dim")]]
+
+
+def working() -> list[Line]:
+    return [[(_("measuring…"), "dim")]]
 
 
 def clamp(index: int, count: int) -> int:

@@ -5,7 +5,8 @@ from typing import Any
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace, trace
 from lmcore.analysis.vectors import Neighbour, likeness, neighbours
-from lmplay.views.view import WORKING, Scene, View, sentence, text_rows
+from lmcore.language import _, later
+from lmplay.views.view import Scene, View, sentence, text_rows, working
 from lmplay.widgets.lines import Line, bar, beside, cells, left, right, rule
 
 LIST = 20
@@ -31,20 +32,22 @@ def _likeness(scene: Scene) -> list[float] | None:
 
 class Words(View):
     name = "words"
-    keys = {"o": "other sentence"}
+    title = later("Words")
+    keys = {"o": later("other sentence")}
 
     def fits(self, trace: Trace) -> bool:
         return trace.has("embedding")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        says = (
-            f"The tokens whose embeddings are most like that of {scene.label(scene.at)}, by cosine"
+        says = _(
+            "The tokens whose embeddings are most like that of {token}, by cosine",
+            token=scene.label(scene.at),
         )
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1)]
         below = self.in_context(scene, width)
         rows = max(1, min(25, height - len(lines) - len(below)))
         if not (found := _neighbours(scene)):
-            return lines + WORKING
+            return lines + working()
         listed = [
             [*left(scene.name_of(n.token), LIST - 6), *right(f"{n.cosine:.2f}", 5, "dim")]
             for n in found[1 : rows + 1]
@@ -74,14 +77,23 @@ class Words(View):
     def in_context(self, scene: Scene, width: int) -> list[Line]:
         other, word = scene.place.other, scene.label(scene.at)
         if not other:
-            return [rule(f"Press o to compare {word} here with {word} in another sentence", width)]
+            return [
+                rule(
+                    _("Press o to compare {word} here with {word} in another sentence", word=word),
+                    width,
+                )
+            ]
         cosines = _likeness(scene)
-        lines = [rule(f"Cosine with {word} in “{other[-40:]}”", width)]
+        lines = [
+            rule(_("Cosine with {word} in “{sentence}”", word=word, sentence=other[-40:]), width)
+        ]
         if not cosines:
             return lines + (
-                WORKING if cosines is None else [[(f"That sentence has no {word}", "dim")]]
+                working()
+                if cosines is None
+                else [[(_("That sentence has no {word}", word=word), "dim")]]
             )
-        names = ["embedding", *(f"layer {n}" for n in range(1, len(cosines)))]
+        names = [_("embedding"), *(_("layer {layer}", layer=n) for n in range(1, len(cosines)))]
         wide = max(6, min(16, (width + 2) // len(cosines) - 2))
         blocks = [
             ([[(name, "dim")], [(f"{cosine:.2f} ", ""), bar(cosine, wide - 6, scene.family)]], wide)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from uniplot import pixel_matrix
 
-from lmplay.widgets.lines import Line, right, spread
+from lmplay.widgets.lines import Line, cells, right, spread
 
 AXIS = 6  # cells for the labels and the axis
 _DOT_VALUES = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # of a braille character's 4 x 2 dots
@@ -69,23 +69,28 @@ def draw_chart(
     ticks = {row_of(n * step): f"{n * step:.3g}" for n in rounds}
     lines = []
     for row in range(rows):
-        cells = [(" ", "")] * columns
+        drawn = [(" ", "")] * columns
         if mark is not None:
-            cells[min(columns - 1, int(mark / x_max * columns))] = ("┊", "accent")
+            drawn[min(columns - 1, int(mark / x_max * columns))] = ("┊", "accent")
         if level := level_at.get(row):
-            name = f" {level.label} "
-            drawn = name.center(columns, "╌") if row else name.rjust(columns, "╌")
-            cells = [(character, level.style) for character in drawn[:columns]]
+            drawn = [(cell, level.style) for cell in _dashed(level.label, columns, row > 0)]
         for column, (dot, owner) in enumerate(zip(dots[row], owners[row], strict=True)):
-            if dot and cells[column][0] in " ╌┊":
-                cells[column] = chr(0x2800 + dot), curves[owner - 1].style
+            if dot and drawn[column][0] in (" ", "╌", "┊"):
+                drawn[column] = chr(0x2800 + dot), curves[owner - 1].style
         label = _figure(level.value) if level else ticks.get(row, "")
         runs = [
-            ("".join(c for c, _ in run), style) for style, run in groupby(cells, lambda c: c[1])
+            ("".join(c for c, _ in run), style) for style, run in groupby(drawn, lambda c: c[1])
         ]
         lines.append([*right(label, AXIS - 1, "dim"), ("┤" if label else "│", "faint"), *runs])
     first, last = x_labels
     return [*lines, spread([(" " * AXIS + first, "dim")], [(last, "dim")], width)]
+
+
+def _dashed(label: str, columns: int, centred: bool) -> list[str]:
+    """A level's line, cell by cell. The second cell of a wide character is empty."""
+    name = "".join(character.ljust(cells(character), "\0") for character in f" {label} ")
+    line = name.center(columns, "╌") if centred else name.rjust(columns, "╌")
+    return [cell.strip("\0") for cell in line[:columns]]
 
 
 def _figure(value: float) -> str:

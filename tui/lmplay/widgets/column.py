@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lmcore.language import _
 from lmplay.plain import fine_percent, percent, plural, token_label
 from lmplay.widgets.lines import (
     Line,
@@ -30,13 +31,14 @@ if TYPE_CHECKING:
 class Column:
     title: str
     family: str
-    detail: str = ""
+    detail: str = ""  # in English, since a column outlasts a switch of language
     prediction: Prediction | None = None
     problem: str = ""
     raw: bool = False  # the candidates are tokens
     change: str = ""  # such as "edited": then each figure is shown with what it was
     before: dict[Candidate, float] = field(default_factory=dict)  # without the change
     pins: dict[str, tuple[str, Standing]] = field(default_factory=dict)  # label and place, by word
+    figures: dict[str, int] = field(default_factory=dict)  # for the {names} in `detail`
 
 
 def draw_column(
@@ -50,28 +52,29 @@ def draw_column(
 ) -> list[Line]:
     """Two lines of heading, `rows` candidates, and the rest. `longest` is a full bar's value."""
     title = [(column.title, f"bold {column.family}" + " underline" * current)]
-    fits = width_of(title) + cells(column.detail) < width
-    heading = spread(title, [(column.detail if fits else "", "dim")], width)
+    detail = _(column.detail, **column.figures)
+    fits = width_of(title) + cells(detail) < width
+    heading = spread(title, [(detail if fits else "", "dim")], width)
     if column.change == "edited":
-        heading = spread(title, [(" edited", "bold bad")], width)
+        heading = spread(title, [(" " + _("edited"), "bold bad")], width)
     prediction = column.prediction
     if column.problem or prediction is None:
-        body = wrap(column.problem, width, "bad") if column.problem else [[("loading…", "dim")]]
+        body = wrap(column.problem, width, "bad") if column.problem else [[(_("loading…"), "dim")]]
         return [heading, *pad(body, rows + 2)]
     shown = prediction.candidates[:rows]
     body = []
     for row, candidate in enumerate(shown):
         line = _candidate(candidate, column, width, longest)
         if row == chosen:
-            word = [(text, f"bold reverse {column.family}") for text, _ in line[:2]]
+            word = [(text, f"bold reverse {column.family}") for text, _style in line[:2]]
             line = word + restyle(line[2:], "bold on:panel")
         elif lit and (candidate.word, candidate.typed) == (lit.word, lit.typed):
             line = restyle(line, "bold on:panel")
         body.append(line)
     if not shown:
-        body = wrap("no word that it knows has a chance here", width, "dim")
+        body = wrap(_("no word that it knows has a chance here"), width, "dim")
     other = max(0.0, 1 - sum(candidate.probability for candidate in shown))
-    rest = spread([("(other)", "dim")], [(percent(round(other, 6)), "dim")], width)
+    rest = spread([(_("(other)"), "dim")], [(percent(round(other, 6)), "dim")], width)
     return [heading, [(sight(prediction, width), "dim")], *pad(body, rows), rest]
 
 
@@ -79,20 +82,21 @@ def sight(prediction: Prediction, width: int) -> str:
     """How much of the text the model can see."""
     seen, total = prediction.seen_tokens, prediction.tokens
     if not seen:
-        return "sees no text"
+        return _("sees no text")
     if seen == total:
-        return f"sees {'all ' * (total > 1)}{plural(total, 'token')}"
+        return plural(total, "sees {count:,} token", "sees all {count:,} tokens")
     if seen <= 5:
-        return f"sees “{ending(prediction.seen.lstrip(' '), width - 7)}”"
-    whole = f"sees the last {seen} of {total:,} tokens"
-    return whole if len(whole) <= width else f"last {seen} of {total:,}"
+        room = width - cells(_("sees “{text}”", text=""))
+        return _("sees “{text}”", text=ending(prediction.seen.lstrip(" "), room))
+    whole = _("sees the last {seen} of {total:,} tokens", seen=seen, total=total)
+    return whole if cells(whole) <= width else _("last {seen} of {total:,}", seen=seen, total=total)
 
 
 def _candidate(candidate: Candidate, column: Column, width: int, longest: float) -> Line:
     word = token_label(candidate.word) if column.raw else candidate.word
     spelled: Line = [(word[: candidate.typed], "dim"), (word[candidate.typed :], "")]
     if not candidate.adds and not column.raw:
-        spelled = [("end" if word == "</s>" else word, "dim italic")]
+        spelled = [(_("end") if word == "</s>" else word, "dim italic")]
     if column.change:
         was = f"{percent(column.before[candidate]):>4}→" if candidate in column.before else ""
         return spread(

@@ -14,6 +14,14 @@ from lmplay.plain import visible
 Span = tuple[str, str]
 Line = list[Span]
 
+_CHINESE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60\U00020000-\U0003ffff]"
+# A line may end after a space, or on either side of a Chinese character.
+# But an opening mark stays with what follows it, and a closing one with what it follows.
+_BREAK = re.compile(
+    f"(?:(?<= )|(?<={_CHINESE})(?![,.;:?!)…])|(?={_CHINESE}))"
+    "(?<![(（“‘《「【])(?![ ，。；：？！、）”》」】])"
+)
+
 
 def cells(text: str) -> int:
     return len(text) if text.isascii() else cell_len(visible(text))
@@ -97,8 +105,8 @@ def flow_around(spans: list[Span], focus: int, width: int, height: int) -> list[
 
 
 def wrap(text: str, width: int, style: str = "") -> list[Line]:
-    """A paragraph broken at spaces, or anywhere in a run that has none."""
-    words = re.findall(r"\S+ *| +", visible(text))
+    """A paragraph broken between words or Chinese characters, or anywhere in too long a word."""
+    words = filter(None, _BREAK.split(visible(text)))
     pieces = [(piece, style) for word in words for piece in chop_cells(word, max(2, width))]
     return [[("".join(t for t, _ in line).rstrip(), style)] for line, _ in flow(pieces, width)]
 

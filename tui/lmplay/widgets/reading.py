@@ -6,6 +6,7 @@ import math
 from bisect import bisect_right
 from typing import TYPE_CHECKING
 
+from lmcore.language import _
 from lmplay.plain import token_label
 from lmplay.theme import heat
 from lmplay.widgets.lines import Line, cells, left, right, window
@@ -19,7 +20,7 @@ HOTTEST = 16  # bits
 
 
 def shown(word: Word) -> str:
-    return word.text if word.text.strip() else token_label(word.text) or "end"
+    return word.text if word.text.strip() else token_label(word.text) or _("end")
 
 
 def cell_width(word: Word) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lmcore.language import _
 from lmplay.cards import describe_score
 from lmplay.plain import count, duration, percent
 from lmplay.widgets.chart import Curve, Level, draw_chart
@@ -28,30 +29,31 @@ def draw_curves(
     neural = [track for track in tracks if track.started.family != "ngram"]
     field, scale = ("accuracy", 100.0) if accuracy else ("valid_loss", 1.0)
     curves = [Curve(_points(track, field, scale), "faint") for track in earlier]
-    legend: Line = [("% right" if accuracy else "loss", "bold"), (" ", "")]
+    legend: Line = [(_("% right") if accuracy else _("loss"), "bold"), (" ", "")]
     if len(neural) == 1 and not accuracy:
         curves.append(Curve(_points(neural[0], "train_loss"), "dim", joined=False))
-        legend.append((" ⠂⠄ training", "dim"))
+        legend.append((" ⠂⠄ " + _("training"), "dim"))
     curves += [Curve(_points(track, field, scale), track.started.family) for track in neural]
-    legend.append((" ⠒⠒ held-out sample", neural[0].started.family if len(neural) == 1 else "dim"))
-    legend += [(" ⠒⠒ earlier runs", "faint")] * bool(earlier)
+    style = neural[0].started.family if len(neural) == 1 else "dim"
+    legend.append((" ⠒⠒ " + _("held-out sample"), style))
+    legend += [(" ⠒⠒ " + _("earlier runs"), "faint")] * bool(earlier)
 
-    levels = [] if accuracy else [Level(tracks[0].started.uniform_loss, "uniform guess", "dim")]
+    levels = [] if accuracy else [Level(tracks[0].started.uniform_loss, _("uniform guess"), "dim")]
     if run.baseline and not accuracy:
         levels.append(Level(run.baseline.loss, run.baseline.title, "ngram"))
     for track in tracks:
         if track not in neural:
             title = f"{track.started.shape.order}-gram"
-            levels[1:] = [Level(y, title, "ngram") for _, y in _points(track, field, scale)]
+            levels[1:] = [Level(y, title, "ngram") for _x, y in _points(track, field, scale)]
 
-    values = [y for curve in curves for _, y in curve.points] + [level.value for level in levels]
+    values = [y for curve in curves for _x, y in curve.points] + [level.value for level in levels]
     low, high = (0.0, 100.0) if accuracy else (max(0.0, min(values) - 0.1), max(values))
-    ends = [x for curve in curves for x, _ in curve.points[-1:]]
+    ends = [x for curve in curves for x, _y in curve.points[-1:]]
     for track in neural:
         if track.latest and not track.finished and track.latest.progress > 0.02:
             ends.append(float(f"{track.latest.point.seconds + track.latest.seconds_left:.2g}"))
     end = max([1.0, *ends])
-    labels = "0", f"{duration(end)} of training"
+    labels = "0", _("{time} of training", time=duration(end))
     return [
         legend,
         *draw_chart((*curves,), (*levels,), (end, low, high), labels, width, height - 1, mark),
@@ -68,20 +70,22 @@ def draw_standings(tracks: list[Track], chosen: Track, width: int) -> list[Line]
             name.insert(0, ("▸ " if track is chosen else "  ", family))
         state: Line = []
         if finished and finished.score:
-            state = [(" held out: ", "dim"), (describe_score(finished.score), "")]
+            state = [(" " + _("held out:") + " ", "dim"), (describe_score(finished.score), "")]
         elif finished:
-            state = [(f" saved after {finished.train_seconds:.1f} s", "dim")]
+            state = [
+                (" " + _("saved after {seconds:.1f} s", seconds=finished.train_seconds), "dim")
+            ]
         elif latest:
             losses = [look.point.valid_loss for look in track.looks if look.point.valid_loss]
-            speed = f"{count(latest.tokens_per_second)} tokens/s"
+            pace = _(
+                "step {step:,}  {speed} tokens/s  {time} left",
+                step=latest.point.step,
+                speed=count(latest.tokens_per_second),
+                time=duration(latest.seconds_left),
+            )
             state = [(" ", ""), (bar(latest.progress, 8, family)[0], f"{family} on:panel")]
             state += right(f"{losses[-1]:.3f}" if losses else "", 7)
-            state += [
-                (
-                    f"  step {latest.point.step:,}  {speed}  {duration(latest.seconds_left)} left",
-                    "dim",
-                )
-            ]
+            state.append(("  " + pace, "dim"))
         lines.append(spread([*name, *state], [], width))
     return lines
 
@@ -90,14 +94,16 @@ def draw_look(look: Measured, notes: list[str], width: int, roomy: bool) -> list
     """What the model wrote at this point, how it used its experts, and any warnings."""
     lines = []
     if look.sample:
-        lines.append([("writes  ", "dim"), (look.sample, "")])
+        lines.append([*left(_("writes"), 8, "dim"), (look.sample, "")])
     for layer, load in enumerate(look.expert_load if roomy else []):
         shares = [(f" {expert + 1}:{percent(share):4}", "moe") for expert, share in enumerate(load)]
-        lines.append([(f"layer {layer + 1}", "dim"), *shares])
+        lines.append([(_("layer {layer}", layer=layer + 1), "dim"), *shares])
     if look.expert_load and not roomy:
-        line: Line = [("experts", "dim")]
+        line = left(_("experts"), 7, "dim")
         for layer, load in enumerate(look.expert_load):
             steps = "".join(" ▁▂▃▄▅▆▇█"[min(8, round(share * len(load) * 4))] for share in load)
-            line += [(f" layer {layer + 1} ", "dim"), (steps, "moe")]
-        lines.append([*line, ("  ▄ is an even share", "dim")])
-    return lines + [line for note in notes for line in wrap(f"Note: {note}.", width, "ngram")]
+            line += [(" " + _("layer {layer}", layer=layer + 1) + " ", "dim"), (steps, "moe")]
+        lines.append([*line, ("  " + _("▄ is an even share"), "dim")])
+    for note in notes:
+        lines += wrap(_("Note: {note}.", note=note), width, "ngram")
+    return lines

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from lmcore.language import _
 from lmplay.plain import percent, token_label
 from lmplay.theme import heat
 from lmplay.widgets.lines import Line, Span, bar, fit, flow, left, right
@@ -34,9 +35,9 @@ def draw_options(options: list[Option], chosen: int | None, family: str, width: 
     longest = max([max(option.own, option.drawn) for option in options], default=1.0)
     lines = [
         [
-            *left("next token", 14, "dim"),
-            *left("the model's own", half + 7, "dim"),
-            ("after the settings", "dim"),
+            *left(_("next token"), 14, "dim"),
+            *left(_("the model's own"), half + 7, "dim"),
+            (_("after the settings"), "dim"),
         ]
     ]
     for row, option in enumerate(options):
@@ -53,6 +54,6 @@ def draw_options(options: list[Option], chosen: int | None, family: str, width: 
                 bar(option.drawn / longest, half, family),
             ]
         else:
-            line += right("cut", 6, "dim")
+            line += right(_("cut"), 6, "dim")
         lines.append(line)
     return lines
