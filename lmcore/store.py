@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lmcore.bundle import Bundle
 
 SHIPPED = ASSETS / "models"
+DEMO = "demo"  # the folder of the lessons' small models
 CHECKPOINT = "checkpoint.safetensors"
 _NAME = re.compile(r"\w([\w.-]{0,38}\w)?")
 _FULL_NAME = re.compile(rf"(?:(?P<home>\d+)/)?(?P<name>{_NAME.pattern})(?:@(?P<step>\d{{1,9}}))?")
@@ -52,7 +53,7 @@ def snapshot_steps(name: str) -> list[int]:
 
 @cache
 def languages() -> list[str]:
-    return sorted({card.parts[-3] for card in SHIPPED.glob(f"*/*/{CARD}")})
+    return sorted({card.parts[-3] for card in SHIPPED.glob(f"*/*/{CARD}")} - {DEMO})
 
 
 def default_names(language: str) -> list[str]:
@@ -64,6 +65,7 @@ def default_names(language: str) -> list[str]:
 @cache
 def shipped_names() -> list[str]:
     names = [f"{language}/{family}" for language in languages() for family in FAMILIES]
+    names += [f"{DEMO}/{folder.name}" for folder in sorted(SHIPPED.glob(f"{DEMO}/*"))]
     return [name for name in names if (SHIPPED / name / CARD).exists()]
 
 

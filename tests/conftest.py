@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from lmcore import language
 from lmcore.training import hardware
 from lmplay import engine
 from lmplay.lane import Lane
@@ -46,6 +47,7 @@ def home(tmp_path, monkeypatch, request):
     """Every test has an empty home, and works in an empty folder."""
     monkeypatch.setenv("LMPLAY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(language, "current", "en")
     monkeypatch.chdir(tmp_path)
     engine.forget_cards()
     if "real_lanes" not in request.fixturenames:

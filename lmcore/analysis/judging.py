@@ -46,7 +46,9 @@ def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> floa
             checks.append((example, start, place - start - 1, tokens[place]))
     width = max(map(len, rows.values()))
     padded = np.array([row + [END] * (width - len(row)) for row in rows.values()])
-    choices = dict(zip(rows, model.predict(padded)[0].argmax(axis=-1), strict=True))
+    choices = dict(
+        zip(rows, model.predict(padded, None, reader.tap)[0].argmax(axis=-1), strict=True)
+    )
     wrong = {
         example for example, start, at, token in checks if choices[example, start][at] != token
     }

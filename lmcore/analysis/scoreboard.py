@@ -21,21 +21,32 @@ class Entry:
     active_parameters: int
     training_tokens: int | None
     file_bytes: int
-    milliseconds: float  # from a key to ten candidates, the median over a sentence
+    milliseconds: float
     held_out: float | None  # bits per byte on its own held-out text
     held_out_text: str  # equal for models that were scored on the same
     stories: float | None  # bits per byte on the built-in stories
     caveat: str  # why the figures cannot be set beside others
 
 
-def measure(reader: Reader, language: str) -> Entry:
-    bundle, history = reader.bundle, reader.bundle.card.history
-    text, fresh, times = BUILTINS[f"stories-{language}"].load(), Reader(bundle), []
+def key_milliseconds(reader: Reader, text: str) -> float:
+    """From a key to ten candidates: the median over a sentence of the text, typed afresh."""
+    fresh, times = Reader(reader.bundle), []
     for end in range(100, 160):
         start = time.perf_counter()
         next_words(fresh, text[:end], quick=True)
         times.append(1000 * (time.perf_counter() - start))
-    found = score(fresh, text)
+    return statistics.median(times)
+
+
+def file_bytes(reader: Reader) -> int:
+    files = store.find(reader.bundle.name).glob("*.safetensors")
+    return sum(f.stat().st_size for f in files if f.name.startswith(("weights", "model")))
+
+
+def measure(reader: Reader, language: str) -> Entry:
+    bundle, history = reader.bundle, reader.bundle.card.history
+    text = BUILTINS[f"stories-{language}"].load()
+    found = score(Reader(bundle), text)
     read_them = any(
         s.get("path") == f"{PREFIX}stories-{language}" for s in history.recipe.get("sources", [])
     )
@@ -45,12 +56,8 @@ def measure(reader: Reader, language: str) -> Entry:
         parameters=bundle.card.parameters,
         active_parameters=bundle.card.active_parameters,
         training_tokens=history.tokens or None,
-        file_bytes=sum(
-            f.stat().st_size
-            for f in store.find(bundle.name).glob("*.safetensors")
-            if f.name.startswith(("weights", "model"))
-        ),
-        milliseconds=statistics.median(times),
+        file_bytes=file_bytes(reader),
+        milliseconds=key_milliseconds(reader, text),
         held_out=history.score.bits_per_byte if history.score else None,
         held_out_text=history.text_digest,
         stories=found.bits_per_byte,

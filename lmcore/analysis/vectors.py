@@ -25,13 +25,13 @@ def vectors_of(reader: Reader) -> HasVectors:
     return reader.model
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def neighbours(reader: Reader, token: int, count: int = 16) -> list[Neighbour]:
     """The token itself, and then those whose embeddings point most nearly the same way."""
-    table = _unit(vectors_of(reader).token_vectors())
+    table = unit(vectors_of(reader).token_vectors())
     cosines = table @ table[token]
     nearest = np.argsort(-cosines, kind="stable")[: count + 1]
     centred = table[nearest] - table[nearest].mean(axis=0)
@@ -50,7 +50,7 @@ def likeness(one: Trace, at: int, other: Trace, other_at: int) -> list[float]:
     """The cosine between two tokens' vectors: as embeddings, and after each layer."""
     mine = [one.sites["embedding"][at], *layer_outputs(one, at)]
     theirs = [other.sites["embedding"][other_at], *layer_outputs(other, other_at)]
-    return [float(_unit(a) @ _unit(b)) for a, b in zip(mine, theirs, strict=True)]
+    return [float(unit(a) @ unit(b)) for a, b in zip(mine, theirs, strict=True)]
 
 
 def lens(reader: Reader, trace: Trace, at: int) -> Floats:

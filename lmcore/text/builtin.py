@@ -57,6 +57,7 @@ BUILTINS = {
         later("Chinese stories"), partial(_stories, "zh"), "从前有一", "documents"
     ),
     "copying": _task(later("Task: copy across a gap"), tasks.copying, "plant....="),
+    "repeating": _task(later("Task: repeat a run"), tasks.repeating, "dragonflyrag"),
     "brackets": _task(later("Task: close the brackets"), tasks.brackets, "([]{<>="),
     "agreement": _task(
         later("Task: agree past distractors"), tasks.agreement, "the keys by the door="

@@ -18,6 +18,12 @@ def copying(random: Random) -> str:
     return run + "." * random.randint(0, 10) + MARK + run
 
 
+def repeating(random: Random) -> str:
+    """`qwertyerty`: go on as before. The repeat begins at random, so counting places is no help."""
+    run = "".join(random.sample(ascii_lowercase, random.randint(4, 10)))
+    return run + run[random.randrange(min(4, len(run) - 3)) :]
+
+
 def brackets(random: Random) -> str:
     """`([]{=})`: close what is still open."""
     question, owed = "", ""
@@ -52,5 +58,7 @@ def generate(task: Callable[[Random], str]) -> str:
 
 
 def question_and_answer(line: str) -> tuple[str, str]:
-    question, _, answer = line.partition(MARK)
-    return question + MARK, answer
+    """The question ends at the mark or, where there is none, at the first letter that recurs."""
+    recurring = (n for n, letter in enumerate(line) if letter in line[:n])
+    end = 1 + (line.index(MARK) if MARK in line else next(recurring, len(line)))
+    return line[:end], line[end:]

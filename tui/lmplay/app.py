@@ -9,7 +9,9 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from lmcore.language import _
 from lmplay.screens.dialogs import Dialog, confirm
+from lmplay.screens.frame import TITLES
 from lmplay.screens.main import Main
 from lmplay.theme import textual_theme
 from lmplay.widgets.canvas import key
@@ -51,15 +53,16 @@ class Playground(App[None]):
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for name in self.main.digits.values():
-            yield SystemCommand(name.title(), "Open it", partial(self.main.action_page, name))
-        yield SystemCommand("Add a model", "", partial(self.main.action_pick_model, False))
-        yield SystemCommand("Dark or light", "Switch the theme", self.action_switch_theme)
-        yield SystemCommand("Help", "The keys of this screen", self.main.action_help)
-        yield SystemCommand("Quit", "", self.action_leave)
+            yield SystemCommand(_(TITLES[name]), _("Open it"), partial(self.main.action_page, name))
+        yield SystemCommand(_("Add a model"), "", partial(self.main.action_pick_model, False))
+        yield SystemCommand(_("Dark or light"), _("Switch the theme"), self.action_switch_theme)
+        yield SystemCommand("English / 中文", "", self.main.action_switch_language)
+        yield SystemCommand(_("Help"), _("The keys of this screen"), self.main.action_help)
+        yield SystemCommand(_("Quit"), "", self.action_leave)
 
     def action_switch_theme(self) -> None:
         self.theme = textual_theme(not self.current_theme.dark).name
 
     async def action_leave(self) -> None:
         """`q` is easily typed by someone who thinks that they are in the text, so it asks."""
-        await self.push_screen(confirm("Quit lmplay?", "Quit", self.exit))
+        await self.push_screen(confirm(_("Quit lmplay?"), _("Quit"), self.exit))

@@ -38,7 +38,8 @@ def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
         card = card_of(name)
     except LmError as error:
         return Column(name, "bad", problem=str(error))
-    family, shape, shipped = family_of(card.family), card.shape, store.shipped_names()
+    family, shape = family_of(card.family), card.shape
+    shipped = [other for other in store.shipped_names() if not other.startswith(store.DEMO)]
     title = name
     if name in shipped:
         mixed = len({other[:2] for other in others if other in shipped}) > 1

@@ -19,6 +19,7 @@ from lmcore import language, store
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
+from lmcore.language import _
 from lmcore.models.registry import family_of
 from lmplay.lane import Failure, Work
 
@@ -160,7 +161,9 @@ class Engine:
                 link.close()
             for question in [q for q in self.latest.values() if q.lane == lane and q.sent]:
                 self.drop(question.slot)
-                question.context.run(question.on_answer, Failure("the model's process was killed"))
+                question.context.run(
+                    question.on_answer, Failure(_("the model's process was killed"))
+                )
         elif asked := self.waiting.get(message[0]):
             if message[1]:
                 asked.context.run(asked.on_answer, message[1][0])

@@ -35,5 +35,4 @@ def read(file: Path) -> Session:
         raise LmError(
             _("{name} was saved by a newer lmplay; upgrade to open it", name=file.name)
         ) from None
-    models = tuple(dict.fromkeys(session.models))
-    return msgspec.structs.replace(session, models=models, column=models.index(session.model))
+    return session.tidied()

@@ -106,16 +106,16 @@ class Run:
         self.on_event(event)
 
     async def abandon(self) -> None:
-        await self.close()
+        await self.close(patience=0)
 
-    async def close(self) -> None:
+    async def close(self, patience: float = PATIENCE) -> None:
         """Closing its input makes the child save a checkpoint and end."""
         self.on_event = lambda _: None
         if self.process and self.process.stdin and self.process.returncode is None:
             self.process.stdin.close()
             if any(track.steps for track in self.tracks.values()):
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.process.wait(), PATIENCE)
+                    await asyncio.wait_for(self.process.wait(), patience)
             with contextlib.suppress(ProcessLookupError):
                 self.process.kill()
             await self.process.wait()

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from lmcore import language, store
 from lmcore.analysis.edits import Edit, Index
 from lmcore.analysis.settings import Sampling
 from lmcore.limits import MAX_PROMPT
@@ -40,7 +41,9 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     after: Text = ""  # the rest
     models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
     follow_language: bool = True  # until the person chooses models, the text's language does
-    page: Literal["compare", "inspect", "read", "write", "train", "class"] = "compare"
+    page: Literal["compare", "inspect", "read", "write", "train", "lessons", "figure", "class"] = (
+        "compare"
+    )
     column: Index = 0
     row: Index = 0
     raw: bool = False  # tokens in place of words
@@ -55,6 +58,9 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     edits: Annotated[
         tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)
     ] = ()  # with the model
+    lesson: Annotated[str, Meta(max_length=1000)] = ""
+    step: Index = 0
+    numbers: tuple[Annotated[float, Meta(ge=-99, le=99)], ...] = ()  # of a worksheet, if changed
 
     @property
     def model(self) -> str:
@@ -63,6 +69,11 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)
 
+    def tidied(self) -> "Session":
+        """For one from a file, which may name a model twice, or a column that is not there."""
+        models = tuple(dict.fromkeys(self.models))
+        return replace(self, models=models, column=models.index(self.model))
+
     def lent_by(self, number: int) -> "Session":
         """As the others in a class can open it: a person's own models go by their home's number."""
 
@@ -70,7 +81,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
             return model if "/" in model else f"{number}/{model}"
 
         edits = tuple((name(model), edit) for model, edit in self.edits)
-        return replace(self, models=tuple(dict.fromkeys(map(name, self.models))), edits=edits)
+        return replace(self, models=tuple(map(name, self.models)), edits=edits).tidied()
 
     def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
         """The edits with this one added to the current model, or taken off if it is there."""
@@ -79,6 +90,12 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         ]
         added = [] if (self.model, edit) in self.edits else [(self.model, edit)]
         return tuple(kept + added)[-MAX_EDITS:]
+
+
+def new_session() -> Session:
+    """With the models of the interface's language."""
+    spoken = language.current if language.current in store.languages() else "en"
+    return Session(models=tuple(store.default_names(spoken)))
 
 
 def language_of(text: str) -> str | None:

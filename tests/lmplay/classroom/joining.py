@@ -71,6 +71,7 @@ class Server:
         return client
 
     async def teacher(self):
+        (self.folder / "people" / "0" / "session.lmplay").unlink(missing_ok=True)
         client = await self.join("anyone", self.secret)
         client.is_teacher = True
         return client
@@ -84,7 +85,7 @@ class Server:
 
 async def until(condition, explain=lambda: ""):
     with suppress(TimeoutError):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(20):
             while not condition():
                 await asyncio.sleep(0.02)
     assert condition(), explain()

@@ -79,8 +79,7 @@ def test_it_listens_on_loopback_and_says_how_to_open_it(shared_server):
 
 async def test_keys_typed_early_and_bytes_that_are_not_text_are_survived(server):
     ann = await server.open()
-    await ann.does(b"caf\xe9 \xff\xfe Once upon a", FOUR_TIMES)
-    assert "caf� �� Once upon a" in ann.screen
+    await ann.does(b"caf\xe9 \xff\xfe Once upon a", r"caf� �� Once upon a(.|\n)*time ")
     await ann.does(ESC + "3", "How surprised")  # Esc and a digit, in one packet
 
 
@@ -188,13 +187,12 @@ async def test_students_follow_at_their_own_size_leave_and_return(server):
     await ann.sees("Once upon a time.* Once upon a time")
     await ann.does("1i\x1a", "│ mine")
     await ann.does(FOLLOW, "Each model continues")
-    await teacher.does("1i\x15", "Type here")
 
 
 async def test_the_teacher_sees_sends_shows_and_removes(server):
     name = "[/]../=é"
     teacher, odd, ann = await server.teacher(), await server.join(name), await server.join("Zed")
-    await teacher.does(f"\x15The cat{DOWN}7", re.escape(name) + " +here")
+    await teacher.does(f"The cat{DOWN}7", re.escape(name) + " +here")
     teacher.type("p")
     await ann.sees("The cat")
     await odd.sees("The cat")
@@ -213,13 +211,12 @@ async def test_the_teacher_sees_sends_shows_and_removes(server):
     await odd.is_told("removed you")
     with pytest.raises(asyncssh.PermissionDenied):
         await server.connect(name, odd.code)
-    await teacher.does("1i\x15", "Type here")
 
 
 async def test_the_class_is_one_more_column_with_a_running_score(server):
     teacher = await server.teacher()
     students = [await server.join(f"S{n}") for n in range(3)]
-    await teacher.does("\x15Once upon a time there" + LEFT * 10 + DOWN + "7g", "0 of 3")
+    await teacher.does("Once upon a time there" + LEFT * 10 + DOWN + "7g", "0 of 3")
     for student, word in zip(students, ["time", "Time", "1star"], strict=True):
         await student.sees("Type the next word")
         await student.does(word + "\r", f"You guessed “{word}”")
@@ -233,7 +230,6 @@ async def test_the_class_is_one_more_column_with_a_running_score(server):
     await teacher.does("g", "Round 2")
     await teacher.does("r", r"Once upon a time there(.|\n)*\n score +1/2")
     await teacher.does("n", "Training queue")
-    await teacher.does("1i\x15", "Type here")
 
 
 # Training, and what lasts

@@ -18,10 +18,10 @@ Rows = Iterator[list[object]]
 def archive(register: Register) -> bytes:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as zipped:
-        for table in people, guesses, models, handed_in:
+        for name, table in TABLES.items():
             # The byte-order mark tells a spreadsheet that the names are in UTF-8.
             text = as_csv_text(table(register)).encode("utf-8-sig")
-            zipped.writestr(f"{table.__name__}.csv", text)
+            zipped.writestr(f"{name}.csv", text)
         for person in register.people:
             for index in range(len(person.notes)):
                 if (file := register.finding(person, index)).exists():
@@ -72,3 +72,6 @@ def handed_in(register: Register) -> Rows:
     for person in register.people:
         for index, note in enumerate(person.notes):
             yield [person.number, person.name, note, _finding_name(person, index)]
+
+
+TABLES = {"people": people, "guesses": guesses, "models": models, "findings": handed_in}

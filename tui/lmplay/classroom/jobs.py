@@ -76,7 +76,7 @@ class Jobs:
             return order
         for source in recipe.sources + recipe.valid:
             if source.path and not builtin_at(source.path) and Path(source.path) not in self.texts:
-                raise LmError("that text is not one of the class's")
+                raise LmError(later("That text is not one of the class's"))
         if recipe.budget > limits.JOB_SECONDS:
             raise LmError(TOO_LONG)
         return replace(order, recipe=replace(recipe, threads=1, device="cpu"))

@@ -64,6 +64,7 @@ class Board(Message, frozen=True):
     teacher_here: bool = False
     queue: list[Queued] = []
     turn: Turn | None = None
+    votes: dict[str, tuple[int, int]] = {}  # for and against, by lesson and step
     # Only the teacher gets these.
     people: list[Listed] = []
     followers: int = 0
@@ -136,6 +137,11 @@ class Guess(Message, frozen=True):
     word: Word
 
 
+class Vote(Message, frozen=True):
+    ballot: str
+    yes: bool
+
+
 class HandIn(Message, frozen=True):
     note: str
     session: Session
@@ -150,7 +156,7 @@ class Steer(Message, frozen=True):
 
 
 FromTeacher = Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
-ToServer = FromTeacher | Follow | Guess | HandIn | Train | Steer
+ToServer = FromTeacher | Follow | Guess | Vote | HandIn | Train | Steer
 ToPerson = Board | Notice | Reported | Ended | Showing | SendPrompt | Gather
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError
 from lmcore.files import write_atomically
+from lmcore.language import later
 from lmplay import findings
 from lmplay.classroom import limits
 from lmplay.classroom.messages import Entry
@@ -69,7 +70,7 @@ class Register:
     def add(self, typed: str) -> Person:
         """Always a new person, even under a name that is taken."""
         if len(self.people) > limits.MAX_PEOPLE:
-            raise LmError("This class's register is full.")
+            raise LmError(later("This class's register is full."))
         stem = name = visible(typed.strip()[: limits.MAX_NAME] or "student")
         taken, count = {person.name.casefold() for person in self.people}, 1
         while name.casefold() in taken:
@@ -85,7 +86,7 @@ class Register:
 
     def hand_in(self, person: Person, note: str, session: Session) -> None:
         if len(person.notes) >= limits.MAX_FINDINGS:
-            raise LmError("You have handed in as many findings as one person can")
+            raise LmError(later("You have handed in as many findings as one person can"))
         write_atomically(self.finding(person, len(person.notes)), findings.encode(session))
         person.notes.append(note[: limits.MAX_NOTE])
         self.save()

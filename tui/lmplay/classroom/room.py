@@ -5,7 +5,6 @@ import os
 import signal
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
@@ -17,7 +16,7 @@ from lmplay.classroom.messages import Board, Listed, Message, Notice, Queued
 from lmplay.classroom.processes import Child
 from lmplay.classroom.register import TEACHER, Person, Register, new_code
 from lmplay.classroom.terminal import Terminal
-from lmplay.classroom.visit import Arrival, Visit
+from lmplay.classroom.visit import Arrival, Provided, Visit
 
 EXPORT = "export.zip"
 SAVING = 3.0  # seconds that a person's process gets to save their session
@@ -25,17 +24,20 @@ FULL = later("The room is full.")
 ELSEWHERE = later("You have joined from another terminal.")
 REMOVED = later("The teacher has removed you from the class.")
 CRASHED = later("Sorry, lmplay has stopped with a fault.")
+COME_BACK = later("To come back, use this password: {code}")
 CLOSED = later("The class's server has stopped.")
 
 
 class Room:
     def __init__(
-        self, register: Register, passcode: str, texts: list[Path], seats: int, jobs: int
+        self, register: Register, passcode: str, provided: Provided, seats: int, jobs: int
     ) -> None:
-        self.register, self.passcode, self.texts, self.seats = register, passcode, texts, seats
-        self.jobs, self.game = Jobs(jobs, texts, self.changed), Game()
+        self.register, self.passcode = register, passcode
+        self.provided, self.seats = provided, seats
+        self.jobs, self.game = Jobs(jobs, provided.texts, self.changed), Game()
         self.visits: dict[int, Visit] = {}  # by person
         self.tasks: set[asyncio.Task[None]] = set()
+        self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person
         self.showing: messages.Showing | None = None
 
     # Coming and going
@@ -74,7 +76,7 @@ class Room:
             say = partial(translate, terminal.language)
             farewell = [say(why)] if (why := terminal.why or CRASHED * bool(status)) else []
             if person.code and person.number != TEACHER:
-                farewell += [say("To come back, use this password: {code}", code=person.code)]
+                farewell += [say(COME_BACK, code=person.code)]
             terminal.close("\r\n".join(farewell), int(bool(why)))
             visit.over.set()
             self.changed()
@@ -87,7 +89,7 @@ class Room:
             person.code,
             is_new,
             person.number in self.jobs.by_person,
-            self.texts,
+            self.provided,
             terminal.language,
             os.ttyname(terminal.theirs),
             terminal.environment(),
@@ -136,7 +138,8 @@ class Room:
     def board(self, number: int) -> Board:
         people, visits = self.register.people, self.visits
         queue = [Queued(n, people[n].name, bool(j.task)) for n, j in self.jobs.queue().items()]
-        public = len(self.students), TEACHER in visits, queue, self.game.turn(number)
+        votes = {k: (yes := sum(v.values()), len(v) - yes) for k, v in self.votes.items()}
+        public = len(self.students), TEACHER in visits, queue, self.game.turn(number), votes
         if number != TEACHER:
             return Board(*public)
         following = {visit.person.number for visit in self.students if visit.following}
@@ -170,6 +173,8 @@ class Room:
                     visit.send(self.showing)
             case messages.Guess(word):
                 self.game.guess(person.number, word)
+            case messages.Vote(ballot, yes):
+                self.votes.setdefault(ballot, {})[person.number] = yes
             case messages.HandIn(note, session):
                 self.register.hand_in(person, note, session)
                 visit.send(Notice(later("Handed in"), good=True))

@@ -49,7 +49,7 @@ class ClassMain(Main, inherit_bindings=False):
 
     def __init__(self, session: Session, engine: Engine, me: Arrival, line: socket.socket) -> None:
         self.me, self.line, self.board = me, ServerLine(line), Board()
-        self.is_teacher = me.number == TEACHER
+        self.is_teacher, self.lessons_folder = me.number == TEACHER, me.provided.lessons
         self.shows_code = me.is_new
         self.own: Session | None = None  # their own session, while they follow
         self.run: QueuedRun | None = None
@@ -134,7 +134,7 @@ class ClassMain(Main, inherit_bindings=False):
             if job.number == self.me.number and not job.running and self.run:
                 self.run.doing = _("waiting in the queue, with {ahead} ahead", ahead=ahead)
                 self.pages["train"].redraw()
-        if self.session.page == "class":
+        if self.session.page in ("class", "figure"):
             self.change()
         if self.session.page == "class" or self.own or self.is_teacher:
             self.redraw_frame()
@@ -162,7 +162,9 @@ class ClassMain(Main, inherit_bindings=False):
 
     async def mirror(self, showing: Showing) -> None:
         page = await self.page_named(showing.session.page)
-        page.mirrored = pickle.loads(showing.page_state)
+        page.mirrored, self.guide.mirrored = pickle.loads(showing.page_state)
+        if showing.session.lesson != self.session.lesson:
+            self.guide.lessons.clear()  # the teacher may have changed the file
         await self.show(showing.session)
         self.set_focus(self.prompt if showing.typing else page)
 
@@ -174,6 +176,7 @@ class ClassMain(Main, inherit_bindings=False):
             self.remember(own)
             for page in self.pages.values():
                 page.mirrored = None
+            self.guide.mirrored = None
             self.change()
             self.redraw_frame()
 
@@ -182,11 +185,14 @@ class ClassMain(Main, inherit_bindings=False):
             self.soon(SHOW_AFTER, self.lead)
         if self.session.page == "class":
             self.shows_code = False
-        self.prompt.display = not (self.session.page == "class" and self.board.turn)
+        super().looks_different()
+
+    def shows_prompt(self) -> bool:
+        return super().shows_prompt() and not (self.session.page == "class" and self.board.turn)
 
     def lead(self) -> None:
-        session, state = self.session.lent_by(TEACHER), pickle.dumps(self.page.share())
-        self.line.send(Showing(session, self.focused is self.prompt, state))
+        state = pickle.dumps((self.page.share(), self.guide.measured()))
+        self.line.send(Showing(self.session.lent_by(TEACHER), self.focused is self.prompt, state))
 
     async def take(self, event: events.Key | events.Paste) -> bool:
         pressed = event.key if isinstance(event, events.Key) else ""
@@ -195,7 +201,8 @@ class ClassMain(Main, inherit_bindings=False):
         if self.session.page == "class" and self.board.turn:
             self.say("")
             return await cast(ClassPage, self.page).take(event)
-        if self.own:
+        is_vote = self.session.page == "figure" and pressed in ("y", "n")
+        if self.own and not is_vote:
             self.explore()
             if pressed == "escape":
                 return True
@@ -207,9 +214,22 @@ class ClassMain(Main, inherit_bindings=False):
         else:
             await super().action_page(name)
 
-    def action_type(self) -> None:
-        if self.prompt.display:
-            super().action_type()
+    async def action_tour(self) -> None:
+        if not self.round_is_open:
+            await super().action_tour()
+
+    def action_vote(self, yes: bool) -> None:
+        super().action_vote(yes)
+        self.line.send(messages.Vote(self.ballot, yes))
+
+    def votes(self) -> tuple[bool | None, int, int]:
+        return self.voted.get(self.ballot), *self.board.votes.get(self.ballot, (0, 0))
+
+    async def action_add_step(self) -> None:
+        if self.is_teacher:
+            await super().action_add_step()
+        else:
+            self.say(_("In class, only the teacher adds to the lessons"))
 
     # In place of the machine's own files and processes
 
@@ -218,7 +238,7 @@ class ClassMain(Main, inherit_bindings=False):
         return self.run
 
     async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:
-        if choices := [Choice(str(file), [(file.name, "")]) for file in self.me.texts]:
+        if choices := [Choice(str(file), [(file.name, "")]) for file in self.me.provided.texts]:
             await self.app.push_screen(Pick(_("The teacher's texts"), choices, then))
         else:
             self.say(_("The teacher has provided no texts"), "bad")
@@ -246,7 +266,7 @@ class ClassMain(Main, inherit_bindings=False):
     def banner_lines(self, width: int) -> list[Line]:
         if self.own and not self.board.teacher_here:
             return wrap(_("The teacher is not here yet."), width, "accent")
-        if self.shows_code:
+        if self.shows_code and not self.session.lesson:
             return wrap(
                 _("To come back, use this password: {code}", code=self.me.code), width, "accent"
             )
@@ -255,7 +275,7 @@ class ClassMain(Main, inherit_bindings=False):
     def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
         if self.own:
             return [], [(_("any key"), _("explore")), ("^F", _("follow again"))]
-        if not self.prompt.display:
+        if self.session.page == "class" and self.board.turn:
             return self.page.keys_now() or [], []
         hints, last = super().hints()
         return hints, [("^F", _("call all") if self.is_teacher else _("follow")), *last]

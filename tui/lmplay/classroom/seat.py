@@ -18,7 +18,7 @@ from lmcore.analysis import reader
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.errors import LmError
-from lmplay import findings
+from lmplay import findings, preferences
 from lmplay.classroom.register import TEACHER
 from lmplay.classroom.screen import SESSION, ClassMain
 from lmplay.classroom.visit import Arrival
@@ -26,7 +26,7 @@ from lmplay.columns import FIRST_ROWS
 from lmplay.engine import Engine, Pipes, card_of
 from lmplay.lane import Lane
 from lmplay.screens.main import Main
-from lmplay.session import Session
+from lmplay.session import new_session
 
 _shared: dict[tuple[str, str], Reader] = {}  # the shipped models, loaded before any fork
 
@@ -38,14 +38,16 @@ def warm_up() -> None:
         import_module(module.name)
     for page in ClassMain.page_classes.values():
         pkgutil.resolve_name(page)
-    import_module("textual.drivers.linux_driver")
+    for name in "textual.drivers.linux_driver", "lmplay.lessons.guide", "lmplay.lessons.measuring":
+        import_module(name)
+    language.catalogue("zh")
     for name in store.shipped_names():
         loaded = _shared[name, card_of(name).weights_file] = Reader(store.load(name))
         for text in "It was a", "":
             next_words(loaded, text, FIRST_ROWS)
 
     async def draw_once() -> None:
-        main = Main(new_session("en"), _NoEngine())
+        main = Main(new_session(), _NoEngine())
         async with Playground(main).run_test() as pilot:
             await pilot.pause()
 
@@ -58,12 +60,6 @@ class _NoEngine(Engine):
 
     def ask(self, *question: object, **how: object) -> None:
         pass
-
-
-def new_session(spoken: str) -> Session:
-    return Session(
-        models=tuple(store.default_names(spoken if spoken in store.languages() else "en"))
-    )
 
 
 class OneLane(Engine):
@@ -119,8 +115,8 @@ def sit(line: socket.socket, arrival: Arrival) -> None:
     sys.__stdin__ = os.fdopen(0, encoding="utf-8", closefd=False)  # type: ignore[misc]
     sys.__stdout__ = sys.__stderr__ = os.fdopen(1, "w", encoding="utf-8", errors="replace")  # type: ignore[misc]
     os.environ.update(arrival.environment)
-    language.current = arrival.language
-    session = new_session(arrival.language)
+    preferences.take_up({"LANG": arrival.language})
+    session = new_session()
     with suppress(LmError, OSError):
         session = findings.read(Path(SESSION))
     main = ClassMain(session, engine, arrival, line)

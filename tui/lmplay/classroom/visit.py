@@ -14,6 +14,13 @@ from lmplay.classroom.terminal import Terminal
 GAP = 0.05  # seconds between deliveries, so that a burst of news costs one
 
 
+class Provided(NamedTuple):
+    """The only files of the server that a class can read."""
+
+    texts: list[Path]
+    lessons: Path  # a folder
+
+
 class Arrival(NamedTuple):
     """What a person's process starts with."""
 
@@ -22,7 +29,7 @@ class Arrival(NamedTuple):
     code: str
     is_new: bool
     has_job: bool
-    texts: list[Path]
+    provided: Provided
     language: str
     terminal: str  # the device's name
     environment: dict[str, str]

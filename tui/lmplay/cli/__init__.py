@@ -9,6 +9,7 @@ import click
 from lmcore.errors import LmError, explain
 from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
+from lmplay.cli.lesson import lesson
 from lmplay.cli.measure import pairs, score
 from lmplay.cli.models import export, models
 from lmplay.cli.play import play
@@ -37,7 +38,7 @@ class PlayByDefault(click.Group):
 
 @click.group(
     cls=PlayByDefault,
-    commands=[play, predict, inspect, score, pairs, generate, train, models, export, serve],
+    commands=[play, predict, inspect, score, pairs, generate, train, models, export, lesson, serve],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lmplay")

@@ -1,36 +1,59 @@
 """`lmplay`: open the playground."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lmcore.errors import LmError
 from lmplay.cli.common import model_names, model_options, read_prompt
 
+if TYPE_CHECKING:
+    from lmplay.session import Session
+
+light_option = click.option(
+    "--light", is_flag=True, help="Dark text on a light background, for a projector."
+)
+
 
 @click.command()
 @click.argument("text", default="")
 @model_options
-@click.option("--light", is_flag=True, help="Dark text on a light background, for a projector.")
+@light_option
 def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> int:
     """Open the playground (the default), with a TEXT or at a saved FILE.lmplay."""
     from lmplay import findings
     from lmplay.session import MAX_COLUMNS, Session
 
     if text.lower().endswith(findings.ENDING):
-        session = findings.read(Path(text))
-    else:
-        text = read_prompt(text)
-        models = tuple(model_names(names, lang, text))
-        session = Session(text=text, models=models, follow_language=not (names or lang))
-    if len(session.models) > MAX_COLUMNS:
+        return open_playground(findings.read(Path(text)), light)
+    if not (text or names or lang):
+        return open_playground(None, light)
+    text = read_prompt(text)
+    if len(models := tuple(model_names(names, lang, text))) > MAX_COLUMNS:
         raise LmError(f"the playground shows at most {MAX_COLUMNS} models")
+    session = Session(text=text, models=models, follow_language=not (names or lang))
+    return open_playground(session, light)
+
+
+def open_playground(
+    session: Session | None, light: bool, lesson: tuple[str, Path] | None = None
+) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
-    from lmplay.app import Playground
+    from lmplay.app import Playground  # isort: skip
+    from lmplay import preferences
     from lmplay.screens.main import Main
+    from lmplay.session import new_session
 
-    app = Playground(Main(session), dark=not light)
+    is_first = preferences.take_up()
+    main = Main(session or new_session())
+    main.offers_tour = is_first
+    if lesson:
+        main.guide.opened[lesson[0]], main.first_lesson = lesson[1], lesson[0]
+    app = Playground(main, dark=not light)
     app.run()
     return app.return_code or 0

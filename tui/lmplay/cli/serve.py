@@ -56,6 +56,8 @@ def serve(
     from lmcore.files import home, write_atomically
     from lmplay.classroom import export, register, server
     from lmplay.classroom.room import Room
+    from lmplay.classroom.visit import Provided
+    from lmplay.lessons import shelf
 
     folder = (folder or home() / "class").absolute()
     if exported:
@@ -76,7 +78,9 @@ def serve(
         room = Room(
             kept,
             passcode or register.new_code(2),
-            [file.absolute() for file in files if file.is_file()],
+            Provided(
+                [file.absolute() for file in files if file.is_file()], shelf.own_folder().absolute()
+            ),
             seats,
             jobs or max(1, (os.cpu_count() or 2) // 2),
         )

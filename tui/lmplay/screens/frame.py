@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.geometry import Size
 
-from lmcore.language import _
+from lmcore.language import _, later
 from lmplay.screens.dialogs import key_hints
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
@@ -15,6 +15,18 @@ from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
+
+
+TITLES = {
+    "compare": later("Compare"),
+    "inspect": later("Inspect"),
+    "read": later("Read"),
+    "write": later("Write"),
+    "train": later("Train"),
+    "lessons": later("Lessons"),
+    "figure": later("Lessons"),
+    "class": later("Class"),
+}
 
 
 class _Part(Canvas):
@@ -26,14 +38,15 @@ class _Part(Canvas):
 class Tabs(_Part):
     def tabs(self, width: int) -> list[tuple[str, Span]]:
         """With the page that each opens. Where room is short, the brand goes, then the titles."""
-        here, room = self.main.session.page, width - width_of(self.main.status())
+        here = self.main.session.page.replace("figure", "lessons")
+        room = width - width_of(self.main.status())
         for brand, gap, titles in ("lmplay  ", " ", True), ("", "", True), ("", "", False):
             tabs: list[tuple[str, Span]] = [(here, (brand, "bold"))]
             for digit, name in self.main.digits.items():
                 if name == here:
-                    tabs.append((name, (f" {digit} {_(name.title())} ", "bold reverse accent")))
+                    tabs.append((name, (f" {digit} {_(TITLES[name])} ", "bold reverse accent")))
                 else:
-                    title = f" {_(name.title())}" * titles
+                    title = f" {_(TITLES[name])}" * titles
                     after = " " if gap or self.main.digits.get(str(int(digit) + 1)) == here else ""
                     tabs.append((name, (f" {digit}{title}{after}", "dim")))
             if width_of([span for _name, span in tabs]) <= room:
@@ -63,7 +76,7 @@ class Prompt(_Part, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Line]:
         draft = Draft(self.main.session.text, self.main.session.after)
-        hint = "Type here" if self.in_focus else "Esc or i to type"
+        hint = _("Type here") if self.in_focus else _("Esc or i to type")
         return draw_draft(draft, width, height, self.in_focus, hint)
 
     def on_focus(self) -> None:

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
 from lmcore.language import _
+from lmplay.screens.frame import TITLES
 from lmplay.widgets.lines import Line, left, rule, wrap
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def _key_lines(bindings: Iterable[BindingType]) -> list[Line]:
 
 
 def help_lines(main: Main, width: int) -> list[Line]:
-    screens = _(", ").join(_(name.title()) for name in main.digits.values())
+    screens = _(", ").join(_(TITLES[name]) for name in main.digits.values())
     return [
         *wrap(_(main.page.about), width, "dim"),
         rule(_("Here"), width),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +19,12 @@ from textual.timer import Timer
 from lmcore import store
 from lmcore.errors import LmError, explain
 from lmcore.guests import is_guest
-from lmcore.language import LANGUAGES
+from lmcore.language import LANGUAGES, _
 from lmcore.limits import MAX_PROMPT
+from lmplay import preferences
 from lmplay.engine import Engine, forget_cards
 from lmplay.screens.dialogs import Sheet
-from lmplay.screens.frame import Banner, Footer, Prompt, Tabs
+from lmplay.screens.frame import TITLES, Banner, Footer, Prompt, Tabs
 from lmplay.screens.help import help_lines, key_name
 from lmplay.screens.models import ModelPicker
 from lmplay.screens.page import Page
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
     from lmcore.analysis.retrieval import Document
     from lmcore.training.events import Event
+    from lmplay.lessons.guide import Guide
     from lmplay.run import Run
 
 # Each page is imported when it is first opened, to keep start-up short.
@@ -44,12 +48,15 @@ PAGES = {
     "read": "lmplay.screens.read:Read",
     "write": "lmplay.screens.write:Write",
     "train": "lmplay.screens.train:Train",
+    "lessons": "lmplay.lessons.page:Lessons",
+    "figure": "lmplay.lessons.figure_page:FigurePage",  # it has no tab: only a lesson opens it
 }
+STEP_KEYS = {"space": 1, "greater_than_sign": 1, "less_than_sign": -1, "0": 0}
 UNDO_STEPS = 200
 
 
 def digits_of(pages: Iterable[str]) -> dict[str, str]:
-    return {str(number): name for number, name in enumerate(pages, start=1)}
+    return {str(n): name for n, name in enumerate((p for p in pages if p != "figure"), start=1)}
 
 
 def page_keys(pages: Iterable[str]) -> list[Binding]:
@@ -76,11 +83,15 @@ class Main(Screen[None], inherit_bindings=False):
         key("b", "scoreboard", "scoreboard", "", "The scoreboard: sizes, speeds and scores"),
         key("c", "clear_edits", "clear edits", "", "Take off all edits to the models"),
         key("S", "save", "save", "", "Save the view as a finding, a picture or text"),
+        key("N", "add_step", "step", "", "Add this screen to a lesson of your own"),
+        key("ctrl+t", "tour", "tour", "", "Take the tour"),
+        key("L", "switch_language", "language", "", "English / 中文"),
         key("T", "app.switch_theme", "theme", "", "Switch between dark and light"),
         key("question_mark,f1", "help", "help", "", "This help"),
         key("q", "app.leave", "quit", "", "Quit (Ctrl+C anywhere)"),
     ]
     page_classes = PAGES
+    lessons_folder: Path | None = None
 
     def __init__(self, session: Session, engine: Engine | None = None) -> None:
         super().__init__()
@@ -99,6 +110,8 @@ class Main(Screen[None], inherit_bindings=False):
         self.guests = set(filter(is_guest, session.models))  # they stay in the picker
         self.document: Document | None = None
         self.activity = ""  # of a training run, for the top line
+        self.offers_tour, self.first_lesson = False, ""
+        self.voted: dict[str, bool] = {}  # by lesson and step
         self.painted = False  # the models are not loaded until there is something to look at
 
     @property
@@ -110,12 +123,16 @@ class Main(Screen[None], inherit_bindings=False):
 
     async def on_mount(self) -> None:
         self.set_focus(self.prompt if self.session.page == "compare" else self.page)
+        self.looks_different()
         self.engine.warm_up()  # it is ready by the time that the screen is
         self.call_after_refresh(self.call_after_refresh, self.begin)
 
-    def begin(self) -> None:
+    async def begin(self) -> None:
         self.painted = True
         self.page.follow()
+        self.banner.redraw()
+        if self.first_lesson:
+            await self.guide.start(self.first_lesson)
 
     def on_unmount(self) -> None:
         self.engine.close()
@@ -131,7 +148,8 @@ class Main(Screen[None], inherit_bindings=False):
     async def take(self, event: events.Key | events.Paste) -> bool:
         """Handle a key if it is typing or Esc. A paste is text wherever the focus is."""
         self.say("")
-        typing = self.focused is not self.page  # keys can come before anything has the focus
+        # Keys can come before anything has the focus.
+        typing = self.focused is not self.page and self.shows_prompt()
         if typing or isinstance(event, events.Paste):
             old = Draft(self.session.text, self.session.after)
             if (draft := edit(old, event)) is not None:
@@ -142,13 +160,18 @@ class Main(Screen[None], inherit_bindings=False):
         elif event.key == "escape":
             self.action_type()
             return True
+        elif event.key in STEP_KEYS and self.session.lesson:
+            await self.guide.turn(STEP_KEYS[event.key])
+            return True
         return False
 
     def write(self, text: str, after: str | None = None, new_step: bool = True) -> None:
         old = Draft(self.session.text, self.session.after)
         new = Draft(text, old.after if after is None else after)
         if len(new.text) > MAX_PROMPT:
-            self.say(f"That would be over the limit of {MAX_PROMPT:,} characters", "bad")
+            self.say(
+                _("That would be over the limit of {most:,} characters", most=MAX_PROMPT), "bad"
+            )
             return
         if new.text != old.text:
             if new_step or not self.past:
@@ -202,14 +225,16 @@ class Main(Screen[None], inherit_bindings=False):
             models[column] = name
         elif name not in models:
             if len(models) >= MAX_COLUMNS:
-                self.say(f"There are {MAX_COLUMNS} columns already; x removes one", "bad")
+                self.say(
+                    _("There are {most} columns already; x removes one", most=MAX_COLUMNS), "bad"
+                )
                 return
             models.append(name)
         self.choose_models(tuple(models), models.index(name))
 
     async def action_pick_model(self, swap: bool) -> None:
         names = store.own_names() + store.shipped_names() + sorted(self.guests)
-        heading = f"Swap {self.session.model} for…" if swap else "Add a column"
+        heading = _("Swap {model} for…", model=self.session.model) if swap else _("Add a column")
         picker = ModelPicker(self, heading, names, lambda name: self.show_model(name, swap))
         await self.app.push_screen(picker)
 
@@ -225,7 +250,9 @@ class Main(Screen[None], inherit_bindings=False):
     # Moving about
 
     async def action_page(self, name: str) -> None:
-        await self.show(replace(self.session, page=name))
+        lesson = "" if name == "lessons" else self.session.lesson  # the list puts a lesson aside
+        self.offers_tour = False
+        await self.show(replace(self.session, page=name, lesson=lesson))
         self.action_keys()
 
     async def page_named(self, name: str) -> Page:
@@ -241,6 +268,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.page.display, page.display = False, True
         self.session = session
         self.change()
+        self.redraw_frame()
 
     async def explain(self, candidate: Candidate | None) -> None:
         guess = (
@@ -265,15 +293,36 @@ class Main(Screen[None], inherit_bindings=False):
         self.redraw_frame()
 
     def action_type(self) -> None:
-        self.set_focus(self.prompt)
-        self.change(row=0)
+        if self.shows_prompt():
+            self.set_focus(self.prompt)
+            self.change(row=0)
 
     async def action_confirm(self) -> None:
         await self.page.confirm()
 
     async def action_help(self) -> None:
-        heading = self.session.page.title()
+        heading = _(TITLES[self.session.page])
         await self.app.push_screen(Sheet(heading, lambda width: help_lines(self, width)))
+
+    def action_switch_language(self) -> None:
+        preferences.switch_language()
+        self.models_changed()  # their answers have words in them
+        self.redraw_all()
+
+    # Lessons
+
+    @cached_property
+    def guide(self) -> Guide:
+        from lmplay.lessons import guide, shelf
+
+        return guide.Guide(self, self.lessons_folder or shelf.own_folder())
+
+    async def action_tour(self) -> None:
+        self.offers_tour = False
+        await self.guide.start("tour", 0)
+
+    async def action_add_step(self) -> None:
+        await self.guide.offer_to_add()
 
     # What a classroom does differently
 
@@ -289,10 +338,33 @@ class Main(Screen[None], inherit_bindings=False):
 
     def looks_different(self) -> None:
         """The page is about to be drawn again."""
+        self.prompt.display = self.shows_prompt()
+
+    def shows_prompt(self) -> bool:
+        if self.session.page == "figure":
+            return bool(self.guide.step and self.guide.step.session.text)
+        return self.session.page != "lessons"
+
+    @property
+    def ballot(self) -> str:
+        return f"{self.session.lesson} {self.session.step}"
+
+    def action_vote(self, yes: bool) -> None:
+        self.voted[self.ballot] = yes
+        self.page.redraw()
+
+    def votes(self) -> tuple[bool | None, int, int]:
+        """This person's vote, and how many have said yes and no."""
+        mine = self.voted.get(self.ballot)
+        return mine, int(mine is True), int(mine is False)
 
     # The top and bottom lines
 
     def banner_lines(self, width: int) -> list[Line]:
+        if self.session.lesson:
+            return self.guide.lines(width)
+        if self.offers_tour:
+            return [[(_("New here? Ctrl+T takes a one-minute tour."), "accent")]]
         return []
 
     def status(self) -> Line:
@@ -300,23 +372,27 @@ class Main(Screen[None], inherit_bindings=False):
         names = " ".join(title for code, title in LANGUAGES.items() if code in languages)
         if edits := self.session.edits:
             more = f" +{len(edits) - 1}" * (len(edits) > 1)
-            return [
-                (f" {edits[-1][1]}{more} ", "bold reverse bad"),
-                (" c", "accent"),
-                (" clears", "dim"),
-            ]
-        return [(self.activity, "good"), ("  " + names, "dim")]
+            named = (f" {edits[-1][1]}{more} ", "bold reverse bad")
+            return [named, (" c ", "accent"), (_("clears"), "dim")]
+        return [(" " + self.activity, "good")] if self.activity else [(" " + names, "dim")]
 
     def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
         """The keys that work now, and those of them that must stay when room is short."""
         if self.focused is self.prompt:
-            hints = [("↓", "choose"), ("⏎", "accept")] if self.session.page == "compare" else []
-            hints += [("^Z", "undo"), ("^U", "clear"), ("^C", "quit")]
-            return hints, [("Esc", "keys, screens and help")]
+            hints = [("↓", _("choose")), ("⏎", _("accept"))] * (self.session.page == "compare")
+            hints += [("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
+            leads_to = (
+                _("back to the lesson") if self.session.lesson else _("keys, screens and help")
+            )
+            return hints, [("Esc", leads_to)]
         active = (found.binding for found in self.active_bindings.values())
-        shown = {b.action: (key_name(b), b.description) for b in reversed([*active]) if b.show}
+        shown = {b.action: (key_name(b), _(b.description)) for b in reversed([*active]) if b.show}
         hints = self.page.keys_now() or list(shown.values())[::-1]
-        return hints, [("Esc", "type"), ("?", "help")]
+        last = [*[("Esc", _("type"))] * self.shows_prompt(), ("?", _("help"))]
+        if self.session.lesson:
+            steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset"))]
+            return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
+        return hints, last
 
     def redraw_frame(self) -> None:
         for part in self.tabs, self.prompt, self.banner, self.footer:

@@ -198,12 +198,16 @@ class Train(Page):
     async def action_start_or_stop(self) -> None:
         if run := self.running:
             if not run.tracks:  # there is nothing to keep yet
-                await run.abandon()
-                self.last, self.watching, self.main.activity = None, False, ""
+                await self.abandon()
             run.send("stop")
             self.refresh_all()
         else:
             await self.action_start(False)
+
+    async def abandon(self) -> None:
+        if run := self.running:
+            await run.abandon()
+            self.last, self.watching, self.main.activity = None, False, ""
 
     async def action_start(self, race: bool) -> None:
         with self.main.reporting():

@@ -1,0 +1,185 @@
+"""Leading through a lesson: setting each step's screen, and saying what the step says."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
+
+from msgspec.structs import replace
+
+from lmcore.errors import LmError
+from lmcore.language import _
+from lmcore.training.events import Order
+from lmplay.answers import Answers
+from lmplay.lessons import lesson, shelf
+from lmplay.lessons.claims import CITED, Value, look_up
+from lmplay.lessons.kinds import KINDS
+from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Measure, Step, in_language
+from lmplay.run import Run
+from lmplay.screens.dialogs import Ask
+from lmplay.widgets.lines import Line, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+    from lmplay.screens.train import Train
+    from lmplay.screens.write import Write
+
+
+class Guide:
+    def __init__(self, main: Main, own: Path) -> None:
+        self.main, self.own = main, own
+        self.opened: dict[str, Path] = {}  # lessons from elsewhere, by name
+        self.lessons: dict[str, Lesson | None] = {}
+        self.reached: dict[str, int] = {}
+        self.answers = Answers(main.engine, self.redraw)
+        self.mirrored: dict[str, Value] | None = None  # the teacher's figures, while following
+        self.run: Run | None = None
+        self.last_saved = ""
+
+    def files(self) -> dict[str, Path]:
+        return shelf.listed(self.own) | self.opened
+
+    @property
+    def lesson(self) -> Lesson | None:
+        name = self.main.session.lesson
+        if name not in self.lessons:
+            self.lessons[name] = None
+            with suppress(KeyError, LmError, OSError):  # a finding may name a lesson that is gone
+                self.lessons[name] = lesson.read(self.files()[name])
+        return self.lessons[name]
+
+    @property
+    def step(self) -> Step | None:
+        steps = self.lesson.steps if self.lesson else []
+        return steps[min(self.main.session.step, len(steps) - 1)] if steps else None
+
+    # Moving
+
+    async def start(self, name: str, number: int | None = None) -> None:
+        with self.main.reporting():
+            found = self.lessons[name] = lesson.read(self.files()[name])
+            self.main.remember(self.main.session)
+            await self.go(name, found, self.reached.get(name, 0) if number is None else number)
+
+    async def turn(self, by: int) -> None:
+        name, number = self.main.session.lesson, self.main.session.step + by
+        if self.lesson and number < len(self.lesson.steps):
+            await self.go(name, self.lesson, max(0, number))
+        else:
+            self.reached[name] = 0
+            await self.main.action_page("lessons")
+            self.main.say(_("That was the last step"), "good")
+
+    async def go(self, name: str, found: Lesson, number: int) -> None:
+        main, number = self.main, min(number, len(found.steps) - 1)
+        step, self.reached[name], main.document = found.steps[number], number, None
+        self.answers.forget()
+        await self.stop_training()
+        await main.show(replace(step.session, lesson=name, step=number))
+        main.action_keys()
+        if step.write and step.session.page == "write":
+            main.call_after_refresh(self.write)  # once the page knows how many columns fit
+        if step.recipe:
+            page = cast("Train", main.page)
+            busy = page.running
+            await page.begin(Order(step.recipe))
+            if not busy and (run := page.running):
+                self.run = run
+                asyncio.get_running_loop().call_later(LONGEST_TRAINING, run.send, "stop")
+        self.redraw()
+
+    def write(self) -> None:
+        if self.main.session.page == "write":
+            page = cast("Write", self.main.page)
+            page.clear()
+            page.action_run()
+
+    async def stop_training(self) -> None:
+        if self.run and self.run.active:
+            await cast("Train", self.main.pages["train"]).abandon()
+        self.run = None
+
+    # Saying
+
+    def values(self) -> dict[str, Value | LmError]:
+        """The step's figures, as far as they are measured."""
+        if self.mirrored is not None:
+            return dict(self.mirrored)
+        found: dict[str, Value | LmError] = {}
+        for name, measure in self.step.measures.items() if self.step and self.main.painted else ():
+            if measure.model.startswith(TRAINED) and not self.has_trained(measure.model):
+                continue
+            try:
+                if (value := self.ask(name, measure)) is not None:
+                    found[name] = value
+            except LmError as error:
+                found[name] = error
+        return found
+
+    def has_trained(self, model: str) -> bool:
+        track = self.run.tracks.get(model) if self.run else None
+        return bool(track and track.finished)
+
+    def ask(self, name: str, measure: Measure) -> Value | None:
+        # By name, so that the screen's own process never imports what does the measuring.
+        return self.answers.need(
+            measure.model,
+            (),
+            name,
+            repr(measure),
+            lambda reader: resolve_name("lmplay.lessons.measuring:take")(measure, reader),
+        )
+
+    def measured(self) -> dict[str, Value]:
+        return {name: v for name, v in self.values().items() if not isinstance(v, LmError)}
+
+    def redraw(self) -> None:
+        self.main.banner.redraw()
+        self.main.page.redraw()
+
+    def lines(self, width: int) -> list[Line]:
+        if not self.lesson or not (step := self.step):
+            return []
+        values = self.measured()
+
+        def figure(cited: re.Match[str]) -> str:
+            with suppress(KeyError, LmError):
+                kind = KINDS[step.measures[cited[1].partition(".")[0]].of]
+                return kind.shown(look_up(cited[1], values))
+            return "…"
+
+        def filled(words: lesson.Words) -> str:
+            return CITED.sub(figure, in_language(words).strip()).replace("\n", " ")
+
+        place = f"{self.main.session.step + 1}/{len(self.lesson.steps)}"
+        lines = wrap(f"{place} {filled(step.say)}", width)
+        lines[0] = [(place, "bold accent"), (lines[0][0][0].removeprefix(place), "")]
+        lines += wrap("▸ " + filled(step.do), width, "accent") if step.do else []
+        problems = [str(v) for v in self.values().values() if isinstance(v, LmError)]
+        return lines + [[(problem, "bad")] for problem in problems[:1]]
+
+    # Writing one's own
+
+    async def offer_to_add(self) -> None:
+        session, push = self.main.session, self.main.app.push_screen
+        if session.page in ("lessons", "figure", "class"):
+            self.main.say(_("Press N on the screen that the step should show"))
+            return
+
+        def add(name: str, saying: str) -> None:
+            with self.main.reporting():
+                number = shelf.add_step(self.own, name, saying, session)
+                self.last_saved = name
+                self.main.say(
+                    _("Saved as step {number} of {name}", number=number, name=name), "good"
+                )
+
+        async def named(name: str) -> None:
+            question = _("What does the step say?")
+            await push(Ask(question, lambda saying: add(name.strip(), saying), rows=4))
+
+        await push(Ask(_("Add this screen to which lesson of yours?"), named, self.last_saved))

@@ -1,0 +1,74 @@
+"""Lessons: the list to choose from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lmcore.errors import LmError, explain
+from lmcore.language import _, later
+from lmplay.lessons import lesson
+from lmplay.lessons.lesson import Lesson, in_language
+from lmplay.screens.page import Page
+from lmplay.widgets.canvas import key
+from lmplay.widgets.lines import Line, left, right, window, wrap
+
+if TYPE_CHECKING:
+    from lmplay.screens.main import Main
+
+
+class Lessons(Page):
+    about = later(
+        "A lesson sets the screens for you, a step at a time, and its figures are measured as you "
+        "read. Every key still works, so try things; 0 puts the step back. N on any screen adds "
+        "that screen to a lesson of your own."
+    )
+    BINDINGS = [
+        key("up,k", "move(-1)", "choose", "↑↓", "Choose a lesson"),
+        key("down,j", "move(1)", "", ""),
+        key("enter,space", "open(None)", "open", "⏎", "Open it where you left it"),
+        key("r", "open(0)", "from the start", help="Open it at its first step"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.row = 0
+        self.found: dict[str, Lesson | str] = {}  # or what is wrong with it
+        self.stamps: object = None
+
+    def follow(self) -> None:
+        files = self.main.guide.files()
+        stamps = [(file, file.stat().st_mtime_ns) for file in files.values() if file.exists()]
+        if stamps != self.stamps:
+            self.found, self.stamps = {}, stamps
+            for name, file in files.items():
+                try:
+                    self.found[name] = lesson.read(file)
+                except (LmError, OSError) as error:
+                    self.found[name] = explain(error)
+        self.row = min(self.row, len(self.found) - 1)
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        listed, reached = list(self.found.items()), self.main.guide.reached
+        lines: list[Line] = [[(_("From counting to experts, about five minutes each"), "dim")], []]
+        for row in window(len(listed), self.row, height - 5):
+            name, found = listed[row]
+            style = "bold reverse" if row == self.row else "bold"
+            line = right(f"{row} ", 4, "dim")
+            if isinstance(found, str):
+                line += [*left(name, 25, style), *left("", 7), (found, "bad")]
+            else:
+                steps = f"{reached[name] + 1}/" * bool(reached.get(name)) if name in reached else ""
+                line += left(in_language(found.title), 25, style)
+                line += [*right(f"{steps}{len(found.steps)}  ", 7, "dim")]
+                line += [(in_language(found.about), "dim")]
+            lines.append(line)
+        problem = listed[self.row][1] if listed else None
+        return [*lines, [], *(wrap(problem, width, "bad") if isinstance(problem, str) else [])]
+
+    def action_move(self, by: int) -> None:
+        self.row = (self.row + by) % len(self.found)
+        self.redraw()
+
+    async def action_open(self, number: int | None) -> None:
+        await self.main.guide.start(list(self.found)[self.row], number)

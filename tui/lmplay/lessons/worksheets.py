@@ -1,0 +1,115 @@
+"""The numbers behind the figures. Each comes from the layers that the models themselves use.
+
+The screen imports this file too, so numpy and torch are imported only where they are needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lmcore.errors import LmError
+
+if TYPE_CHECKING:
+    from lmcore.analysis.reader import Reader
+    from lmcore.models.layers.blockwise import Running
+    from lmcore.models.protocol import Floats
+
+BLOCK = 4  # keys
+
+
+def _attention(numbers: Sequence[float]) -> dict[str, Any]:
+    import torch
+
+    from lmcore.models.layers.attention import attend
+    from lmcore.models.tap import Tap
+
+    rows, tap = torch.tensor(numbers).view(1, 1, 7, 3), Tap()
+    attend(rows[:, :, :1], rows[:, :, 1:4], rows[:, :, 4:], torch.zeros(1, 3), 3**-0.5, tap)
+    names = {"products": "products", "scores": "scores", "weights": "attention", "output": "mix"}
+    return {name: tap.sites[site].value.flatten().tolist() for name, site in names.items()}
+
+
+def _router(numbers: Sequence[float]) -> dict[str, Any]:
+    import torch
+
+    from lmcore.models.moe import Experts
+    from lmcore.models.shape import Shape
+    from lmcore.models.tap import Tap
+
+    *values, temperature = numbers
+    rows = torch.tensor(values).view(4, 3)
+    experts = Experts(Shape(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
+    experts.router.weight.copy_(rows[1:].T)
+    tap = Tap({"router_logits": lambda logits: logits / max(temperature, 0.01)})
+    chosen, weights = experts.route(rows[0], tap)
+    return {
+        "logits": tap.sites["router_logits"].value.tolist(),
+        "gates": tap.sites["gates"].value.tolist(),
+        "weights": torch.zeros(3).scatter(0, chosen, weights).tolist(),
+    }
+
+
+class Sheet(NamedTuple):
+    """Rows of three numbers that can be changed, and what follows from them."""
+
+    numbers: tuple[float, ...]
+    work: Callable[[Sequence[float]], dict[str, Any]]
+
+
+_QUERY = 1.2, 0.5, -0.3
+_KEYS = 0.8, 0.2, 0.4, 0.1, 1.5, -0.6, -0.5, 0.3, 0.7
+_VALUES = 0.9, -0.1, 0.2, 0.3, 1.0, -0.4, -0.2, 0.5, 0.6
+_TOKEN = 0.6, -0.3, 1.2
+_ROUTER = 1.0, 0.0, -0.5, 0.5, 1.0, 2.0, -0.2, 0.8, 1.5  # an expert a column
+SHEETS = {
+    "attention": Sheet((*_QUERY, *_KEYS, *_VALUES), _attention),
+    "router": Sheet((*_TOKEN, *_ROUTER, 1.0), _router),  # the last is the temperature
+}
+
+
+def sinusoid_table(positions: int, width: int) -> list[list[float]]:
+    import torch
+
+    from lmcore.models.layers.positions import sinusoids
+
+    return sinusoids(positions, width, torch.device("cpu")).tolist()
+
+
+class Embeddings(NamedTuple):
+    tokens: list[int]
+    vocabulary: int
+    vectors: list[list[float]]
+    cosines: list[list[float]]
+
+
+def embeddings(reader: Reader, words: Sequence[str]) -> Embeddings:
+    from lmcore.analysis.vectors import unit, vectors_of
+
+    tokenizer, tokens = reader.bundle.tokenizer, []
+    for word in words:
+        if len(pieces := tokenizer.encode(" " + word)) != 1:
+            raise LmError(f"{word} is {len(pieces)} tokens, so it has no one embedding")
+        tokens += pieces
+    vectors = vectors_of(reader).token_vectors()[tokens]
+    cosines = unit(vectors) @ unit(vectors).T
+    return Embeddings(tokens, len(tokenizer), vectors.tolist(), cosines.tolist())
+
+
+class Blocks(NamedTuple):
+    words: list[str]  # of each block
+    running: list[Running]
+    full: Floats  # the head's output in the model's own pass
+
+
+def blocks(reader: Reader, text: str, layer: int, head: int) -> Blocks:
+    from lmcore.analysis.trace import trace
+    from lmcore.models.layers.blockwise import attend_in_blocks
+
+    found = trace(reader, text)
+    if not found.has("mix"):
+        raise LmError(f"{reader.bundle.name} has no attention")
+    scores, values, mix = (found.sites[f"{layer}.{n}"][head] for n in ("scores", "values", "mix"))
+    labels = found.labels[:-1]
+    words = ["".join(labels[first : first + BLOCK]) for first in range(0, len(labels), BLOCK)]
+    return Blocks(words, list(attend_in_blocks(scores[-1], values, BLOCK)), mix[-1])

@@ -1,0 +1,40 @@
+"""What is remembered between launches: that there was one, and a language that was chosen."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+
+from lmcore import language
+from lmcore.files import home, write_atomically
+
+FILE = "preferences.json"
+
+
+class Preferences(msgspec.Struct):
+    format: int = 1
+    language: Literal["", "en", "zh"] = ""  # none follows the locale
+
+
+def take_up(environment: Mapping[str, str] = os.environ) -> bool:
+    """Set the language, and tell whether this is the first launch."""
+    file, kept = home() / FILE, Preferences()
+    with suppress(OSError, ValueError, msgspec.DecodeError):  # nothing here is worth stopping for
+        kept = msgspec.json.decode(file.read_bytes(), type=Preferences)
+    language.current = kept.language or language.of_locale(environment)
+    if is_first := not os.path.exists(file):  # noqa: PTH110
+        _keep(kept)
+    return is_first
+
+
+def switch_language() -> None:
+    chosen = Preferences(language="en" if language.current == "zh" else "zh")
+    language.current = chosen.language
+    _keep(chosen)
+
+
+def _keep(preferences: Preferences) -> None:
+    with suppress(OSError):
+        write_atomically(home() / FILE, msgspec.json.encode(preferences))
