@@ -18,6 +18,7 @@ check: .venv/installed-dev
 # Timings of the app. docs/measurements.md lists the benchmarks that need outside data.
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.screens
+	$(BIN)/python -m tests.benchmarks.classroom
 
 screenshot: .venv/installed-dev
 	$(BIN)/python -m tests.screenshot

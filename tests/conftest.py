@@ -31,7 +31,7 @@ def lane_in_a_thread(kind):
 
     def serve():
         with os.fdopen(asked, "rb") as questions:
-            Lane(questions, os.fdopen(answer, "wb")).listen()
+            Lane().serve(questions, os.fdopen(answer, "wb"))
 
     threading.Thread(target=serve, daemon=True).start()
     return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), lambda: None

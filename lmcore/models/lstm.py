@@ -6,8 +6,8 @@ near 1, a value and its gradient cross many tokens whole. B batch, T tokens, D w
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
+from lmcore.models.layers.linear import linear
 from lmcore.models.recurrent import Memory, Recurrent, input_widths
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap

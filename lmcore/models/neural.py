@@ -17,6 +17,7 @@ from lmcore.language import _
 from lmcore.limits import MAX_PARAMETERS
 from lmcore.models import windows
 from lmcore.models.layers.dropout import dropout
+from lmcore.models.layers.linear import linear
 from lmcore.models.layers.tree import Tree
 from lmcore.models.layers.weights import dense, normal
 from lmcore.models.protocol import Floats, Path, State, Tensors
@@ -58,7 +59,7 @@ class Neural(nn.Module):
     def logits(self, hidden: Tensor) -> Tensor:
         """A score for every token: the dot product of its vector with the summary."""
         summary = self.final_norm(self.narrow(hidden)) * self.logit_scale
-        return nn.functional.linear(summary, self.unembedding, self.bias)
+        return linear(summary, self.unembedding, self.bias)
 
     def forward(self, tokens: Tensor, state: State = None, tap: Tap = OFF) -> tuple[Tensor, State]:
         hidden, state = self.read(tokens, state, tap)

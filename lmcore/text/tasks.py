@@ -1,6 +1,7 @@
 """Generated problems with one right answer, so that learning can be measured as accuracy."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from random import Random
 from string import ascii_lowercase
 
@@ -51,6 +52,7 @@ def addition(random: Random) -> str:
     return f"{a:03}+{b:03}{MARK}{a + b:04}"
 
 
+@lru_cache(maxsize=1)
 def generate(task: Callable[[Random], str]) -> str:
     """An example a line, all different, so that a held-out one was never trained on."""
     random = Random(0)

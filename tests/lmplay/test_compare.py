@@ -200,7 +200,19 @@ async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
         assert "time" in app.screen()
 
 
-async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen():
+@pytest.fixture
+def chinese_models(tmp_path, monkeypatch):
+    """Tiny ones, shipped beside the English."""
+    (tmp_path / "en").symlink_to(store.SHIPPED / "en")
+    made = make("ngram", "今天天气很好。\n\n今天天气很冷。\n\n今天天气很好！", "bpe")
+    for family in MAIN_FAMILIES:
+        bundle.save(made, tmp_path / "zh" / family)
+    monkeypatch.setattr(store, "SHIPPED", tmp_path)
+    for listing in "languages", "shipped_names":
+        monkeypatch.setattr(store, listing, getattr(store, listing).__wrapped__)
+
+
+async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen(chinese_models):
     async with playing() as app:
         await app.press(*"今天天气很")
         assert app.session.models == tuple(store.default_names("zh"))

@@ -84,7 +84,12 @@ def test_a_newer_lesson_is_refused():
 
 @pytest.mark.parametrize(
     ("text", "holds"),
-    [("0 < a <= 2", True), ("a > 0.5 * c.last", False), ("c.first = a", True), ("c.7 >= 1e1", True)],
+    [
+        ("0 < a <= 2", True),
+        ("a > 0.5 * c.last", False),
+        ("c.first = a", True),
+        ("c.7 >= 1e1", True),
+    ],
 )
 def test_a_check_compares_numbers_and_points(text, holds):
     assert read_claim(text).holds({"a": 2.0, "c": [(0, 2.0), (7, 10.0)]}) == holds

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 FIRST_ROWS = 10
 SLOW = 0.3  # seconds
 LONGEST_WAIT = 10.0  # seconds that a key, and those behind it, wait for a model that is loading
-PATIENCE = 0.06  # seconds that answered columns wait for the others, since each frame has its cost
 
 
 def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
@@ -109,12 +108,13 @@ class Columns:
             return
         self.asked[name] = question, rows, pins
         got = partial(self._got, name, question)
+        ask = partial(self.engine.ask, on_answer=got, plain=not question.change)
         self.engine.drop((self, name, "more"))
         if not before or before[0] != question:
-            self.engine.ask((self, name), name, partial(_predict, question, FIRST_ROWS, True), got)
+            ask((self, name), name, partial(_predict, question, FIRST_ROWS, True))
         work = partial(_fill_in, question, max(rows, FIRST_ROWS), pins)
         wait = self.engine.pause if before and before[0].text != question.text else 0.0
-        self.engine.ask((self, name, "more"), name, work, got, urgent=False, wait=wait)
+        ask((self, name, "more"), name, work, urgent=False, wait=wait)
 
     def _got(self, name: str, question: Question, answer: Failure | dict[str, Any]) -> None:
         """An answer holds the fields of the column that it changes."""
@@ -142,7 +142,9 @@ class Columns:
             self.on_change()
         elif not self.deadline:
             self.behind_since = self.behind_since or time.monotonic()
-            self.deadline = asyncio.get_running_loop().call_later(PATIENCE, self._overdue)
+            self.deadline = asyncio.get_running_loop().call_later(
+                self.engine.patience, self._overdue
+            )
 
     def _overdue(self) -> None:
         self.deadline = None

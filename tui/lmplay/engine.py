@@ -90,6 +90,7 @@ class Question:
 
 class Engine:
     pause = 0.25  # seconds without a key that count as a pause in the typing
+    patience = 0.06  # seconds that answered columns wait for the others, as each frame has its cost
 
     def __init__(self) -> None:
         self.links: dict[str, Link] = {}
@@ -97,7 +98,7 @@ class Engine:
         self.latest: dict[Hashable, Question] = {}
         self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
 
-    def lane_of(self, model: str) -> str:
+    def lane_of(self, model: str, plain: bool) -> str:
         """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which
         takes as long as two dense models, works beside them."""
         if is_guest(model):
@@ -121,13 +122,15 @@ class Engine:
         on_answer: Callable[[Any], None],
         urgent: bool = True,
         wait: float = 0.0,
+        plain: bool = False,
     ) -> None:
         """`on_answer` gets each thing that `work` yields, or a `Failure`, on the event loop.
 
-        An urgent question that is replaced while it runs still gets its answer.
+        An urgent question that is replaced while it runs still gets its answer. A `plain` one asks
+        only for an unedited model's candidates.
         """
         try:
-            lane, version = self.lane_of(model), card_of(model).weights_file
+            lane, version = self.lane_of(model, plain), card_of(model).weights_file
         except LmError as error:
             self.drop(slot)
             on_answer(Failure(str(error)))

@@ -6,12 +6,14 @@ lock. The two sides exchange pickles over private pipes, and nothing from outsid
 
 from __future__ import annotations
 
+import contextvars
 import gc
 import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
@@ -34,59 +36,83 @@ class Failure:
 
 @dataclass
 class Job:
+    asker: IO[bytes]  # where its answers go
     number: int
-    slot: int  # a newer job in the same slot replaces it
+    slot: int  # a newer job of the same asker and slot replaces it
     model: tuple[str, str]  # the name, and the version of its weights
     work: bytes | None  # a pickled `Work`; None only drops the slot's job
     urgent: bool
     language: str = "en"  # of any message that comes of it
     answers: Iterator[Any] | None = None
 
+    @property
+    def place(self) -> Hashable:
+        return self.asker, self.slot
+
 
 class Lane:
-    def __init__(self, questions: IO[bytes], answers: IO[bytes]) -> None:
-        self.questions, self.answers = questions, answers
-        self.jobs: dict[int, Job] = {}  # by slot, in their turn
+    def __init__(self) -> None:
+        self.jobs: dict[Hashable, Job] = {}  # by place, in their turn
         self.changed, self.closed = threading.Condition(), False
         self.readers: LRUCache[tuple[str, str], Reader] = LRUCache(LOADED_MODELS)
 
-    def listen(self) -> None:
-        """Take in jobs until the app closes the pipe."""
+    def serve(self, questions: IO[bytes], answers: IO[bytes]) -> None:
+        """Work for one app, until it closes the pipe."""
         threading.Thread(target=self.run, daemon=True).start()
-        while self.questions.peek(1):  # type: ignore[attr-defined]
-            job = Job(*pickle.load(self.questions))
-            with self.changed:
-                self.jobs[job.slot] = job  # it keeps its slot's turn, so no slot is starved
-                self.changed.notify()
+        self.listen(questions, answers)
         with self.changed:
             self.closed = True
             self.changed.notify()
 
+    def listen(self, questions: IO[bytes], answers: IO[bytes]) -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                job = Job(answers, *pickle.load(questions))
+                with self.changed:
+                    self.jobs[job.place] = job  # it keeps its slot's turn, so no slot is starved
+                    self.changed.notify()
+        with suppress(OSError):
+            answers.close()
+
     def run(self) -> None:
-        """Long jobs yield often and take turns, so that urgent ones can cut in."""
+        """Urgent jobs come first. The others take turns, an answer at a time."""
         while True:
             with self.changed:
                 self.changed.wait_for(lambda: self.jobs or self.closed)
                 if self.closed:
-                    self.answers.close()
                     return
                 job = min(self.jobs.values(), key=lambda job: not job.urgent)
-            unfinished = self.advance(job)
+            self.take_turn(job)
+
+    def take_turn(self, job: Job) -> None:
+        unfinished = contextvars.copy_context().run(self.advance, job)
+        with self.changed:
+            newest = self.jobs.pop(job.place)
+            if newest is job and unfinished and job.urgent:
+                self.jobs = {job.place: job} | self.jobs
+            elif newest is not job or unfinished:
+                self.jobs[job.place] = newest
+
+    def give_way(self, job: Job) -> bool:
+        """Between two passes of a long job, do the urgent ones. True if it is no longer wanted."""
+        while self.jobs[job.place] is job and not job.asker.closed:
             with self.changed:
-                newest = self.jobs.pop(job.slot)
-                if newest is job and unfinished and job.urgent:
-                    self.jobs = {job.slot: job} | self.jobs
-                elif newest is not job or unfinished:
-                    self.jobs[job.slot] = newest
+                urgent = next((j for j in self.jobs.values() if j.urgent), None)
+            if not urgent:
+                language.current = job.language
+                return False
+            if urgent.place != job.place:
+                self.take_turn(urgent)
+        return True
 
     def advance(self, job: Job) -> bool:
         from lmcore.analysis.reader import Unwanted, unwanted
 
-        if job.work is None:
+        if job.work is None or job.asker.closed:
             return False
         language.current = job.language
         # An urgent job always finishes, so that columns keep moving while a key is held down.
-        unwanted.set(lambda: not job.urgent and self.jobs[job.slot] is not job)
+        unwanted.set(lambda: not job.urgent and self.give_way(job))
         try:
             job.answers = job.answers or iter(pickle.loads(job.work)(self.reader(job.model)))
             self.send(job, next(job.answers))
@@ -100,8 +126,10 @@ class Lane:
 
     def send(self, job: Job, *answer: Any) -> None:
         """With no answer, it says that the job is done."""
-        self.answers.write(pickle.dumps((job.number, answer), pickle.HIGHEST_PROTOCOL))
-        self.answers.flush()
+        message = pickle.dumps((job.number, answer), pickle.HIGHEST_PROTOCOL)
+        with suppress(OSError, ValueError):  # the asker has gone
+            job.asker.write(message)
+            job.asker.flush()
 
     def reader(self, model: tuple[str, str]) -> Reader:
         from lmcore import store
@@ -131,7 +159,7 @@ def main() -> None:
     gc.enable()
     keep_freed_memory()
     try:
-        Lane(sys.stdin.buffer, answers).listen()
+        Lane().serve(sys.stdin.buffer, answers)
     finally:
         os._exit(0)  # without waiting for a long job
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from lmcore.errors import LmError
 from lmcore.language import _
+from lmcore.models.layers.linear import linear
 from lmcore.models.layers.positions import rotate
 from lmcore.models.layers.weights import dense
 from lmcore.models.shape import Shape

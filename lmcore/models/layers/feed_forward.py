@@ -1,8 +1,8 @@
 """The feed-forward network, which works on each token alone. D width, F hidden units."""
 
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
+from lmcore.models.layers.linear import linear
 from lmcore.models.layers.weights import dense
 from lmcore.models.tap import OFF, Tap
 

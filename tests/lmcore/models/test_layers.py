@@ -10,12 +10,14 @@ from numpy.testing import assert_allclose
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.interference import apply
 from lmcore.models.layers.attention import attend
+from lmcore.models.layers.linear import linear
 from lmcore.models.layers.positions import rotate, sinusoids, turns
 from lmcore.models.layers.scan import scan_in_chunks, scan_in_order
 from lmcore.models.moe import Experts, balance_loss
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import START
+from lmcore.training.learner import cross_entropy
 from tests.helpers import make
 
 TOKENS = np.array([[START, 5, 9, 7, 5, 11, 4]])
@@ -135,3 +137,27 @@ def test_rotary_scores_depend_only_on_distance():
 
     assert score(5, 2) == pytest.approx(score(43, 40), abs=1e-4)
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-4)
+
+
+@pytest.mark.parametrize("tokens", [(1,), (7,), (2, 5)])
+def test_packed_weights_give_the_same_product(tokens):
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(*tokens, 192), torch.randn(768, 192), torch.randn(768)
+    with torch.inference_mode():
+        found = linear(x, weight, bias)
+    torch.testing.assert_close(found, x @ weight.T + bias, rtol=1e-4, atol=1e-4)
+
+
+def test_the_written_out_loss_has_autograds_gradient():
+    torch.manual_seed(0)
+    logits, wanted = torch.randn(9, 20, requires_grad=True), torch.randint(20, (9,))
+    expected = torch.nn.functional.cross_entropy(logits, wanted, reduction="sum")
+    expected.backward()
+    torch.testing.assert_close(cross_entropy(logits.detach(), wanted), (expected, logits.grad))
+
+
+def test_padding_the_experts_queues_changes_only_the_rounding():
+    model, tokens = make("moe").model, torch.arange(3, 23)[None]
+    exact = model(tokens)[0]
+    with torch.autocast("cpu", torch.bfloat16):
+        assert (model(tokens)[0] - exact).abs().median() < 0.02

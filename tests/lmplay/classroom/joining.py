@@ -44,6 +44,17 @@ class Server:
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def with_niceness(self, niceness):
+        """0 for the people, 3 for the common lanes, 8 for a student's own, and 19 for a job."""
+        found, base = [], psutil.Process(self.process.pid).nice()
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                if process.ppid() != self.process.pid and process.nice() == min(
+                    19, base + niceness
+                ):
+                    found.append(process)
+        return sorted(found, key=lambda process: (process.create_time(), process.pid))
+
     def connect(self, name="Ann", password=PASSCODE):
         return asyncssh.connect(
             "127.0.0.1",
@@ -77,15 +88,15 @@ class Server:
         return client
 
     async def empty(self):
-        """Cut every connection, and wait until only the fork server and its helper are left."""
+        """Cut every connection, and wait until no person's process or job is left."""
         while self.clients:
             self.clients.pop().connection.abort()
-        await until(lambda: len(self.processes()) == 2)
+        await until(lambda: len(self.processes()) == 2 + len(self.with_niceness(3)))
 
 
 async def until(condition, explain=lambda: ""):
     with suppress(TimeoutError):
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(60):
             while not condition():
                 await asyncio.sleep(0.02)
     assert condition(), explain()

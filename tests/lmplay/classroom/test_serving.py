@@ -45,12 +45,6 @@ async def server(shared_server):
     await shared_server.empty()  # so every test also shows that a cut leaves no process
 
 
-def seats(server):
-    """The people's processes, oldest first. Each has its lane as a child."""
-    found = [p for p in server.processes() if p.ppid() != server.process.pid and p.children()]
-    return sorted(found, key=lambda process: (process.create_time(), process.pid))
-
-
 # Joining
 
 
@@ -158,7 +152,7 @@ async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
     staller, ann = await server.join("Stan", size=(300, 100)), await server.join()
     staller.shell.channel.pause_reading()
     staller.type(DOWN + "T" * 300)
-    seats(server)[0].kill()
+    server.with_niceness(0)[0].kill()
     flooder.type("\x1b[200~" + "x" * 2 * limits.MAX_INPUT)
     await crasher.is_told("stopped with a fault")
     await flooder.is_told("too much input")
@@ -167,11 +161,14 @@ async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
 
 async def test_a_killed_lane_is_replaced(server):
     ann = await server.join()
-    await ann.does("Once upon", "Once upon")
-    (lane,) = seats(server)[0].children()
-    lane.kill()
-    await until(lambda: not lane.is_running())
-    await ann.does(" a", FOUR_TIMES)
+    await ann.does(f"Once upon{DOWN}3", "perplexity")
+    lanes = server.with_niceness(3) + server.with_niceness(8)
+    assert len(lanes) >= 4
+    for lane in lanes:
+        lane.kill()
+    await until(lambda: not any(lane.is_running() for lane in lanes))
+    await ann.does("i a", "over 4 tokens")
+    await ann.does(f"{DOWN}1", FOUR_TIMES)
 
 
 # Teaching
@@ -241,7 +238,7 @@ async def test_jobs_queue_outlive_a_connection_and_models_outlive_the_server(tmp
         key = ann.connection.get_server_host_key()
         await ann.does(TRAIN_5_SECONDS, "tokens/s")
         await ann.does(" ", "paused")
-        (job,) = [p for p in server.processes() if p.nice() == 19 and p.num_threads() < 4][-1:]
+        (job,) = server.with_niceness(19)
         assert job.rlimit(psutil.RLIMIT_DATA)[0] == limits.MAX_MEMORY
         await bob.does(TRAIN_5_SECONDS, "with 1 ahead")
         await bob.does("7", r"1 Ann +training(.|\n)*2 Bob +waiting")

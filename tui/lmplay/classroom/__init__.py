@@ -3,4 +3,5 @@
 In the server: `door` checks passwords, `terminal` relays bytes, `room` passes `messages` between
 people, `jobs` is the training queue, and `register` is what is kept on disk.
 In a person's process: `seat` sets it up, `screen` is the playground, and `page` its Class page.
+`processes` forks them all, and `lanes` runs the models.
 """

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import socket
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
@@ -93,3 +94,41 @@ def _confined(function: str, home: Path, *arguments: object) -> None:
             resource.setrlimit(kind, (most, most))
     run: Callable[..., None] = resolve_name(function)
     run(*arguments)
+
+
+class CommonLanes:
+    """Three lanes for every two cores, each behind a socket in a folder that only we can open."""
+
+    KINDS = "counts", "dense", "sparse"
+
+    def __init__(self, homes: Path) -> None:
+        self.homes, self.sets = homes, max(1, min(8, (os.cpu_count() or 2) // 2))
+        self.folder = tempfile.TemporaryDirectory(prefix="lmplay-")  # a socket's path must be short
+        self.tasks: list[asyncio.Task[None]] = []
+
+    def doors(self, number: int) -> dict[str, Path]:
+        return {kind: Path(self.folder.name, f"{kind}{number % self.sets}") for kind in self.KINDS}
+
+    def open(self) -> None:
+        for path in (path for n in range(self.sets) for path in self.doors(n).values()):
+            door = socket.socket(socket.AF_UNIX)
+            door.bind(str(path))
+            door.listen(limits.MAX_WAITING)
+            self.tasks.append(asyncio.create_task(self.keep_running(door)))
+
+    async def keep_running(self, door: socket.socket) -> None:
+        with door:
+            while True:
+                child = await Child.start(
+                    "lmplay.classroom.lanes:serve_common", self.homes / "0", door
+                )
+                try:
+                    await child.ended.wait()
+                finally:
+                    await child.close(patience=1)
+
+    async def close(self) -> None:
+        for task in self.tasks:
+            task.cancel()
+        await asyncio.gather(*self.tasks, return_exceptions=True)
+        self.folder.cleanup()

@@ -13,7 +13,7 @@ from lmplay.classroom import export, messages
 from lmplay.classroom.game import Game
 from lmplay.classroom.jobs import Jobs
 from lmplay.classroom.messages import Board, Listed, Message, Notice, Queued
-from lmplay.classroom.processes import Child
+from lmplay.classroom.processes import Child, CommonLanes
 from lmplay.classroom.register import TEACHER, Person, Register, new_code
 from lmplay.classroom.terminal import Terminal
 from lmplay.classroom.visit import Arrival, Provided, Visit
@@ -35,6 +35,7 @@ class Room:
         self.register, self.passcode = register, passcode
         self.provided, self.seats = provided, seats
         self.jobs, self.game = Jobs(jobs, provided.texts, self.changed), Game()
+        self.lanes = CommonLanes(register.homes)
         self.visits: dict[int, Visit] = {}  # by person
         self.tasks: set[asyncio.Task[None]] = set()
         self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person
@@ -90,6 +91,7 @@ class Room:
             is_new,
             person.number in self.jobs.by_person,
             self.provided,
+            self.lanes.doors(person.number),
             terminal.language,
             os.ttyname(terminal.theirs),
             terminal.environment(),
@@ -114,6 +116,7 @@ class Room:
         for visit in self.visits.values():
             visit.terminal.leave(CLOSED)
         await asyncio.gather(self.jobs.close(), *self.tasks, return_exceptions=True)
+        await self.lanes.close()
 
     @property
     def students(self) -> list[Visit]:
@@ -214,4 +217,8 @@ class Room:
                 await asyncio.to_thread(
                     lambda: write_atomically(file, export.archive(self.register))
                 )
-                teacher.send(Notice(str(file), good=True))
+                teacher.send(
+                    Notice(
+                        translate(teacher.terminal.language, "Saved {file}", file=file), good=True
+                    )
+                )

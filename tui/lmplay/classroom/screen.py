@@ -41,7 +41,8 @@ CLASS_PAGES = PAGES | {"class": "lmplay.classroom.page:ClassPage"}
 
 class ClassMain(Main, inherit_bindings=False):
     BINDINGS = [
-        *Main.BINDINGS,
+        *(binding for binding in Main.BINDINGS if binding.key != "S"),
+        key("S", "save", "hand in", "", "Hand in this view to the teacher"),
         page_keys(CLASS_PAGES)[-1],
         key("ctrl+f", "follow", "follow", "", "Follow the teacher; as the teacher, call everyone"),
     ]

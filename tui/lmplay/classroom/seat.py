@@ -1,9 +1,8 @@
-"""A person's own process: their terminal, their playground, and one lane for their models."""
+"""A person's own process: their terminal, and their playground on it."""
 
 import asyncio
 import os
 import pkgutil
-import signal
 import socket
 import sys
 from contextlib import suppress
@@ -13,27 +12,19 @@ from pathlib import Path
 from lmplay.app import Playground  # isort: skip
 
 import lmcore.analysis
-from lmcore import language, store
-from lmcore.analysis import reader
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
+from lmcore import language
 from lmcore.errors import LmError
 from lmplay import findings, preferences
-from lmplay.classroom.register import TEACHER
+from lmplay.classroom import lanes
 from lmplay.classroom.screen import SESSION, ClassMain
 from lmplay.classroom.visit import Arrival
-from lmplay.columns import FIRST_ROWS
-from lmplay.engine import Engine, Pipes, card_of
-from lmplay.lane import Lane
+from lmplay.engine import Engine
 from lmplay.screens.main import Main
 from lmplay.session import new_session
-
-_shared: dict[tuple[str, str], Reader] = {}  # the shipped models, loaded before any fork
 
 
 def warm_up() -> None:
     """Do once, in the fork server, what every process would otherwise do and hold for itself."""
-    reader.CACHED_ANSWERS = 48
     for module in pkgutil.iter_modules(lmcore.analysis.__path__, "lmcore.analysis."):
         import_module(module.name)
     for page in ClassMain.page_classes.values():
@@ -41,10 +32,7 @@ def warm_up() -> None:
     for name in "textual.drivers.linux_driver", "lmplay.lessons.guide", "lmplay.lessons.measuring":
         import_module(name)
     language.catalogue("zh")
-    for name in store.shipped_names():
-        loaded = _shared[name, card_of(name).weights_file] = Reader(store.load(name))
-        for text in "It was a", "":
-            next_words(loaded, text, FIRST_ROWS)
+    lanes.load_shipped()
 
     async def draw_once() -> None:
         main = Main(new_session(), _NoEngine())
@@ -62,52 +50,7 @@ class _NoEngine(Engine):
         pass
 
 
-class OneLane(Engine):
-    """A class fills the cores by itself, so more lanes for each person would only cost memory."""
-
-    pause = 1.0  # longer than a slow typist's gap, since the long lists take the most work
-
-    def __init__(self, niceness: int) -> None:
-        super().__init__()
-        self.niceness = niceness
-        self.first: Pipes | None = self.fork()  # before the app has threads or pages of its own
-
-    def lane_of(self, model: str) -> str:
-        return "all"
-
-    def warm_up(self) -> None:
-        self.link("all")
-
-    def open(self, lane: str) -> Pipes:
-        pipes, self.first = self.first or self.fork(), None
-        return pipes
-
-    def fork(self) -> Pipes:
-        (asked, ask), (answered, answer) = os.pipe(), os.pipe()
-        if (pid := os.fork()) == 0:
-            try:
-                os.dup2(asked, 0)
-                os.dup2(answer, 1)
-                os.closerange(3, 1024)  # or the server would not notice that its seat has ended
-                os.nice(self.niceness)
-                lane = Lane(os.fdopen(0, "rb"), os.fdopen(1, "wb"))
-                lane.readers.update(_shared)
-                lane.listen()
-            finally:
-                os._exit(0)
-        os.close(asked)
-        os.close(answer)
-
-        def end() -> None:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-
-        return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), end
-
-
 def sit(line: socket.socket, arrival: Arrival) -> None:
-    # The echo of anyone's key comes before all models, and the teacher's models before the rest.
-    engine = OneLane(niceness=2 if arrival.number == TEACHER else 8)
     terminal = os.open(arrival.terminal, os.O_RDWR | os.O_NOCTTY)
     os.dup2(terminal, 0)
     os.dup2(terminal, 1)
@@ -119,7 +62,7 @@ def sit(line: socket.socket, arrival: Arrival) -> None:
     session = new_session()
     with suppress(LmError, OSError):
         session = findings.read(Path(SESSION))
-    main = ClassMain(session, engine, arrival, line)
+    main = ClassMain(session, lanes.ClassEngine(arrival.number, arrival.doors), arrival, line)
     app = Playground(main)
     app.run()
     main.hang_up(app.return_code or 0)

@@ -73,7 +73,8 @@ async def listening(room: Room, host: str, port: int) -> AsyncIterator[int]:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else explain(error)
         raise LmError(f"cannot listen on {host} port {port}: {reason}") from None
     try:
-        await asyncio.to_thread(processes.start_fork_server)
+        processes.start_fork_server()  # whoever connects meanwhile waits
+        room.lanes.open()
         yield server.get_port()
     finally:
         server.close()

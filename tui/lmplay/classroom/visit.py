@@ -30,6 +30,7 @@ class Arrival(NamedTuple):
     is_new: bool
     has_job: bool
     provided: Provided
+    doors: dict[str, Path]  # of the common lanes
     language: str
     terminal: str  # the device's name
     environment: dict[str, str]

@@ -27,6 +27,8 @@ def draw_measures(
             rows = [(label, series(n), value) for n, (label, _style, value) in enumerate(rows)]
         groups.append((KINDS[of], rows))
     lines = _bars([group for group in groups if not group[0].across], min(width, 110))
+    if 2 * len(lines) <= height:  # where there is room, the bars stand apart
+        lines = [spaced for line in lines for spaced in (line, [])]
     if curves := [group for group in groups if group[0].across]:
         wide, tall = (width + 2) // len(curves) - 2, min(28, height - len(lines))
         lines += beside([(_chart(kind, rows, wide, tall), wide) for kind, rows in curves])

@@ -6,7 +6,7 @@ from typing import Any
 from lmcore.language import _
 from lmplay.lessons.worksheets import Blocks, Embeddings
 from lmplay.theme import heat, series
-from lmplay.widgets.lines import Line, bar, beside, left, right, rule, window
+from lmplay.widgets.lines import Line, bar, beside, fit, left, right, rule, window
 
 WORDS = "苹果", "手机", "好用"
 SHADES = " ░▒▓█"
@@ -25,7 +25,7 @@ def _editable(numbers: Sequence[float], chosen: int, row: int) -> Line:
 
 
 def _figures(values: Sequence[float], form: str, style: str = "") -> Line:
-    return [span for value in values for span in right(format(value, form), 9, style)]
+    return [span for value in values for span in right(format(value, "z" + form), 9, style)]
 
 
 def draw_attention(numbers: Sequence[float], chosen: int, found: dict[str, Any]) -> list[Line]:
@@ -96,10 +96,9 @@ def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Li
             lines.append([*left(word, 12, "bold"), *picture, *figures])
         return lines
 
-    places = [token * room // found.vocabulary for token in found.tokens]
     one_hot: list[Line] = [
-        [("0" * at, "faint"), ("1", "bold reverse"), ("0" * (room - at - 1), "faint")]
-        for at in places
+        fit([("0 0 0 … 0 ", "dim"), ("1", "bold reverse"), (" 0 … 0  ", "dim"), (place, "")], room)
+        for place in (_("in place {number:,}", number=token + 1) for token in found.tokens)
     ]
     alike = [[float(a == b) for b in found.tokens] for a in found.tokens]
     largest = max((abs(value) for vector in found.vectors for value in vector[:room]), default=1.0)
@@ -112,9 +111,7 @@ def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Li
     ]
     size = len(found.vectors[0]) if words else 0
     return [
-        *block(
-            _("One-hot: {size:,} numbers, squeezed to fit", size=found.vocabulary), one_hot, alike
-        ),
+        *block(_("One-hot: {size:,} numbers", size=found.vocabulary), one_hot, alike),
         *block(_("Embedding: the first of {size} numbers", size=size), dense, found.cosines),
     ]
 

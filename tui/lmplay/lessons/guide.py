@@ -71,6 +71,7 @@ class Guide:
             await self.go(name, self.lesson, max(0, number))
         else:
             self.reached[name] = 0
+            await self.stop_training()
             await self.main.action_page("lessons")
             self.main.say(_("That was the last step"), "good")
 

@@ -113,18 +113,22 @@ def accuracy(reader: Reader, m: Measure) -> float:
 
 @kind
 def recall(reader: Reader, m: Measure) -> Points:
-    """How many times likelier a word is for having stood at `{word}`, by the length of `{gap}`.
+    """How many times likelier an answer is for its cue at `{word}`, by the length of `{gap}`.
 
-    It is set beside the cases in which another of `words` stood there, as a geometric mean.
+    Each of `words` is `cue=answer`. The cases with another answer's cue are what it is set beside.
     """
-    firsts = [reader.bundle.tokenizer.encode(" " + word)[0] for word in m.words]
+    cues, answers = zip(
+        *((w.partition("=")[0], w.rpartition("=")[2]) for w in m.words), strict=True
+    )
+    firsts = np.array([reader.bundle.tokenizer.encode(" " + answer)[0] for answer in answers])
+    if (own := firsts[:, None] == firsts).all():
+        raise LmError("recall needs two different answers")
 
     def lift(gap: int) -> float:
         filler = "".join(f" {word}" for word in islice(cycle(m.other.split()), gap))
-        texts = ((m.text or "").replace("{word}", w).replace("{gap}", filler) for w in m.words)
+        texts = ((m.text or "").replace("{word}", cue).replace("{gap}", filler) for cue in cues)
         logs = np.log([reader.after(raw_context(reader, text)[1])[0][firsts] for text in texts])
-        own = np.eye(len(firsts), dtype=bool)
-        return float(np.exp(logs[own].mean() - logs[~own].mean())) if len(firsts) > 1 else 1.0
+        return float(np.exp(logs[own].mean() - logs[~own].mean()))
 
     return [(gap, lift(gap)) for gap in GAPS]
 

@@ -9,6 +9,7 @@ from textual.geometry import Size
 
 from lmcore.language import _, later
 from lmplay.screens.dialogs import key_hints
+from lmplay.theme import heat
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
 from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
@@ -90,10 +91,11 @@ class Banner(_Part):
     """A few lines under the page, which take no room when there is nothing to say."""
 
     def draw(self, width: int, height: int) -> list[Line]:
-        return [restyle(fit(line, width), "on:panel") for line in self.main.banner_lines(width)]
+        lines = (fit([(" ", ""), *line], width) for line in self.main.banner_lines(width - 2))
+        return [restyle(line, heat("accent", 0.25)) for line in lines]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self.main.banner_lines(width))
+        return len(self.main.banner_lines(width - 2))
 
     def redraw(self) -> None:
         if len(self.main.banner_lines(self.main.size.width - 2)) != self.size.height:

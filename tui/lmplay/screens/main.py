@@ -68,7 +68,7 @@ class Main(Screen[None], inherit_bindings=False):
     Main { overflow: hidden; background: $background; }
     Main > Tabs, Main > Footer { height: 1; padding: 0 1; }
     Main > Footer { dock: bottom; }
-    Main > Banner { height: auto; padding: 0 1; background: $panel; }
+    Main > Banner { height: auto; }
     Main > Prompt { height: 3; padding: 0 1; border: round $faint; }
     Main > Prompt:focus { border: round $primary; }
     Main.tall > Prompt { height: 5; }

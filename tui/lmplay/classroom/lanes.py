@@ -1,0 +1,124 @@
+"""Where a class's models run.
+
+Candidates from the shipped models are nearly all of the work, and each takes little time. They come
+from common lanes, which serve everyone in turn from one set of caches. Anything else could be long,
+so it goes to a lane of the person's own, which is forked when it is first needed.
+"""
+
+import gc
+import os
+import signal
+import socket
+import struct
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from lmcore import store
+from lmcore.analysis.candidates import next_words
+from lmcore.analysis.reader import Reader
+from lmcore.memory import keep_freed_memory
+from lmcore.text.builtin import BUILTINS
+from lmplay.classroom.register import TEACHER
+from lmplay.columns import FIRST_ROWS
+from lmplay.engine import Engine, Pipes, card_of
+from lmplay.lane import Lane
+
+OWN = "own"
+COMMON_STATES, COMMON_ANSWERS = 96, 1024
+STALLED = 2.0  # seconds that a common lane waits for someone to take an answer
+
+_loaded: dict[tuple[str, str], Reader] = {}  # before any fork, so that the weights are shared
+
+
+def load_shipped() -> None:
+    for name in store.shipped_names():
+        reader = _loaded[name, card_of(name).weights_file] = Reader(store.load(name))
+        story = BUILTINS["stories-zh" if name.startswith("zh") else "stories-en"].load()
+        for typed in range(1 if name.startswith(store.DEMO) else 20):  # builds tables and kernels
+            next_words(reader, story[:typed], FIRST_ROWS, quick=True)
+
+
+def _new_lane(niceness: int) -> Lane:
+    os.nice(niceness)  # the echo of anyone's key comes before all models
+    lane = Lane()
+    lane.readers = LRUCache(len(_loaded) + 4)
+    lane.readers.update(_loaded)
+    return lane
+
+
+def serve_common(server: socket.socket, door: socket.socket) -> None:
+    """In a process of its own, until the server has gone."""
+    keep_freed_memory()
+    lane = _new_lane(niceness=3)
+    for reader in _loaded.values():
+        reader.states, reader.answers = LRUCache(COMMON_STATES), LRUCache(COMMON_ANSWERS)
+
+    def attend(person: socket.socket) -> None:
+        timeout = struct.pack("ll", int(STALLED), 0)
+        person.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
+        with person, person.makefile("rb") as questions:
+            lane.listen(questions, person.makefile("wb"))
+
+    def admit() -> None:
+        while True:
+            threading.Thread(target=attend, args=[door.accept()[0]], daemon=True).start()
+
+    for duty in lane.run, admit:
+        threading.Thread(target=duty, daemon=True).start()
+    server.recv(1)
+    os._exit(0)
+
+
+class ClassEngine(Engine):
+    pause = 1.0  # longer than a slow typist's gap, since the long lists take the most work
+    patience = 0.5
+
+    def __init__(self, number: int, doors: dict[str, Path]) -> None:
+        super().__init__()
+        self.number, self.doors = number, doors
+
+    def lane_of(self, model: str, plain: bool) -> str:
+        """The teacher, whom all may be watching, never waits for a turn."""
+        is_common = plain and model in store.shipped_names() and self.number != TEACHER
+        return super().lane_of(model, plain) if is_common else OWN
+
+    def warm_up(self) -> None:
+        pass
+
+    def open(self, lane: str) -> Pipes:
+        if lane == OWN:
+            return self.fork()
+        line = socket.socket(socket.AF_UNIX)
+        line.connect(str(self.doors[lane]))
+
+        def end() -> None:
+            with suppress(OSError), line:
+                line.shutdown(socket.SHUT_RDWR)
+
+        return line.makefile("wb"), line.makefile("rb"), end
+
+    def fork(self) -> Pipes:
+        """The app's threads only wait on pipes, so none holds a lock that the lane needs."""
+        (asked, ask), (answered, answer) = os.pipe(), os.pipe()
+        if (pid := os.fork()) == 0:
+            try:
+                gc.freeze()  # the app's objects: collecting one could close a file of ours
+                signal.set_wakeup_fd(-1)
+                os.dup2(asked, 0)
+                os.dup2(answer, 1)
+                os.closerange(3, 1024)  # or the server would not notice that the app has ended
+                lane = _new_lane(niceness=1 if self.number == TEACHER else 8)
+                lane.serve(os.fdopen(0, "rb"), os.fdopen(1, "wb"))
+            finally:
+                os._exit(0)
+        os.close(asked)
+        os.close(answer)
+
+        def end() -> None:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+        return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), end
