@@ -76,7 +76,8 @@ def _counter(host: Bundle, passages: tuple[str, ...]) -> Reader:
     if tokenizer.kind != "bpe":
         tokenizer = CharTokenizer.learn([" ", *passages], 10_000)
     shape = Shape(vocabulary=len(tokenizer), order=6, smoothing="interpolated", interpolation=0.8)
-    model = Ngram.learn(shape, tokenizer.pack([" ".join(passages)], "stream"))
+    # With a space at the end, so that the last word is seen to end too.
+    model = Ngram.learn(shape, tokenizer.pack([" ".join([*passages, ""])], "stream"))
     card = msgspec.structs.replace(host.card, shape=shape, cut="stream")
     return Reader(Bundle("passages", card, tokenizer, model))
 

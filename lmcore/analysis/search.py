@@ -170,7 +170,7 @@ class AimedSearch(Search):
         tokens: set[int] = set()
         for aim in (self.tail + aim for aim in self.aims):
             if node.spelled.startswith(aim):  # all spelled; what is left is to see it end
-                tokens.update(np.flatnonzero(after > TAIL_TOLERANCE).tolist())
+                tokens.update([END, *np.flatnonzero(after > TAIL_TOLERANCE).tolist()])
             elif aim.startswith(node.spelled):
                 rest = aim[len(node.spelled) :]
                 tokens.update(self.spelling.short_of(rest))

@@ -36,9 +36,9 @@ def word_probability(
         return max(guesses, key=search.probability)
 
     def on_the_way(node: Node) -> bool:
-        return node.mass >= least and word.startswith(
-            node.reading.guess.word if node.reading else ""
-        )
+        # After a typed word, an apostrophe reads as a mark until a letter follows it.
+        so_far = node.reading.guess.word if node.reading else ""
+        return node.mass >= least and word.startswith((so_far, search.typed + so_far))
 
     while search.followed < MAX_AIMED:
         # Once the likeliest spelling has settled, most of the others can be dropped.

@@ -100,14 +100,14 @@ def minute(folder):
 
 def moe(folder):
     """Steps of an MoE and of the dense model of the same shape and batch, taken in turn."""
-    shipped = {"width": 160, "layers": 4, "feed_forward": 640, "context": 128}
+    shipped = {"width": 192, "layers": 4, "feed_forward": 768, "context": 128}
     for title, values in {
         "5 s default": {"seconds": 5, "tokenizer": "char"},
         "30 s default": {"seconds": 30},
         "60 s default": {"seconds": 60, "tokenizer": "char"},
         "shipped size": {
             "steps": 9,
-            "batch": 3072,
+            "batch": 8192,
             "vocabulary": 4096,
             "shape": shipped | {"experts": 8},
         },

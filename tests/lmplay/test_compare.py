@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from lmcore import bundle, store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
+from lmcore.models.registry import MAIN_FAMILIES
 from lmplay.plain import fine_percent, percent, visible
 from lmplay.screens.compare import examples
 from tests.helpers import STORIES, make

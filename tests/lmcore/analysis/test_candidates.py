@@ -130,7 +130,8 @@ def test_candidates_match_brute_force(exhaustive, family, tokenizer, settled, ta
     assert found == pytest.approx(expected, abs=1e-7)
     for (word, typed), probability in Counter(expected).most_common(6):
         aimed = word_probability(reader, settled + tail, word, typed)[0]
-        assert 0.6 * probability < aimed <= probability + 1e-7  # it leaves out runs of spaces
+        # It leaves out runs of spaces.
+        assert 0.6 * probability < aimed <= probability + 1e-7, (word, typed)
 
 
 def test_a_prefix_is_not_a_word():

@@ -70,7 +70,7 @@ def test_seconds_bound_the_time_in_steps():
 
 def test_the_gradient_of_the_chunked_loss_is_the_plain_one(monkeypatch):
     monkeypatch.setattr("lmcore.training.learner.LOGITS_AT_ONCE", 1)
-    run(family="moe", control=Control(stop_at=3))
+    run(family="moe", precision="float32", control=Control(stop_at=3))
     start = trainer.checkpoint.load(store.own_folder("mine"))
     learner = loop.Run(start).learner
     monkeypatch.setattr(learner.optimiser, "step", lambda _: None)
