@@ -11,8 +11,8 @@ from textual.screen import Screen
 
 from lmcore.language import _
 from lmplay.screens.dialogs import Dialog, confirm
-from lmplay.screens.frame import TITLES
 from lmplay.screens.main import Main
+from lmplay.screens.pages import TITLES
 from lmplay.theme import textual_theme
 from lmplay.widgets.canvas import key
 

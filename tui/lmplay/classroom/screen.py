@@ -27,7 +27,8 @@ from lmplay.classroom.register import TEACHER
 from lmplay.classroom.visit import Arrival
 from lmplay.engine import Engine
 from lmplay.screens.dialogs import Ask, Choice, Pick
-from lmplay.screens.main import PAGES, Main, page_keys
+from lmplay.screens.main import Main
+from lmplay.screens.pages import PAGES, page_keys
 from lmplay.screens.train import Train
 from lmplay.session import Session
 from lmplay.widgets.canvas import key

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.geometry import Size
 
-from lmcore.language import _, later
+from lmcore.language import _
 from lmplay.screens.dialogs import key_hints
+from lmplay.screens.pages import TITLES
 from lmplay.theme import heat
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
@@ -16,18 +17,6 @@ from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
-
-
-TITLES = {
-    "compare": later("Compare"),
-    "inspect": later("Inspect"),
-    "read": later("Read"),
-    "write": later("Write"),
-    "train": later("Train"),
-    "lessons": later("Lessons"),
-    "figure": later("Lessons"),
-    "class": later("Class"),
-}
 
 
 class _Part(Canvas):

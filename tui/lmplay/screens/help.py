@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
 from lmcore.language import _
-from lmplay.screens.frame import TITLES
+from lmplay.screens.pages import TITLES
 from lmplay.widgets.lines import Line, left, rule, wrap
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.screen import Screen
 from textual.timer import Timer
 
@@ -24,14 +23,15 @@ from lmcore.limits import MAX_PROMPT
 from lmplay import preferences
 from lmplay.engine import Engine, forget_cards
 from lmplay.screens.dialogs import Sheet
-from lmplay.screens.frame import TITLES, Banner, Footer, Prompt, Tabs
+from lmplay.screens.frame import Banner, Footer, Prompt, Tabs
 from lmplay.screens.help import help_lines, key_name
 from lmplay.screens.models import ModelPicker
 from lmplay.screens.page import Page
+from lmplay.screens.pages import PAGES, TITLES, digits_of, page_keys
 from lmplay.screens.saving import offer_to_save
 from lmplay.session import MAX_COLUMNS, Session, language_of
 from lmplay.widgets.canvas import Canvas, key
-from lmplay.widgets.editing import Draft, edit
+from lmplay.widgets.editing import Draft, History, edit
 from lmplay.widgets.lines import Line, Span
 
 if TYPE_CHECKING:
@@ -41,26 +41,7 @@ if TYPE_CHECKING:
     from lmplay.lessons.guide import Guide
     from lmplay.run import Run
 
-# Each page is imported when it is first opened, to keep start-up short.
-PAGES = {
-    "compare": "lmplay.screens.compare:Compare",
-    "inspect": "lmplay.screens.inspect:Inspect",
-    "read": "lmplay.screens.read:Read",
-    "write": "lmplay.screens.write:Write",
-    "train": "lmplay.screens.train:Train",
-    "lessons": "lmplay.lessons.page:Lessons",
-    "figure": "lmplay.lessons.figure_page:FigurePage",  # it has no tab: only a lesson opens it
-}
 STEP_KEYS = {"space": 1, "greater_than_sign": 1, "less_than_sign": -1, "0": 0}
-UNDO_STEPS = 200
-
-
-def digits_of(pages: Iterable[str]) -> dict[str, str]:
-    return {str(n): name for n, name in enumerate((p for p in pages if p != "figure"), start=1)}
-
-
-def page_keys(pages: Iterable[str]) -> list[Binding]:
-    return [key(f"{d},f{int(d) + 1}", f"page('{n}')", "", "") for d, n in digits_of(pages).items()]
 
 
 class Main(Screen[None], inherit_bindings=False):
@@ -103,8 +84,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.banner = Banner(self)
         first = self.session.page
         self.pages: dict[str, Page] = {first: resolve_name(self.page_classes[first])(self)}
-        self.past: list[Draft] = []
-        self.undone: list[Draft] = []
+        self.history = History()
         self.message: Span | None = None
         self.message_timer: Timer | None = None
         self.guests = set(filter(is_guest, session.models))  # they stay in the picker
@@ -174,9 +154,7 @@ class Main(Screen[None], inherit_bindings=False):
             )
             return
         if new.text != old.text:
-            if new_step or not self.past:
-                self.remember(self.session)
-            self.undone = []
+            self.history.record(old, new_step)
         self.show_draft(new)
 
     def show_draft(self, draft: Draft) -> None:
@@ -200,17 +178,15 @@ class Main(Screen[None], inherit_bindings=False):
 
     def remember(self, session: Session) -> None:
         """Let undo bring back this session's text."""
-        self.past = [*self.past[-UNDO_STEPS:], Draft(session.text, session.after)]
+        self.history.record(Draft(session.text, session.after))
 
     def action_undo(self) -> None:
-        if self.past:
-            self.undone.append(Draft(self.session.text, self.session.after))
-            self.show_draft(self.past.pop())
+        if draft := self.history.undo(Draft(self.session.text, self.session.after)):
+            self.show_draft(draft)
 
     def action_redo(self) -> None:
-        if self.undone:
-            self.past.append(Draft(self.session.text, self.session.after))
-            self.show_draft(self.undone.pop())
+        if draft := self.history.redo(Draft(self.session.text, self.session.after)):
+            self.show_draft(draft)
 
     # The models on show
 

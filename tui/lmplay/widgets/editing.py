@@ -18,6 +18,29 @@ class Draft(NamedTuple):
         return self.before + self.after
 
 
+class History:
+    """Earlier drafts, for undo."""
+
+    STEPS = 200
+
+    def __init__(self) -> None:
+        self.past: list[Draft] = []
+        self.undone: list[Draft] = []
+
+    def record(self, old: Draft, new_step: bool = True) -> None:
+        if new_step or not self.past:
+            self.past = [*self.past[-self.STEPS :], old]
+        self.undone = []
+
+    def undo(self, now: Draft) -> Draft | None:
+        self.undone += [now] * bool(self.past)
+        return self.past.pop() if self.past else None
+
+    def redo(self, now: Draft) -> Draft | None:
+        self.past += [now] * bool(self.undone)
+        return self.undone.pop() if self.undone else None
+
+
 def edit(draft: Draft, event: events.Key | events.Paste) -> Draft | None:
     """The draft after a key or a paste, or None if that is not an editing key."""
     before, after = draft
