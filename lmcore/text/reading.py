@@ -12,6 +12,7 @@ from typing import Any
 
 import charset_normalizer
 
+from lmcore import errors
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.limits import MAX_BYTES, MAX_FILES
@@ -70,7 +71,7 @@ def plain_line_ends(text: str) -> str:
 
 def read_file(path: Path, encoding: str | None = None) -> Text:
     """One file, which may be `.gz` or `.xz`; `-` is standard input."""
-    name = "standard input" if str(path) == "-" else str(path)
+    name = "standard input" if str(path) == "-" else path.name if errors.discreet else str(path)
     try:
         if str(path) == "-":
             data = sys.stdin.buffer.read(MAX_BYTES + 1)

@@ -63,7 +63,7 @@ class Link:
 
         def read() -> None:
             with suppress(RuntimeError), answers:  # the event loop may have closed
-                with suppress(EOFError, pickle.UnpicklingError):
+                with suppress(EOFError, OSError, pickle.UnpicklingError):
                     while True:
                         on_message(pickle.load(answers))
                 on_message(None)

@@ -32,7 +32,8 @@ TRAIN_5_SECONDS = f"{DOWN}5{DOWN}{DOWN}{LEFT}{LEFT}s"
 def shared_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("class")
     (folder / "tales.txt").write_text(STORIES, encoding="utf-16")
-    with Server(folder / "kept", "--texts", folder / "tales.txt", "--jobs", "1") as server:
+    (folder / "slides.pdf").write_bytes(bytes(range(256)))
+    with Server(folder / "kept", "--texts", folder, "--jobs", "1") as server:
         yield server
 
 
@@ -144,7 +145,8 @@ async def test_files_are_the_teachers_texts_and_nothing_else(server):
     ann = await server.join()
     await ann.does(DOWN + "3o", "tales.txt")
     await ann.does("/etc/passwd", "nothing matches")
-    await ann.does("\x15\r", "Read tales.txt as utf-16")
+    await ann.does("\x15tales\r", "Read tales.txt as utf-16")
+    await ann.does("oslides\r", "slides.pdf is")
 
 
 async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
@@ -230,6 +232,14 @@ async def test_the_class_is_one_more_column_with_a_running_score(server):
 
 
 # Training, and what lasts
+
+
+async def test_restarting_a_lessons_run_does_not_mix_it_with_the_last(server):
+    ann = await server.join()
+    await ann.does(f"{DOWN}6{DOWN * 6}\r", "tokens/s")
+    await ann.does("000", "starting|waiting|reading")
+    await ann.sees("tokens/s")
+    await ann.does(" ", "2/5")
 
 
 async def test_jobs_queue_outlive_a_connection_and_models_outlive_the_server(tmp_path):

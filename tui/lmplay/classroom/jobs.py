@@ -1,13 +1,14 @@
 """The training queue. People are served in turn, one job each, and a job outlives a connection."""
 
 import asyncio
+import math
 import os
 import socket
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from lmcore.language import later
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Order
 from lmplay.classroom import limits, messages
-from lmplay.classroom.messages import Ended, Message, Reported
+from lmplay.classroom.messages import Began, Ended, Message, Reported
 from lmplay.classroom.processes import Child
 from lmplay.run import KILLED, PATIENCE
 
@@ -30,14 +31,15 @@ TOO_LONG = later("In class a run takes at most a minute")
 class Job:
     home: Path
     order: Order
-    log: list[Message] = field(default_factory=list)  # replayed to someone who comes back
+    log: list[Message]  # replayed to someone who comes back
     task: asyncio.Task[None] | None = None
     child: Child | None = None
     cancelled: bool = False
+    paused_at: float = math.inf
 
     @property
     def ended(self) -> bool:
-        return bool(self.log) and isinstance(self.log[-1], Ended)
+        return isinstance(self.log[-1], Ended)
 
 
 def folder_size(folder: Path) -> int:
@@ -54,15 +56,16 @@ class Jobs:
         """`on_change` gets the number of the person whose job has news, or None for the queue."""
         self.at_once, self.texts, self.on_change = at_once, texts, on_change
         self.by_person: dict[int, Job] = {}  # in their turn
+        self.leaving: set[asyncio.Task[None]] = set()  # cancelled, and writing a checkpoint
 
     def queue(self) -> dict[int, Job]:
         return {number: job for number, job in self.by_person.items() if not job.ended}
 
-    def submit(self, number: int, home: Path, order: Order) -> None:
+    def submit(self, number: int, home: Path, order: Order, run: int) -> None:
         if number in self.queue():
             return
         self.by_person.pop(number, None)
-        job = self.by_person[number] = Job(home, order)
+        job = self.by_person[number] = Job(home, order, [Began(run)])
         try:
             job.order = self.checked(order)
             if folder_size(home) > limits.MAX_FOLDER:
@@ -83,7 +86,7 @@ class Jobs:
 
     def advance(self) -> None:
         for number, job in list(self.queue().items())[: self.at_once]:
-            job.task = job.task or asyncio.create_task(self.run(number, job))
+            job.task = job.task or asyncio.create_task(self.run(number, job, set(self.leaving)))
         self.on_change(None)
 
     def steer(self, number: int, command: str) -> None:
@@ -92,13 +95,21 @@ class Jobs:
         if command == "cancel":
             job.cancelled = True
             del self.by_person[number]
+            if job.task:
+                self.leaving.add(job.task)
+                job.task.add_done_callback(self.leaving.discard)
             if job.child:
                 job.child.writer.transport.abort()
             self.advance()
         elif job.child:
+            is_pause = command in ("pause", "step")
+            job.paused_at = min(job.paused_at, time.monotonic()) if is_pause else math.inf
             job.child.writer.write(command.encode() + b"\n")
 
-    async def run(self, number: int, job: Job) -> None:
+    async def run(self, number: int, job: Job, after: set[asyncio.Task[None]]) -> None:
+        await asyncio.gather(*after)
+        if job.cancelled:
+            return
         try:
             child = job.child = await Child.start(f"{__name__}:work", job.home)
             child.writer.write(messages.encode(job.order))
@@ -123,7 +134,8 @@ class Jobs:
             if await asyncio.to_thread(folder_size, job.home) > limits.MAX_FOLDER:
                 problem = FULL
                 break
-            if time.monotonic() > deadline:
+            idles = time.monotonic() - job.paused_at > limits.JOB_PAUSE
+            if time.monotonic() > deadline or (idles and len(self.queue()) > self.at_once):
                 child.writer.write(b"stop\n")  # it keeps its model, and can be resumed
         child.process.kill()
         return problem

@@ -16,3 +16,4 @@ MAX_FINDINGS = 50  # of one person
 MAX_NOTE = 200  # characters
 JOB_SECONDS = 60  # of training, for each model of a job
 JOB_DEADLINE = 240  # seconds by the clock, pauses included
+JOB_PAUSE = 60  # seconds of pause after which a job gives way to one that waits

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import AsyncIterator, Callable
 
 from lmcore.training.events import Event, Order
@@ -30,9 +31,11 @@ class QueuedRun(Run):
     def __init__(self, on_event: Callable[[Event | None], None], line: ServerLine) -> None:
         super().__init__(on_event)
         self.line, self.active = line, True
+        self.number: int | None = None  # unknown for one that began on an earlier connection
 
     async def start(self, order: Order) -> None:
-        self.line.send(messages.Train(order))
+        self.number = time.monotonic_ns()
+        self.line.send(messages.Train(order, self.number))
 
     def send(self, command: str) -> None:
         if self.active:

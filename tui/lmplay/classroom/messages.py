@@ -79,6 +79,12 @@ class Notice(Message, frozen=True):
     good: bool = False
 
 
+class Began(Message, frozen=True):
+    """What is reported from here on is of this run, and not of one that was cancelled."""
+
+    run: int
+
+
 class Reported(Message, frozen=True):
     event: Event
 
@@ -149,6 +155,7 @@ class HandIn(Message, frozen=True):
 
 class Train(Message, frozen=True):
     order: Order
+    run: int
 
 
 class Steer(Message, frozen=True):
@@ -157,7 +164,7 @@ class Steer(Message, frozen=True):
 
 FromTeacher = Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
 ToServer = FromTeacher | Follow | Guess | Vote | HandIn | Train | Steer
-ToPerson = Board | Notice | Reported | Ended | Showing | SendPrompt | Gather
+ToPerson = Board | Notice | Began | Reported | Ended | Showing | SendPrompt | Gather
 
 
 def encode(message: Struct) -> bytes:

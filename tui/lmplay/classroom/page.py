@@ -116,11 +116,11 @@ class ClassPage(Page):
         self.main.line.send(messages.Do(what))  # type: ignore[arg-type]
 
     def action_round(self) -> None:
-        if not self.main.round_is_open:
+        if not self.quiz.is_open:
             self.quiz.start()
 
     async def action_reveal(self) -> None:
-        if self.main.round_is_open:
+        if self.quiz.is_open:
             await self.quiz.reveal()
 
     def action_end_game(self) -> None:

@@ -1,10 +1,12 @@
 """The fork server imports this once, and every process then shares what it has loaded."""
 
 import gc
+import signal
 from importlib import import_module
 
 from lmplay.classroom import seat
 
+signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the server hears it, and closes all in order
 gc.disable()
 import_module("lmcore.training.worker")
 import_module("lmcore.training.calibration")

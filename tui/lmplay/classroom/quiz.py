@@ -47,12 +47,13 @@ class Quiz:
         self.main, self.answers = main, Answers(main.engine, lambda: None)
         # What follows the caret is taken off the screen, since the screen may be projected.
         self.text = self.word = self.rest = ""
+        self.is_open = False  # the server says so too, but later than the next key may come
 
     def hidden(self) -> str:
         return self.word + self.rest if self.main.session.text == self.text else ""
 
     def start(self) -> None:
-        session = self.main.session
+        session, self.is_open = self.main.session, True
         self.text, self.word, self.rest = split_at_word(
             session.text, session.after or self.hidden()
         )
@@ -79,10 +80,10 @@ class Quiz:
                 if opinion := ask(work):
                     entries.append(Entry(model.title, model.family, *opinion))
         self.main.line.send(messages.Reveal(word, entries))
-        self.text, self.word = self.text + word, ""
+        self.text, self.word, self.is_open = self.text + word, "", False
         self.main.write(self.text, "")
 
     def end(self) -> None:
         self.main.write(self.main.session.text, self.main.session.after or self.hidden())
-        self.text = self.word = self.rest = ""
+        self.text, self.word, self.rest, self.is_open = "", "", "", False
         self.main.line.send(messages.Do("end the game"))

@@ -142,7 +142,8 @@ class Room:
         people, visits = self.register.people, self.visits
         queue = [Queued(n, people[n].name, bool(j.task)) for n, j in self.jobs.queue().items()]
         votes = {k: (yes := sum(v.values()), len(v) - yes) for k, v in self.votes.items()}
-        public = len(self.students), TEACHER in visits, queue, self.game.turn(number), votes
+        turn = self.game.turn(number) if TEACHER in visits else None
+        public = len(self.students), TEACHER in visits, queue, turn, votes
         if number != TEACHER:
             return Board(*public)
         following = {visit.person.number for visit in self.students if visit.following}
@@ -181,8 +182,8 @@ class Room:
             case messages.HandIn(note, session):
                 self.register.hand_in(person, note, session)
                 visit.send(Notice(later("Handed in"), good=True))
-            case messages.Train(order):
-                self.jobs.submit(person.number, self.register.home(person), order)
+            case messages.Train(order, run):
+                self.jobs.submit(person.number, self.register.home(person), order, run)
             case messages.Steer(command):
                 self.jobs.steer(person.number, command)
 

@@ -42,7 +42,7 @@ CLASS_PAGES = PAGES | {"class": "lmplay.classroom.page:ClassPage"}
 
 class ClassMain(Main, inherit_bindings=False):
     BINDINGS = [
-        *(binding for binding in Main.BINDINGS if binding.key != "S"),
+        *(binding for binding in Main.BINDINGS if getattr(binding, "key", "") != "S"),
         key("S", "save", "hand in", "", "Hand in this view to the teacher"),
         page_keys(CLASS_PAGES)[-1],
         key("ctrl+f", "follow", "follow", "", "Follow the teacher; as the teacher, call everyone"),
@@ -55,6 +55,7 @@ class ClassMain(Main, inherit_bindings=False):
         self.shows_code = me.is_new
         self.own: Session | None = None  # their own session, while they follow
         self.run: QueuedRun | None = None
+        self.reporting_run = 0
         self.timers: dict[Callable[[], Any], asyncio.TimerHandle] = {}
         self.keeping = threading.Lock()
         super().__init__(session, engine)
@@ -80,8 +81,11 @@ class ClassMain(Main, inherit_bindings=False):
         self.soon(SAVE_AFTER, self.keep_in_the_background)
 
     def keep(self) -> None:
+        session = self.own or self.session
+        if isinstance(page := self.pages.get("class"), ClassPage):
+            session = replace(session, after=session.after or page.quiz.hidden())
         with self.keeping, suppress(OSError):
-            write_atomically(Path(SESSION), findings.encode(self.own or self.session))
+            write_atomically(Path(SESSION), findings.encode(session))
 
     def keep_in_the_background(self) -> None:
         threading.Thread(target=self.keep).start()
@@ -106,9 +110,11 @@ class ClassMain(Main, inherit_bindings=False):
                 await self.take_board(message)
             case messages.Notice(text, good):
                 self.say(_(text), "good" if good else "bad")
-            case messages.Reported(event) if self.run and self.run.active:
+            case messages.Began(number):
+                self.reporting_run = number
+            case messages.Reported(event) if self.run and self.is_reported(self.run):
                 self.run.record(event)
-            case messages.Ended(error) if self.run and self.run.active:
+            case messages.Ended(error) if self.run and self.is_reported(self.run):
                 self.run.end(_(error))
             case Showing() if self.own and not self.round_is_open:
                 await self.mirror(message)
@@ -120,6 +126,9 @@ class ClassMain(Main, inherit_bindings=False):
                 await self.action_page("compare")
                 self.action_type()
                 self.say(_("The teacher sent this text; Ctrl+Z brings back yours"))
+
+    def is_reported(self, run: QueuedRun) -> bool:
+        return run.active and run.number in (None, self.reporting_run)
 
     async def take_board(self, board: Board) -> None:
         old, self.board = self.board, board
@@ -185,7 +194,7 @@ class ClassMain(Main, inherit_bindings=False):
     def looks_different(self) -> None:
         if self.board.followers:
             self.soon(SHOW_AFTER, self.lead)
-        if self.session.page == "class":
+        if self.session.page == "class" and not self.board.turn:  # the page itself shows it
             self.shows_code = False
         super().looks_different()
 
@@ -194,7 +203,10 @@ class ClassMain(Main, inherit_bindings=False):
 
     def lead(self) -> None:
         state = pickle.dumps((self.page.share(), self.guide.measured()))
-        self.line.send(Showing(self.session.lent_by(TEACHER), self.focused is self.prompt, state))
+        session = self.session.lent_by(TEACHER)
+        if session.page == "class":  # where the game's text is prepared
+            session = replace(session, text="", after="")
+        self.line.send(Showing(session, self.focused is self.prompt, state))
 
     async def take(self, event: events.Key | events.Paste) -> bool:
         pressed = event.key if isinstance(event, events.Key) else ""

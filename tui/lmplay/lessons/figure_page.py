@@ -103,7 +103,8 @@ class FigurePage(Page):
             self.main.change(row=max(0, min(self.session.row + by, len(numbers) - 1)))
 
     def set(self, value: float) -> None:
-        numbers = list(self.numbers())
+        if not (numbers := list(self.numbers())):  # the teacher has moved on meanwhile
+            return
         row = min(self.session.row, len(numbers) - 1)
         is_temperature = self.figure == "router" and row == len(numbers) - 1
         numbers[row] = max(0.01 if is_temperature else -LARGEST, min(round(value, 2), LARGEST))

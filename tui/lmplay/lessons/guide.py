@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
@@ -13,7 +15,7 @@ from msgspec.structs import replace
 
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.training.events import Order
+from lmcore.training.events import Event, Order, Started
 from lmplay.answers import Answers
 from lmplay.lessons import lesson, shelf
 from lmplay.lessons.claims import CITED, Value, look_up
@@ -27,6 +29,13 @@ if TYPE_CHECKING:
     from lmplay.screens.main import Main
     from lmplay.screens.train import Train
     from lmplay.screens.write import Write
+
+
+def _timed(run: Run, pass_on: Callable[[Event | None], None], event: Event | None) -> None:
+    """The clock starts when the run does, and not while it waits in a class's queue."""
+    if isinstance(event, Started):
+        asyncio.get_running_loop().call_later(LONGEST_TRAINING, run.send, "stop")
+    pass_on(event)
 
 
 class Guide:
@@ -61,7 +70,8 @@ class Guide:
 
     async def start(self, name: str, number: int | None = None) -> None:
         with self.main.reporting():
-            found = self.lessons[name] = lesson.read(self.files()[name])
+            file = self.files().get(name, self.own / (name + shelf.ENDING))  # it may be gone by now
+            found = self.lessons[name] = lesson.read(file)
             self.main.remember(self.main.session)
             await self.go(name, found, self.reached.get(name, 0) if number is None else number)
 
@@ -89,8 +99,7 @@ class Guide:
             busy = page.running
             await page.begin(Order(step.recipe))
             if not busy and (run := page.running):
-                self.run = run
-                asyncio.get_running_loop().call_later(LONGEST_TRAINING, run.send, "stop")
+                self.run, run.on_event = run, partial(_timed, run, run.on_event)
         self.redraw()
 
     def write(self) -> None:

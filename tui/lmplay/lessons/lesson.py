@@ -112,6 +112,10 @@ def _step(given: _Step) -> Step:
     page = {"page": "figure"} if given.figure else {"page": "train"} if recipe else {}
     usual = {"models": store.default_names("en"), "follow_language": "models" not in given.screen}
     session = checked(usual | given.screen | page, Session).tidied()
+    if session.page in ("class", "lessons") or (session.page == "figure") != bool(given.figure):
+        raise LmError(f"a step cannot open the page {session.page}")
+    if recipe and given.figure:
+        raise LmError("a step shows a figure or trains, not both")
     measures = {}
     for name, values in given.measure.items():
         try:

@@ -36,6 +36,8 @@ _FUNCTIONS: dict[str, Callable[[Reader, Measure], Value]] = {}
 
 def take(measure: Measure, reader: Reader) -> Iterator[Value]:
     found = _FUNCTIONS[measure.of](reader.edited(measure.edits or ()), measure)
+    if isinstance(found, list) and not found:
+        raise LmError(f"{measure.of} needs a `text` with words in it")
     yield [(float(x), float(y)) for x, y in found] if isinstance(found, list) else float(found)
 
 
