@@ -142,9 +142,9 @@ async def test_a_learner_can_leave_the_path_and_come_back():
         await app.press("0")
         assert (app.session.page, app.session.text) == ("inspect", "I am ")
         await app.press("6", "1")
-        assert "2/8" not in app.screen()
+        assert "2/7" not in app.screen()
         await app.press("6", "enter")
-        assert "2/8" in app.screen()
+        assert "2/7" in app.screen()
 
 
 async def test_the_worksheets_give_the_textbook_numbers_and_can_be_changed():
@@ -153,7 +153,7 @@ async def test_the_worksheets_give_the_textbook_numbers_and_can_be_changed():
         assert re.search(r"1\.05 +0\.6062 +0\.4327", app.line_with("0.6062"))
         assert re.search(r"0\.4630 +0\.4727 +0\.0049", app.screen())
         await app.press("enter", "0", "enter", "right", "enter", "0", "enter", "right", *"+++")
-        assert app.screen().count("0.3333") == 3
+        assert len(re.findall(r"0\.0000 +0\.3333", app.screen())) == 3
         await app.press("6", *["down"] * 4, "enter")
         assert re.search(r"0\.90 +0\.4370 +0\.5597", app.screen())
         await app.press(*["down"] * 4, "enter", *"0.1", "enter")

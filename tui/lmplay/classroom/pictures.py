@@ -45,7 +45,7 @@ def draw_roster(
         state = _("following") if person.following else _("here") if person.here else _("away")
         line = [
             ("● " if person.here else "○ ", "good" if person.here else "faint"),
-            *left(person.name, min(26, width // 2 - 2), "bold reverse" * (row == chosen)),
+            *left(person.name, min(26, width // 3), "bold reverse" * (row == chosen)),
             *left(" " + state, 11, "dim"),
         ]
         if person.notes:
