@@ -56,7 +56,7 @@ def top_five(made, sentences):
 
 
 def main(corpora, blimp):
-    for name in store.shipped_names():
+    for name in (n for n in store.shipped_names() if not n.startswith(store.DEMO)):
         made, valid = store.load(name), corpora / name[:2] / "valid"
         everyday = cut_into_parts(read_file(valid / "tatoeba.txt.xz").content, "documents")
         line = f"{name}: top five {top_five(made, Random(0).sample(everyday, 500)):.1%}"
