@@ -37,7 +37,7 @@ KINDS = {
     "parameters": Kind(count),
     "active": Kind(count),
     "tokens": Kind(count),
-    "minutes": Kind(_small),
+    "minutes": Kind("{:.1f}".format),
     "size": Kind(_size),
     "held_out": Kind(_three),
     "loss": Kind(_two),
