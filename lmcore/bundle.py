@@ -35,12 +35,7 @@ class Bundle:
 
     def prompt_tokens(self, prompt: str) -> tuple[int, ...]:
         """A prompt begins as the model's training text did."""
-        return _encode_prompt(self.tokenizer, open_part(prompt, self.card.cut))
-
-
-@lru_cache(maxsize=8)
-def _encode_prompt(tokenizer: Tokenizer, text: str) -> tuple[int, ...]:
-    return (START, *tokenizer.encode(text))
+        return (START, *self.tokenizer.encode_typed(open_part(prompt, self.card.cut)))
 
 
 def save(bundle: Bundle, folder: Path) -> None:

@@ -187,6 +187,6 @@ def _prediction(reader: Reader, text: str, candidates: list[Candidate]) -> Predi
     _, tokens = raw_context(reader, text)
     seen = tokens[max(1, reader.model.window_start(len(tokens))) :]
     earlier_parts = text[: len(text) - len(open_part(text, bundle.card.cut))]
-    total = len(tokens) - 1 + len(bundle.tokenizer.encode(earlier_parts))
+    total = len(tokens) - 1 + len(bundle.tokenizer.encode_typed(earlier_parts))
     spelled = "".join(bundle.tokenizer.labels(seen)) if UNKNOWN in seen else None
     return Prediction(tuple(candidates), spelled or bundle.tokenizer.decode(seen), len(seen), total)

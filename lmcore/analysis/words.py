@@ -58,7 +58,7 @@ def tail_of(text: str) -> str:
     return found[0] if found else ""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def read(typed: str, continuation: bytes, ended: bool = False) -> Reading | None:
     """The first word that a continuation finishes or adds after the unfinished word `typed`.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmcore.models.protocol import Tensors
+from lmcore.models.protocol import Floats, Tensors
 
 SCALE = ".scale"
 
@@ -22,7 +22,15 @@ def shrink(tensors: Tensors, bits: int) -> Tensors:
 
 def expand(stored: Tensors) -> Tensors:
     return {
-        name: values * stored[name + SCALE] if name + SCALE in stored else values
+        name: _scaled(values, stored[name + SCALE]) if name + SCALE in stored else values
         for name, values in stored.items()
         if not name.endswith(SCALE)
     }
+
+
+def _scaled(values: Floats, scale: Floats) -> Floats:
+    weights: Floats = (values * scale).astype(np.float32, copy=False)
+    if values.dtype != np.int8:
+        return weights
+    # Eight bits lose next to nothing in the eleven of a 16-bit float, which `linear` reads faster.
+    return ((weights.view(np.int32) + 2**12) & -(2**13)).view(np.float32)

@@ -18,6 +18,8 @@ RESERVED = len(SPECIALS) + 256
 SAMPLE_PER_TOKEN = 500  # characters of text to learn from, for each token wanted
 # A run of text that is short enough for sentencepiece, and holds no character that it drops.
 _CHUNK = re.compile(r"[^\n\0▁▅]{1,800}")
+# No token goes on from a word into a space, or from a Chinese character into a mark.
+_STRETCH = re.compile(r".{1000,}?(?:(?<=\w)(?= )|(?<=[一-鿿])(?=[，。]))|.+", re.DOTALL)
 
 
 class BpeTokenizer(Tokenizer):
@@ -71,6 +73,9 @@ class BpeTokenizer(Tokenizer):
             tokens += [len(SPECIALS) + byte for byte in SPACE_MARK.encode()]
             tokens += self.processor.encode(run)
         return tokens
+
+    def stretches(self, text: str) -> list[str]:
+        return _STRETCH.findall(text)
 
     def encode_all(self, texts: list[str]) -> list[list[int]]:
         # No token crosses a line end, and sentencepiece is much faster on short texts.

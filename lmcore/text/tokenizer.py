@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from lmcore.text.parts import Cut, TokenizerKind
@@ -64,6 +66,17 @@ class Tokenizer(Vocabulary, ABC):
         """The first thing in the text that becomes `<unk>`, if anything can."""
         return ""
 
+    def encode_typed(self, text: str) -> tuple[int, ...]:
+        """`encode`, for a text that comes again at every key with little changed."""
+        tokens: list[int] = []
+        for stretch in self.stretches(text):
+            tokens += _encode(self, stretch)
+        return tuple(tokens)
+
+    def stretches(self, text: str) -> list[str]:
+        """The text, cut at places that no token crosses."""
+        return [text]
+
     def encode_all(self, texts: list[str]) -> list[list[int]]:
         return [self.encode(text) for text in texts]
 
@@ -82,3 +95,8 @@ class Tokenizer(Vocabulary, ABC):
         plain = Vocabulary()
         plain.kind, plain.pieces = self.kind, self.pieces
         return plain
+
+
+@cached(LRUCache(300_000, getsizeof=lambda tokens: len(tokens) + 100), lock=Lock())
+def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
+    return tokenizer.encode(text)

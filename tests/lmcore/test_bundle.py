@@ -74,7 +74,7 @@ def test_a_full_disk_during_a_save_leaves_the_old_model(folder, monkeypatch, wri
     assert not list(folder.glob(".*"))
 
 
-@pytest.mark.parametrize(("bits", "error"), [(32, 0), (16, 1 / 2000), (8, 1 / 250)])
+@pytest.mark.parametrize(("bits", "error"), [(32, 0), (16, 1 / 2000), (8, 1 / 254 + 1 / 2048)])
 def test_fewer_bits_cost_what_they_should(bits, error):
     weights = (
         np.random.default_rng(0).normal(size=(20, 50)).astype(np.float32)

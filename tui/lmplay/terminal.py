@@ -8,7 +8,7 @@ from functools import partial
 # The kitty protocol garbles a commit of several characters from a Chinese input method.
 os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
 # Textual draws on a timer that runs only while something has changed; a key should not wait for it.
-os.environ.setdefault("TEXTUAL_FPS", "200")
+os.environ.setdefault("TEXTUAL_FPS", "1000")
 os.environ.setdefault("ESCDELAY", "30")
 
 

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.layers.linear import Linear
+
 
 def normal(*size: int, std: float) -> Tensor:
     """Random weights. An outline gets none: drawing them would load half of torch's compiler."""
@@ -12,6 +14,6 @@ def normal(*size: int, std: float) -> Tensor:
 
 def dense(inputs: int, outputs: int, gain: float = 0.6, bias: bool = False) -> nn.Linear:
     """A layer whose outputs start at `gain` times the size of its inputs."""
-    layer = nn.Linear(inputs, outputs, bias)
+    layer = Linear(inputs, outputs, bias)
     layer.weight = nn.Parameter(normal(outputs, inputs, std=gain * inputs**-0.5))
     return layer

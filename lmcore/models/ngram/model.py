@@ -1,7 +1,7 @@
 """The N-gram model: the next token depends on the last N - 1, by how often it followed them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,7 @@ class Ngram:
         self.has_parts = bool(tables[0].counts[RAW, END])
         self.uniform = np.full(shape.vocabulary, 1 / outcomes(shape))
         self.uniform[START] = 0
+        self.after = lru_cache(maxsize=1024)(self._after)
         self._unigrams: dict[bool, Floats] = {}
         self._weights: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
 
@@ -38,11 +39,16 @@ class Ngram:
             table, row = self.tables[length], self.row_of(context[-length:])
             if row < 0 or not table.totals[RAW, row]:  # nothing ever followed this context
                 return probabilities * 0 if self.keeps_zeros else probabilities
-            rows = self.followers(length, row)
-            own = shares(self.shape, table, rows, top=length == len(context))
-            probabilities *= leftover(own.sum())
-            probabilities[table.keys[rows] % self.shape.vocabulary] += own
+            tokens, own, backoff = self.after(length, row, length == len(context))
+            probabilities *= backoff
+            probabilities[tokens] += own
         return probabilities
+
+    def _after(self, length: int, row: int, top: bool) -> tuple[Tokens, Floats, float]:
+        """The tokens that followed a context, their own shares, and its back-off weight."""
+        table, rows = self.tables[length], self.followers(length, row)
+        own = shares(self.shape, table, rows, top)
+        return table.keys[rows] % self.shape.vocabulary, own, float(leftover(own.sum()))
 
     def context_of(self, history: Path) -> Path:
         context = history[max(0, len(history) - self.shape.order + 1) :]

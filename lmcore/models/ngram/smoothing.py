@@ -42,7 +42,7 @@ def shares(shape: Shape, table: Table, rows: slice, top: bool) -> Floats:
     totals = table.totals[kind, table.keys[rows] // shape.vocabulary]
     match shape.smoothing:
         case "kneser-ney":
-            taken = np.array([0, *discounts(table.spectrum[kind])])[counts.clip(max=3)]
+            taken = np.array([0, *discounts(table.spectrum[kind])])[np.minimum(counts, 3)]
             return (counts - taken) / totals
         case "interpolated":
             return shape.interpolation * counts / totals

@@ -10,10 +10,11 @@ from numpy.testing import assert_allclose
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.interference import apply
 from lmcore.models.layers.attention import attend
-from lmcore.models.layers.linear import linear
+from lmcore.models.layers.linear import HAS_FBGEMM, linear
 from lmcore.models.layers.positions import rotate, sinusoids, turns
 from lmcore.models.layers.scan import scan_in_chunks, scan_in_order
 from lmcore.models.moe import Experts, balance_loss
+from lmcore.models.precision import expand, shrink
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import START
@@ -139,12 +140,15 @@ def test_rotary_scores_depend_only_on_distance():
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-4)
 
 
+@pytest.mark.parametrize("bits", [8, 32])
 @pytest.mark.parametrize("tokens", [(1,), (7,), (2, 5)])
-def test_packed_weights_give_the_same_product(tokens):
+def test_packed_weights_give_the_same_product(tokens, bits):
     torch.manual_seed(0)
     x, weight, bias = torch.randn(*tokens, 192), torch.randn(768, 192), torch.randn(768)
+    weight = torch.from_numpy(expand(shrink({"w": weight.numpy()}, bits))["w"])
     with torch.inference_mode():
         found = linear(x, weight, bias)
+    assert (weight.packed is not None) == (HAS_FBGEMM and bits == 8)
     torch.testing.assert_close(found, x @ weight.T + bias, rtol=1e-4, atol=1e-4)
 
 

@@ -26,6 +26,17 @@ def test_bpe_loses_nothing(tokenizer, text):
     assert tokenizer.encode_all([text]) == [tokens]
 
 
+@pytest.mark.parametrize(
+    ("tokenizer", "name"), [(ENGLISH, "stories-en"), (SPACELESS, "stories-zh")]
+)
+@given(AWKWARD, st.integers(0, 1100))
+def test_a_long_text_in_stretches_gives_the_same_tokens(tokenizer, name, odd, at):
+    story = (BUILTINS[name].load() * 3)[:3500]
+    text = story[:at] + odd + story[at:]
+    assert len(tokenizer.stretches(text)) > 2
+    assert list(tokenizer.encode_typed(text)) == tokenizer.encode(text)
+
+
 def test_bpe_learns_from_one_long_line():
     tokenizer = BpeTokenizer.learn(["the cat▅ sat " * 2000], 300)
     assert len(tokenizer.encode(" sat the cat")) == 3

@@ -128,7 +128,7 @@ class Compare(Page):
     # Drawing
 
     def draw(self, width: int, height: int) -> list[Line]:
-        session, rows = self.session, self.rows
+        session, rows, each = self.session, self.rows, self.column_width
         self.columns.show(session.models)
         columns = [self.column(index) for index in self.shown()]
         tops = [c.prediction.candidates[:1] for c in columns if c.prediction]
@@ -140,17 +140,17 @@ class Compare(Page):
         for index, column in zip(self.shown(), columns, strict=True):
             current = index == session.column
             chosen = self.row_in(column) if current and choosing else None
-            block = draw_column(column, self.column_width, rows, longest, chosen, lit, current)
+            block = draw_column(column, each, rows, longest, chosen, lit, current)
             behind = self.columns.slow and not self.columns.is_fresh(session.models[index], session)
             if column.prediction and behind and not self.mirrored:
                 block[1:] = [
                     [(_("working…"), "dim")],
                     *(restyle(line, "faint") for line in block[2:]),
                 ]
-            block += [rule(_("pinned"), self.column_width)] * bool(session.pins)
+            block += [rule(_("pinned"), each)] * bool(session.pins)
             for word in session.pins:
-                block += draw_pin(column, word, self.column_width)
-            blocks.append((block, self.column_width))
+                block += draw_pin(column, word, each)
+            blocks.append((block, each))
         below = self.draw_examples(width) if self.offers_examples else self.below()
         return [self.caption(width), *[[]] * self.airy, *beside(blocks, self.gap), *below]
 

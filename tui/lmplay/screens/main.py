@@ -55,6 +55,7 @@ class Main(Screen[None], inherit_bindings=False):
     Main.tall > Prompt { height: 5; }
     Main > Page { height: 1fr; padding: 0 1; }
     """
+    BLANK = True  # its parts cover it
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]
     BINDINGS = [
         *page_keys(PAGES),

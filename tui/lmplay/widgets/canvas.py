@@ -5,6 +5,7 @@ from operator import itemgetter
 
 from rich.segment import Segment
 from textual.binding import Binding
+from textual.filter import ANSIToTruecolor
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -62,13 +63,28 @@ class Canvas(Widget):
                 self._strips.pop(y, None)
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual's own way works out colours and borders for every row, and takes twice as long."""
+        gutter = self.styles.gutter
+        if gutter.height:  # it has a border
+            return super().render_lines(crop)
         width, dark = self.size.width, self.app.current_theme.dark
+        strips = [self._strip(y, width, dark, gutter.left) for y in crop.line_range]
+        for change in self.get_line_filters():  # such as NO_COLOR
+            if not isinstance(change, ANSIToTruecolor):
+                strips = [strip.apply_filter(change, self.styles.background) for strip in strips]
+        return [strip.crop(crop.x, crop.right) for strip in strips]
+
+    def render_line(self, y: int) -> Strip:
+        return self._strip(y, self.size.width, self.app.current_theme.dark)
+
+    def _strip(self, y: int, width: int, dark: bool, margin: int = 0) -> Strip:
         if y >= len(self.lines) or (width, dark) != self._look:
-            return Strip.blank(width, theme.style("", dark))
+            return Strip.blank(width + 2 * margin, theme.style("", dark))
         if y not in self._strips:
-            runs = groupby(fit(self.lines[y], width), itemgetter(1))  # of spans in one style
-            merged = (("".join(visible(text) for text, _ in run), words) for words, run in runs)
+            edge = (" " * margin, "")
+            runs = groupby([edge, *fit(self.lines[y], width), edge], itemgetter(1))  # of one style
+            merged = (("".join([visible(text) for text, _ in run]), words) for words, run in runs)
             segments = [Segment(text, theme.style(words, dark)) for text, words in merged if text]
-            self._strips[y] = Strip(segments, width)
+            self._strips[y] = Strip(segments, width + 2 * margin)
         return self._strips[y]

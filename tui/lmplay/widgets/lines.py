@@ -28,7 +28,7 @@ def cells(text: str) -> int:
 
 
 def width_of(line: Line) -> int:
-    return sum(cells(text) for text, _ in line)
+    return sum([len(text) if text.isascii() else cells(text) for text, _ in line])
 
 
 def fit(line: Line, width: int, fill: str = "") -> Line:
