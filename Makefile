@@ -15,9 +15,11 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Timings of the app. docs/measurements.md lists the benchmarks that need outside data.
+# About 20 minutes. docs/measurements.md lists the benchmarks that need outside data.
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.screens
+	$(BIN)/python -m tests.benchmarks.features
+	$(BIN)/python -m tests.benchmarks.library
 	$(BIN)/python -m tests.benchmarks.classroom
 
 screenshot: .venv/installed-dev

@@ -18,14 +18,11 @@ import pexpect
 import psutil
 import pyte
 
-from tests.benchmarks.terminal import spread
+from tests.benchmarks.terminal import SSH, busy_seconds, spread
 from tests.helpers import STORIES
 from tests.lmplay.classroom.joining import PASSCODE, Server
 
 KEYS, GAP = 45, 1 / 1.5
-SSH = (
-    "ssh -F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
-)
 TRAIN_A_MINUTE = "\x1b[B5\x1b[B\x1b[B\x1b[Cs"
 
 
@@ -74,10 +71,6 @@ def listen(selector, seconds, until=lambda: False):
     while (left := end - time.perf_counter()) > 0 and not until():
         for key, _ in selector.select(min(left, 0.2)):
             key.data.output.append((time.perf_counter(), os.read(key.fd, 1 << 16)))
-
-
-def busy_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def main(count, folder):

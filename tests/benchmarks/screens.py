@@ -1,14 +1,16 @@
-"""Timings of the app. Usage: python -m tests.benchmarks.screens [start|keys|inspect|train]..."""
+"""Timings of the app. Usage: python -m tests.benchmarks.screens [start|keys|inspect|train|rest]..."""
 
 import os
 import sys
 import tempfile
 import time
+from itertools import product
 
 import numpy as np
 
 from lmcore import store
-from tests.benchmarks.terminal import Terminal, spread
+from lmcore.text.builtin import BUILTINS
+from tests.benchmarks.terminal import Terminal, busy_seconds, spread
 from tests.helpers import STORIES
 
 TYPED = {
@@ -40,18 +42,16 @@ def start():
 
 def keys():
     """A key to the last change on screen, which is the last of the four columns."""
-    cases = [("en", (80, 24), 0), ("en", (200, 50), 0), ("en", (80, 24), 2000), ("zh", (80, 24), 0)]
+    cases = [("en", (200, 50), 20), *product(store.languages(), [(80, 24)], [20, 2000])]
     for language, size, before in cases:
-        if language in store.languages():
-            with Terminal(
-                STORIES.replace("\n", " ")[:before], "--lang", language, size=size
-            ) as terminal:
-                terminal.listen(4)
-                echo, columns = terminal.press(TYPED[language], GAP)
-                assert TYPED[language][-4:] in terminal.text()
-            print(
-                f"{language} {size} after {before} characters: echo {spread(echo)}; columns {spread(columns)}"
-            )
+        story = (" ".join(BUILTINS[f"stories-{language}"].load().split()) * 2)[:before]
+        with Terminal(story, "--lang", language, size=size) as terminal:
+            terminal.listen(4)
+            echo, columns = terminal.press(TYPED[language], GAP)
+            assert TYPED[language][-4:] in terminal.text()
+        print(
+            f"{language} {size} after {before} characters: echo {spread(echo)}; columns {spread(columns)}"
+        )
     with Terminal() as terminal:
         terminal.listen(4)
         sent = time.perf_counter()
@@ -103,8 +103,24 @@ def train():
         print(f"typing during the run: echo {spread(echo)}; columns {spread(columns)}")
 
 
+def rest():
+    """The app and its lanes while nothing happens, and their memory over 10,000 keys."""
+    text = " ".join(BUILTINS["python-docs"].load().split())
+    with Terminal() as terminal:
+        terminal.listen(5)
+        before = busy_seconds(terminal.processes())
+        terminal.listen(10)
+        print(f"idle: {(busy_seconds(terminal.processes()) - before) / 10:.1%} of a core")
+        for first in range(0, 10_000, 2000):
+            terminal.press(text[first : first + 2000], 0.01)
+            terminal.listen(1)
+            terminal.unread = []
+            memory = sum(process.memory_full_info().pss for process in terminal.processes())
+            print(f"after {first + 2000:,} keys: {memory / 1e6:.0f} MB")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["LMPLAY_HOME"] = home
-        for name in sys.argv[1:] or ["start", "keys", "inspect", "train"]:
+        for name in sys.argv[1:] or ["start", "keys", "inspect", "train", "rest"]:
             globals()[name]()

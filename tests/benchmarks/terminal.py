@@ -7,19 +7,23 @@ import time
 
 import numpy as np
 import pexpect
+import psutil
 import pyte
 
+SSH = (
+    "ssh -F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
+)
 _ROW = re.compile(rb"\x1b\[(\d+);\d+H")
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(80, 24)):
+    def __init__(self, *arguments, size=(80, 24), command=(sys.executable, "-m", "lmplay")):
         self.screen = pyte.Screen(*size)
         self.stream, self.unread = pyte.ByteStream(self.screen), []
         self.began = time.perf_counter()
         self.child = pexpect.spawn(
-            sys.executable,
-            ["-m", "lmplay", *arguments],
+            command[0],
+            [*command[1:], *arguments],
             dimensions=size[::-1],
             env=os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"},
         )
@@ -75,8 +79,16 @@ class Terminal:
                 delays.append((1000 * (times[0] - sent), 1000 * (times[-1] - sent)))
         return np.array(delays).T
 
+    def processes(self):
+        app = psutil.Process(self.child.pid)
+        return [app, *app.children(recursive=True)]
+
     def paste(self, text):
         self.child.send(f"\x1b[200~{text}\x1b[201~")
+
+
+def busy_seconds(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def spread(milliseconds):
