@@ -18,14 +18,15 @@ CARD = "card.json"
 Bits = Literal[8, 16, 32]
 # A plain name, so that a card cannot point outside its folder.
 FileName = Annotated[str, Meta(pattern=r"^[a-z]+-[0-9a-f]{8}\.[a-z]+$")]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
 
 
 class Point(Struct, frozen=True, omit_defaults=True):
     """A place on a training curve. Losses are nats a token."""
 
-    step: int
+    step: Count
     seconds: float
-    tokens: int
+    tokens: Count
     train_loss: float | None = None
     valid_loss: float | None = None
     accuracy: float | None = None  # on a generated task
@@ -34,8 +35,8 @@ class Point(Struct, frozen=True, omit_defaults=True):
 class Score(Struct, frozen=True):
     """A model's fit to a text. JSON has no infinity, so a zero probability gives `None`."""
 
-    tokens: int
-    unknown: int  # tokens that were scored as `<unk>`, which hides what they were
+    tokens: Count
+    unknown: Count  # tokens that were scored as `<unk>`, which hides what they were
     loss: float | None
     perplexity: float | None
     bits_per_byte: float | None
@@ -48,14 +49,24 @@ class History(Struct, frozen=True, kw_only=True):
     recipe: dict[str, Any] = {}
     text_digest: str = ""  # runs with the same digest can be drawn on one chart
     hardware: str = ""
-    steps: int = 0
-    tokens: int = 0
+    steps: Count = 0
+    tokens: Count = 0
     train_seconds: float = 0.0
-    kept_step: int = 0  # the step with the best held-out loss, whose weights these are
+    kept_step: Count = 0  # the step with the best held-out loss, whose weights these are
     score: Score | None = None
     source_scores: dict[str, Score] = {}
     curve: list[Point] = []
     notes: list[str] = []
+
+    @property
+    def sources(self) -> list[str]:
+        """The names of the texts that it learned from."""
+        found = self.recipe.get("sources")
+        return (
+            [str(s.get("path", "")) for s in found if type(s) is dict]
+            if type(found) is list
+            else []
+        )
 
 
 class Card(Struct, frozen=True, kw_only=True):
@@ -64,8 +75,8 @@ class Card(Struct, frozen=True, kw_only=True):
     shape: Shape
     tokenizer: TokenizerKind
     cut: Cut
-    parameters: int
-    active_parameters: int
+    parameters: Count
+    active_parameters: Count
     bits: Bits = 32
     about: dict[str, str] = {}  # credits, licence and limits, from the recipe
     history: History = History()
@@ -92,7 +103,7 @@ class Card(Struct, frozen=True, kw_only=True):
 
 def read_card(folder: Path, name: str) -> Card:
     try:
-        card = decode_saved((folder / CARD).read_bytes(), Card, FORMAT)
+        card = decode_saved((folder / CARD).read_text(encoding="utf-8-sig"), Card, FORMAT)
         family_named(card.family)
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
         raise LmError(

@@ -20,6 +20,16 @@ def checked(values: dict[str, Any], kind: type[Kind]) -> Kind:
         raise LmError(_("{setting}: {problem}", setting=setting, problem=problem)) from None
 
 
+def check_fields(value: msgspec.Struct) -> None:
+    """A struct's limits hold when it is decoded, but not when a program builds it."""
+    checked(msgspec.structs.asdict(value), type(value))
+
+
+def check_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise LmError(f"{name} must be from {least:,} to {most:,}")
+
+
 class NewerFormat(LmError):
     pass
 

@@ -10,13 +10,20 @@ class LmError(Exception):
 discreet = False  # for a reader on another machine, who must not learn this one's paths
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    torchs_words = "can't allocate memory", "out of memory"
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(words in str(error) for words in torchs_words)
+    )
+
+
 def explain(error: BaseException) -> str:
     """One line for any failure, without Python's `[Errno 28]` or a traceback."""
     if isinstance(error, OSError) and error.strerror:
         named = error.filename and not discreet
         return f"{error.filename}: {error.strerror}" if named else error.strerror
     line = " ".join(str(error).split())
-    if isinstance(error, MemoryError) or "can't allocate memory" in line:  # torch's words
+    if is_out_of_memory(error):
         return _("out of memory")
     if isinstance(error, LmError):
         return line

@@ -15,6 +15,14 @@ def user_path(typed: str | Path) -> Path:
     return Path(os.path.expanduser(typed))  # noqa: PTH111
 
 
+def here() -> Path:
+    """The current folder, unless it has been deleted."""
+    try:
+        return Path.cwd()
+    except OSError:
+        return Path.home()
+
+
 def home() -> Path:
     """The folder for a person's own models and runs."""
     chosen = os.environ.get("LMPLAY_HOME")
@@ -23,8 +31,9 @@ def home() -> Path:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Afterwards `path` holds its old contents or all of `data`, even after a kill."""
+    path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{os.urandom(8).hex()}.draft")  # two windows may write at once
     try:
         with draft.open("wb") as file:
             file.write(data)

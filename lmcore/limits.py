@@ -6,5 +6,6 @@ MAX_BYTES = 200_000_000  # of text in a file, a folder or a run
 MAX_FILES = 20_000  # in a folder
 MAX_VOCABULARY = 500_000
 MAX_PARAMETERS = 100_000_000
+MAX_COUNTED = 60_000_000  # tokens for an N-gram, which takes up to 3 GB to count them
 MAX_DOCUMENT = 2_000_000  # characters to retrieve from
 MAX_WRITTEN = 100_000  # tokens in one continuation

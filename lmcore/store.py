@@ -1,12 +1,12 @@
 """Models by name: the shipped ones (`en/lstm`), a person's own, and their snapshots (`mine@40`)."""
 
 import difflib
+import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
+from functools import cache, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -132,7 +132,17 @@ def load(name: str, download: bool = True) -> "Bundle":
 
 
 def card_of(name: str) -> Card:
-    return guests.UNOPENED if guests.is_guest(name) else read_card(find(name), name)
+    """The screens ask for it at every key, so it is read again only when its file has changed."""
+    if guests.is_guest(name):
+        return guests.UNOPENED
+    folder = find(name)
+    found = (folder / CARD).stat()
+    return _card(folder, name, (found.st_ino, found.st_mtime_ns, found.st_size))
+
+
+@lru_cache(maxsize=256)
+def _card(folder: Path, name: str, _version: object) -> Card:
+    return read_card(folder, name)
 
 
 @contextmanager
@@ -150,6 +160,34 @@ def claim(name: str) -> Iterator[Path]:
         yield folder
 
 
+def is_training(name: str) -> bool:
+    try:
+        with claim(name):
+            return False
+    except (LmError, OSError) as error:
+        return isinstance(error, LmError) and bool(_NAME.fullmatch(name))
+
+
+@contextmanager
+def making(name: str) -> Iterator[None]:
+    """Give a run an empty folder. What had the name is `NAME-old` until the run is complete."""
+    folder = own_folder(name)
+    old = own_folder(free_name(f"{name[:30]}-old")) if is_taken(name) else None
+    if old:
+        discard(old)
+        folder.rename(old)
+    discard(folder)
+    try:
+        yield
+    finally:
+        if not is_taken(name):  # it failed, and left only snapshots
+            discard(folder)
+            if old and old.exists():
+                old.rename(folder)
+        elif old and not can_resume(name):
+            discard(old)
+
+
 def _require_own(name: str) -> None:
     if name in shipped_names():
         raise LmError(_("{name} ships with lmplay, and cannot be renamed or deleted", name=name))
@@ -159,11 +197,11 @@ def _require_own(name: str) -> None:
 
 def rename(name: str, new_name: str) -> None:
     _require_own(name)
-    if is_taken(new_name):
-        raise LmError(_("you already have a model named {name}", name=new_name))
-    with claim(name) as folder, claim(new_name) as new_folder:
-        discard(new_folder)
-        folder.rename(new_folder)
+    with claim(name) as folder, claim(new_name) if new_name != name else nullcontext(folder) as to:
+        if is_taken(new_name):
+            raise LmError(_("you already have a model named {name}", name=new_name))
+        discard(to)
+        folder.rename(to)
 
 
 def delete(name: str) -> None:
@@ -175,6 +213,6 @@ def delete(name: str) -> None:
 def discard(folder: Path) -> None:
     """Move it out of sight first, so that a kill never leaves half a model under its name."""
     if folder.exists():
-        trash = Path(tempfile.mkdtemp(prefix=".trash", dir=folder.parent))
-        folder.rename(trash / folder.name)
-        shutil.rmtree(trash)
+        folder.rename(folder.with_name(f".trash-{os.urandom(8).hex()}"))
+        for trash in folder.parent.glob(".trash-*"):  # with any that a kill left behind
+            shutil.rmtree(trash, ignore_errors=True)

@@ -49,7 +49,6 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(language, "current", "en")
     monkeypatch.chdir(tmp_path)
-    engine.forget_cards()
     if "real_lanes" not in request.fixturenames:
         monkeypatch.setattr(engine, "open_lane", lane_in_a_thread)
     return tmp_path / "home"

@@ -11,9 +11,10 @@ import numpy as np
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.search import MAX_PATH_TOKENS, Node, Search
 from lmcore.analysis.words import Guess
+from lmcore.checking import check_range
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.limits import MAX_PROMPT
+from lmcore.limits import MAX_PROMPT, MAX_VOCABULARY
 from lmcore.models.protocol import Floats, Path
 from lmcore.text.parts import open_part
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
@@ -65,6 +66,7 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     many tokens long, which take the most passes to find.
     """
     check_prompt(text)
+    check_range("top", top, 1, MAX_VOCABULARY)
     if reader.bundle.tokenizer.kind == "word":
         return _prediction(reader, text, word_token_candidates(reader, text, top))
     candidates = (_quick_list(reader, text, top) if quick else None) or _full_list(
@@ -165,6 +167,7 @@ def raw_context(reader: Reader, text: str) -> tuple[str, Path]:
 def next_tokens(reader: Reader, text: str, top: int = 10) -> Prediction:
     """The model's softmax as it is."""
     check_prompt(text)
+    check_range("top", top, 1, MAX_VOCABULARY)
     tokenizer = reader.bundle.tokenizer
     context, tokens = raw_context(reader, text)
     (after,) = reader.after(tokens)

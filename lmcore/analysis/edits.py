@@ -19,12 +19,13 @@ Kind = Literal[
     "order",
     "smoothing",
 ]
-_GATES = {
-    "forget_gate": later("forget gate"),
-    "input_gate": later("input gate"),
-    "output_gate": later("output gate"),
-    "keep": later("keep"),
-}
+# One message, since a lone word such as "step" means something else in another place.
+_SITES = later("forget gate|input gate|proposal|cell|output gate|step|keep|state")
+
+
+def site_label(site: str) -> str:
+    labels = dict(zip(_SITES.split("|"), _(_SITES).split("|"), strict=True))
+    return labels.get(plain := site.replace("_", " "), plain)
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -39,10 +40,9 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def __str__(self) -> str:
         layer, index = self.layer + 1, self.index + 1
-        site = _(_GATES.get(self.site, self.site.replace("_", " ")))
         held = _(
             "{site} {layer}.{index} held at {value:g}",
-            site=site,
+            site=site_label(self.site),
             layer=layer,
             index=index,
             value=self.value,

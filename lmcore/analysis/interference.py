@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from lmcore.analysis.edits import Edit
+from lmcore.checking import check_fields
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.models.ngram.model import Ngram
@@ -18,24 +19,14 @@ from lmcore.models.tap import OFF, Tap
 
 Change = Callable[[Any], Any]
 FAR = 1e4  # a logit this much lower has a softmax of exactly 0
-# Sites where a held value is the one that the pass carries on with.
-HOLDABLE = (
-    "input_gate",
-    "forget_gate",
-    "output_gate",
-    "proposal",
-    "cell",
-    "state",
-    "step",
-    "keep",
-    "units",
-)
 
 
 def apply(model: Model, edits: tuple[Edit, ...]) -> tuple[Model, Tap]:
     """The model to run, and the tap to run it with."""
     if not edits:
         return model, OFF
+    for edit in edits:
+        check_fields(edit)
     if isinstance(model, Ngram):
         return _recount(model, edits), OFF
     if not isinstance(model, HasVectors):
@@ -84,7 +75,7 @@ def _fits(edit: Edit, probe: Tap, name: str, experts: int) -> bool:
         case "silence_head":
             return edit.index < size[0]
         case "hold":
-            return edit.site in HOLDABLE and edit.index < size[-1]
+            return probe.sites[name].axes == ("token", "unit") and edit.index < size[-1]
         case "temperature":
             return 0.01 <= edit.value <= 100
         case "top_k":

@@ -6,7 +6,8 @@ import numpy as np
 
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score_in_chunks
-from lmcore.text.tokenizer import END, START, UNKNOWN
+from lmcore.errors import LmError
+from lmcore.text.tokenizer import END, START, UNKNOWN, shared_length
 
 
 def log_probabilities(reader: Reader, sentences: Sequence[str]) -> list[float]:
@@ -26,6 +27,8 @@ def unknown_tokens(reader: Reader, sentences: Iterable[str]) -> int:
 
 def pair_accuracy(reader: Reader, pairs: Sequence[tuple[str, str]]) -> float:
     """How often the first of a pair is the likelier. A tie counts as half."""
+    if not pairs:
+        raise LmError("there are no pairs")
     good, bad = np.reshape(
         log_probabilities(reader, [s for pair in pairs for s in pair]), (-1, 2)
     ).T
@@ -40,7 +43,9 @@ def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> floa
     checks = []
     for example, (question, answer) in enumerate(examples):
         tokens = [START, *tokenizer.encode(question + answer)]
-        for place in range(1 + len(tokenizer.encode(question)), len(tokens)):
+        # A token may hold both the question's end and the answer's beginning.
+        asked = shared_length(tokens, [START, *tokenizer.encode(question)])
+        for place in range(min(asked, len(tokens) - 1), len(tokens)):
             start = min(model.window_start(place), place - 1)
             rows[example, start] = tokens[start:place]
             checks.append((example, start, place - start - 1, tokens[place]))
@@ -50,6 +55,8 @@ def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> floa
         zip(rows, model.predict(padded, None, reader.tap)[0].argmax(axis=-1), strict=True)
     )
     wrong = {
-        example for example, start, at, token in checks if choices[example, start][at] != token
+        example
+        for example, start, at, token in checks
+        if choices[example, start][at] != token or token == UNKNOWN
     }
     return 1 - len(wrong) / len(examples)

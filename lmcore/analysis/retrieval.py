@@ -11,6 +11,7 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.standing import rescored, word_probability
 from lmcore.analysis.words import word_spans
 from lmcore.bundle import Bundle
+from lmcore.checking import check_range
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.limits import MAX_DOCUMENT, MAX_PROMPT
@@ -102,6 +103,7 @@ def next_words_with(
 
     A small model hardly uses what it has read, so the N-gram does most of the copying.
     """
+    check_range("weight", weight, 0, 1)
     if not passages:
         return next_words(reader, text, top)
     prefixed = _prefixed(text, passages)

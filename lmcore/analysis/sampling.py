@@ -11,6 +11,8 @@ from lmcore.analysis.candidates import check_prompt, raw_context
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.settings import Sampling
 from lmcore.analysis.words import spelling_of
+from lmcore.checking import check_fields, check_range
+from lmcore.limits import MAX_WRITTEN
 from lmcore.models.protocol import Floats, Path
 from lmcore.text.tokenizer import END, START, UNKNOWN
 
@@ -53,6 +55,7 @@ def draw(reader: Reader, text: str, sampling: Sampling, written: Path = ()) -> I
     Each place has its own random number, so going back and on again gives the same words.
     """
     check_prompt(text)
+    check_fields(sampling)
     model, tokens = reader.model, [*raw_context(reader, text)[1], *written]
     state, start, read, count = None, -1, 0, len(written)
     plain = sampling == Sampling(seed=sampling.seed)
@@ -86,5 +89,6 @@ def spell(reader: Reader, text: str, written: Path) -> str:
 
 def generate(reader: Reader, text: str, tokens: int = 60, sampling: Sampling | None = None) -> str:
     """Continue a text by at most this many tokens, and give what was added."""
+    check_range("tokens", tokens, 0, MAX_WRITTEN)
     drawn = islice(draw(reader, text, sampling or Sampling()), tokens)
     return spell(reader, text, tuple(one.token for one in drawn))

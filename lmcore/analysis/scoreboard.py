@@ -24,12 +24,15 @@ class Entry:
     milliseconds: float
     held_out: float | None  # bits per byte on its own held-out text
     held_out_text: str  # equal for models that were scored on the same
-    stories: float | None  # bits per byte on the built-in stories
+    stories: float | None  # bits per byte on the built-in stories in its language
     caveat: str  # why the figures cannot be set beside others
+    sees_the_answer: bool = False
+    language: str = "en"
 
 
-def key_milliseconds(reader: Reader, text: str) -> float:
-    """From a key to ten candidates: the median over a sentence of the text, typed afresh."""
+def key_milliseconds(reader: Reader) -> float:
+    """From a key to ten candidates: the median over a sentence of the stories, typed afresh."""
+    text = BUILTINS[f"stories-{reader.bundle.tokenizer.language}"].load()
     fresh, times = Reader(reader.bundle), []
     for end in range(100, 160):
         start = time.perf_counter()
@@ -43,38 +46,45 @@ def file_bytes(reader: Reader) -> int:
     return sum(f.stat().st_size for f in files if f.name.startswith(("weights", "model")))
 
 
-def measure(reader: Reader, language: str) -> Entry:
-    bundle, history = reader.bundle, reader.bundle.card.history
+def measure(reader: Reader) -> Entry:
+    bundle, card, history = reader.bundle, reader.bundle.card, reader.bundle.card.history
+    language = bundle.tokenizer.language
     text = BUILTINS[f"stories-{language}"].load()
     found = score(Reader(bundle), text)
-    read_them = any(
-        s.get("path") == f"{PREFIX}stories-{language}" for s in history.recipe.get("sources", [])
-    )
+    read_them = f"{PREFIX}stories-{language}" in history.sources and not card.sees_the_answer
     return Entry(
         name=bundle.name,
-        family=bundle.card.family,
-        parameters=bundle.card.parameters,
-        active_parameters=bundle.card.active_parameters,
+        family=card.family,
+        parameters=card.parameters,
+        active_parameters=card.active_parameters,
         training_tokens=history.tokens or None,
         file_bytes=file_bytes(reader),
-        milliseconds=key_milliseconds(reader, text),
+        milliseconds=key_milliseconds(reader),
         held_out=history.score.bits_per_byte if history.score else None,
         held_out_text=history.text_digest,
         stories=found.bits_per_byte,
-        caveat=_("was trained on the stories") if read_them else bundle.card.caveat(found.unknown),
+        caveat=_("was trained on the stories") if read_them else card.caveat(found.unknown),
+        sees_the_answer=card.sees_the_answer,
+        language=language,
     )
 
 
 def verdict(entries: Sequence[Entry]) -> str:
-    """Who wins, on a text that is new to all of them."""
-    honest = [entry for entry in entries if entry.caveat != _("sees the answer")]
+    """Who wins, on a text that is new to all of them. Each language has its own winner."""
+    honest = [entry for entry in entries if not entry.sees_the_answer]
+    languages = dict.fromkeys(entry.language for entry in honest)
+    found = [_winner([e for e in honest if e.language == language]) for language in languages]
+    return " ".join(filter(None, found)) or _("There are not two models that can be compared.")
+
+
+def _winner(honest: Sequence[Entry]) -> str:
     if len({entry.held_out_text for entry in honest}) == 1 and all(e.held_out for e in honest):
         scores, where = {entry: entry.held_out for entry in honest}, _("their shared held-out text")
     else:
         scores, where = {e: e.stories for e in honest if not e.caveat}, _("the built-in stories")
     ranked = sorted((bits, entry.name, entry.family) for entry, bits in scores.items() if bits)
     if len(ranked) < 2:
-        return _("There are not two models that can be compared.")
+        return ""
     (bits, name, family), (second, other, _family) = ranked[:2]
     winner = _("The N-gram ({name})", name=name) if family == "ngram" else name
     return _(

@@ -1,6 +1,7 @@
 """How well a model predicts a text, a chunk at a time, so that memory does not grow with it."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -88,9 +89,8 @@ def _slices(text: str, at: int, end: int, tokenizer: Tokenizer) -> Iterator[tupl
     while at < end:
         piece = text[at : min(end, at + SLICE) if tokenizer.cuts_anywhere else end]
         if at + len(piece) < end:
-            last_word = (
-                piece.rfind(" ") if tokenizer.kind == "word" else len(piece) - len(tail_of(piece))
-            )
+            last = re.split(r"(?=\s)", piece)[-1] if tokenizer.kind == "word" else tail_of(piece)
+            last_word = len(piece) - len(last)
             piece = piece[:last_word].rstrip(" ") or piece if last_word > 0 else piece
         at += len(piece)
         yield at, piece

@@ -12,7 +12,6 @@ gives the answer. Paths too unlikely to follow are counted for no word.
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.words import Guess, Reading, read, spelling_of, tail_of, unfinished_word
 from lmcore.models.protocol import Floats, Path
 from lmcore.text.parts import open_part
-from lmcore.text.tokenizer import END, Tokens
+from lmcore.text.tokenizer import END, Tokens, shared_length
 
 MAX_TAIL_TOKENS = 6
 MAX_PATH_TOKENS = 32
@@ -53,20 +52,11 @@ class Search:
         self.typed = unfinished_word(text)
         # With one token a character there is one way to spell the tail, and nothing to search.
         tail = tail_of(text) if bundle.tokenizer.kind == "bpe" else ""
-        settled, usual = (
-            bundle.prompt_tokens(text[: len(text) - len(tail)]),
-            tuple(bundle.tokenizer.encode(tail)),
-        )
-        if (
-            not bundle.tokenizer.cuts_anywhere
-        ):  # a guest's may add a space before whatever it is given
+        settled = bundle.prompt_tokens(text[: len(text) - len(tail)])
+        usual = tuple(bundle.tokenizer.encode(tail))
+        if not bundle.tokenizer.cuts_anywhere:  # a guest's may add a space before what it is given
             whole = bundle.prompt_tokens(text)
-            settled = tuple(
-                token
-                for token, _ in takewhile(
-                    lambda pair: pair[0] == pair[1], zip(settled, whole, strict=False)
-                )
-            )
+            settled = whole[: shared_length(settled, whole)]
             usual = whole[len(settled) :]
         self.trunk = settled + usual[:-MAX_TAIL_TOKENS]
         self._begin(usual[-MAX_TAIL_TOKENS:])

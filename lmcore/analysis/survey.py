@@ -16,9 +16,7 @@ SURVEYED = 2048  # tokens
 
 
 def stories(tokenizer: Tokenizer) -> Tokens:
-    """The built-in stories, in Chinese if a quarter of the tokens are."""
-    chinese = sum(len(piece) > 2 and 0xE4 <= piece[0] <= 0xE9 for piece in tokenizer.pieces)
-    text = BUILTINS["stories-zh" if chinese > len(tokenizer) / 4 else "stories-en"].load()
+    text = BUILTINS[f"stories-{tokenizer.language}"].load()
     return np.array([START, *tokenizer.encode(text.replace("\n\n", "\n"))][:SURVEYED])
 
 
@@ -59,14 +57,14 @@ def score_heads(reader: Reader) -> HeadScores:
     return HeadScores(np.mean(previous, axis=0), np.mean(induction, axis=0))
 
 
-def rank_units(reader: Reader, site: str) -> list[list[tuple[int, float]]]:
+def rank_units(reader: Reader) -> list[list[tuple[int, float]]]:
     """For each layer, (unit, steadiness), with the units that hold a value longest first.
 
     Steadiness is the correlation of a unit with itself one token later. Most units flicker with
     the current token; a steady one is remembering something, such as an open quotation.
     """
-    ranked = []
-    for values in record(reader, stories(reader.bundle.tokenizer), site):
+    ranked, tokens = [], stories(reader.bundle.tokenizer)
+    for values in record(reader, tokens, "cell") or record(reader, tokens, "state"):
         # Squashed, so that a cell that only counts upward from the start does not come first.
         centred = np.tanh(values) - np.tanh(values).mean(axis=0)
         spread = centred.var(axis=0)

@@ -14,7 +14,7 @@ from lmcore.analysis.words import unfinished_word
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, Path
 from lmcore.models.shape import Shape
-from lmcore.text.tokenizer import END, SPECIALS, Vocabulary
+from lmcore.text.tokenizer import END, SPECIALS, Vocabulary, shared_length
 
 LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each place
 
@@ -79,9 +79,7 @@ def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
         before = (
             raw_context(reader, text.removesuffix(unfinished_word(text)))[1] if completes else read
         )
-        shared = next(
-            (n for n, (a, b) in enumerate(zip(before, whole, strict=False)) if a != b), len(before)
-        )
+        shared = shared_length(before, whole)
         read, last, guess_at = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1
     else:
         last = END if guess is not None else int(reader.edited(()).after(read)[0].argmax())

@@ -31,11 +31,11 @@ class LstmLayer(nn.Module):
         states = []
         for now in linear(x, from_input, input_bias).unbind(dim=1):
             i, f, g, o = (now + linear(state, from_state, state_bias)).chunk(4, dim=-1)
-            input_gate = tap.step("input_gate", i.sigmoid(), "unit")  # how much to write
             forget_gate = tap.step("forget_gate", f.sigmoid(), "unit")  # how much to keep
-            output_gate = tap.step("output_gate", o.sigmoid(), "unit")  # how much to show
+            input_gate = tap.step("input_gate", i.sigmoid(), "unit")  # how much to write
             proposal = tap.step("proposal", g.tanh(), "unit")  # what to write
             cell = tap.step("cell", forget_gate * cell + input_gate * proposal, "unit")
+            output_gate = tap.step("output_gate", o.sigmoid(), "unit")  # how much to show
             state = tap.step("state", output_gate * cell.tanh(), "unit")
             states.append(state)
         return torch.stack(states, dim=1), (state, cell)

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from lmcore.errors import LmError
-from lmcore.language import _
+from lmcore.language import _, later
 
 _NGRAM = ("order", "smoothing", "add_k", "interpolation")
 _NEURAL = ("layers", "width", "context", "dropout")
@@ -19,6 +19,7 @@ class Family:
     title: str
     location: str
     settings: tuple[str, ...]  # the fields of `Shape` that it reads
+    formula: str = ""  # for a recurrent family: the line above its Gates view
 
     @property
     def neural(self) -> bool:
@@ -29,13 +30,17 @@ class Family:
         return resolve_name(self.location)
 
 
+_RNN = later("state = tanh(W · input + U · last state): with no gates, all is rewritten")
+_LSTM = later("cell = forget × last cell + input × proposal;  state = output × tanh(cell)")
+_SSM = later("keep = exp(−step × rate), one for each ¼ of the units; state is as read out")
+
 FAMILIES = {
     "ngram": Family("N-gram", "lmcore.models.ngram.model:Ngram", _NGRAM),
-    "rnn": Family("RNN", "lmcore.models.rnn:Rnn", _RECURRENT),
-    "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", _RECURRENT),
+    "rnn": Family("RNN", "lmcore.models.rnn:Rnn", _RECURRENT, _RNN),
+    "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", _RECURRENT, _LSTM),
     "transformer": Family("Transformer", "lmcore.models.transformer:Transformer", _ATTENTION),
     "moe": Family("MoE", "lmcore.models.moe:Moe", _MOE),
-    "ssm": Family("State-space", "lmcore.models.ssm:Ssm", _NEURAL),
+    "ssm": Family("State-space", "lmcore.models.ssm:Ssm", _NEURAL, _SSM),
 }
 MAIN_FAMILIES = ("ngram", "lstm", "transformer", "moe")
 

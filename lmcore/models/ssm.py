@@ -55,8 +55,8 @@ class SsmLayer(nn.Module):
         step = tap("step", softplus(step.float() + self.step_bias), "token", "unit")  # (B, T, H)
         inputs = x * step[..., None], -step * self.log_rate.exp(), write, read, state
         y, state = scan_in_order(*inputs, tap) if tap.on or tokens == 1 else scan_in_chunks(*inputs)
-        y = tap("state", y.flatten(-2), "token", "unit")  # what was read out of the state
-        y = (y + (self.skip[:, None] * x).flatten(-2)) * silu(gate)
+        y = (y + self.skip[:, None] * x).flatten(-2)
+        y = tap("state", y, "token", "unit") * silu(gate)  # the state itself is too large to show
         return u + self.out(self.out_norm(y)), (recent[:, tokens:], state)
 
 

@@ -47,7 +47,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
         except LookupError:
             raise LmError(f"{encoding} is not a known encoding") from None
         except UnicodeError as error:
-            raise LmError(f"{name} is not valid {encoding}: {error}") from None
+            kind = NotText if b"\0" in data else LmError
+            raise kind(f"{name} is not valid {encoding}: {error}") from None
     else:
         match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
         if match is None:

@@ -18,6 +18,12 @@ UNKNOWN, START, END = 0, 1, 2
 SPECIALS = ("<unk>", "<s>", "</s>")
 
 
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many tokens two runs have in common at their start."""
+    differ = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differ, min(len(one), len(other)))
+
+
 class Vocabulary:
     """The half of a tokenizer that turns tokens back into text."""
 
@@ -61,6 +67,17 @@ class Tokenizer(Vocabulary, ABC):
     @abstractmethod
     def to_bytes(self) -> bytes:
         """The contents of the tokenizer's file, which the constructor takes."""
+
+    @cached_property
+    def language(self) -> str:
+        """Chinese if a quarter of the tokens are, and otherwise English."""
+        starts = (piece.lstrip(b" ")[:3] for piece in self.pieces)
+        chinese = sum(len(start) == 3 and 0xE4 <= start[0] <= 0xE9 for start in starts)
+        return "zh" if chinese > len(self) / 4 else "en"
+
+    def encode_word(self, word: str) -> list[int]:
+        """As it would stand in the middle of a sentence."""
+        return self.encode(word if self.language == "zh" else " " + word)
 
     def first_unknown(self, text: str) -> str:
         """The first thing in the text that becomes `<unk>`, if anything can."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lmcore.errors import LmError
 from lmcore.language import _
+from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
 from lmcore.training import hardware
 from lmcore.training.corpus import Corpus
@@ -48,8 +49,10 @@ def _speed(plan: Plan, corpus: Corpus) -> float:
 
 
 def _check_memory(plan: Plan) -> None:
-    shape = plan.shape
-    each = 16 * shape.width + 3 * shape.feed_forward + 3 * shape.heads * shape.context
+    shape, has = plan.shape, family_named(plan.family).settings
+    each = 16 * shape.width  # numbers for one token in one layer
+    each += 3 * (shape.feed_forward + shape.heads * shape.context) if "heads" in has else 0
+    each += 4 * shape.top_k * shape.width if "experts" in has else 0
     if max(plan.batch, shape.context) * shape.layers * each > MAX_ACTIVATIONS:
         raise LmError(
             _("a step would need over the limit of 6 GB: lower the batch, context or size")

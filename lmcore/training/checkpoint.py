@@ -4,6 +4,7 @@ The tokens are saved once, so that a resumed run depends on no outside file. The
 replaced in one step.
 """
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import safetensors.numpy
 from msgspec import Struct
 
 from lmcore.card import FORMAT, Point
+from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
 from lmcore.language import _
@@ -64,7 +66,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
             "valid": corpus.valid.astype(small),
             "tokenizer": np.frombuffer(corpus.tokenizer.to_bytes(), np.uint8),
         }
-        write_atomically(folder / TOKENS, safetensors.numpy.save(tokens))
+        _write(folder / TOKENS, tokens)
     recipe = msgspec.convert(
         checkpoint.recipe.for_card() | {"about": checkpoint.recipe.about}, Recipe
     )
@@ -72,22 +74,41 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
     flat = {
         f"{g}/{name}": v for g, group in checkpoint.tensors.items() for name, v in group.items()
     }
-    metadata = {"lmplay": msgspec.json.encode(header).decode()}
-    write_atomically(folder / CHECKPOINT, safetensors.numpy.save(flat, metadata))
+    _write(folder / CHECKPOINT, flat, msgspec.json.encode(header).decode())
+
+
+def _write(file: Path, tensors: Tensors, header: str = "") -> None:
+    metadata = {"lmplay": header, "crc": _checksum(tensors, header)}
+    write_atomically(file, safetensors.numpy.save(tensors, metadata))
+
+
+def _metadata(file: Path) -> dict[str, str]:
+    with safetensors.safe_open(file, "np") as opened:
+        return opened.metadata() or {}
+
+
+def _read(file: Path) -> Tensors:
+    tensors, metadata = safetensors.numpy.load_file(file), _metadata(file)
+    if metadata["crc"] != _checksum(tensors, metadata["lmplay"]):
+        raise LmError(_("{name} does not match its checksum", name=file.name))
+    return tensors
+
+
+def _checksum(tensors: Tensors, header: str) -> str:
+    crc = zlib.crc32(header.encode())
+    for name in sorted(tensors):
+        crc = zlib.crc32(f"{name}{tensors[name].shape}".encode() + tensors[name].tobytes(), crc)
+    return f"{crc:08x}"
 
 
 def load(folder: Path) -> Checkpoint:
     try:
-        with safetensors.safe_open(folder / CHECKPOINT, "np") as file:
-            saved = (file.metadata() or {})["lmplay"]
-            if msgspec.json.decode(saved)["format"] > FORMAT:
-                raise LmError(_("it was saved by a newer lmplay; upgrade to open it"))
-            header = msgspec.json.decode(saved, type=Header)
+        header = decode_saved(_metadata(folder / CHECKPOINT)["lmplay"], Header, FORMAT)
         tensors: dict[str, Tensors] = {"model": {}, "best": {}, "optimiser": {}}
-        for key, values in safetensors.numpy.load_file(folder / CHECKPOINT).items():
+        for key, values in _read(folder / CHECKPOINT).items():
             group, _slash, name = key.partition("/")
             tensors[group][name] = values
-        tokens = safetensors.numpy.load_file(folder / TOKENS)
+        tokens = _read(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
     except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
         raise LmError(
@@ -100,5 +121,5 @@ def load(folder: Path) -> Checkpoint:
 
 
 def remove(folder: Path) -> None:
-    (folder / CHECKPOINT).unlink(missing_ok=True)
-    (folder / TOKENS).unlink(missing_ok=True)
+    for file in folder / CHECKPOINT, folder / TOKENS, *folder.glob(".*.draft"):
+        file.unlink(missing_ok=True)

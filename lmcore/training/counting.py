@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterator
 
 from lmcore.card import History, Point
-from lmcore.language import _
+from lmcore.errors import LmError
+from lmcore.language import _, later
+from lmcore.limits import MAX_COUNTED
 from lmcore.memory import keep_freed_memory
 from lmcore.models.ngram.model import Ngram
 from lmcore.text.tokenizer import Tokens
@@ -30,7 +32,9 @@ def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
 
 
 def run_counting(recipe: Recipe, corpus: Corpus) -> Iterator[Event]:
-    yield Stage(name=recipe.name, doing="counting")
+    if corpus.once > MAX_COUNTED:
+        raise LmError(_("an N-gram counts at most {limit:,} tokens", limit=MAX_COUNTED))
+    yield Stage(name=recipe.name, doing=later("counting"))
     keep_freed_memory()
     start = time.perf_counter()
     model = _count(corpus, corpus.train[: corpus.once], recipe)

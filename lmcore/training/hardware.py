@@ -6,17 +6,16 @@ import torch
 
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.training.recipe import Device
 
 THREADS = min(torch.get_num_threads(), 8)  # our matrices are too small to keep more busy
 
 
-def devices(choice: Device) -> list[str]:
+def devices(choice: str) -> list[str]:
     """The devices worth timing."""
     present = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.mps.is_available()}
     if choice == "auto":
         return [device for device in present if present[device]]
-    if not present[choice]:
+    if not present.get(choice):
         raise LmError(_("this machine has no {device} device that torch can use", device=choice))
     return [choice]
 

@@ -25,7 +25,7 @@ from lmcore.training.learner import Learner
 # When to look, as shares of the run: often at first, when the model changes fastest.
 LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 LOOK_GAP = 0.25  # seconds of training
-CHECKPOINT_EVERY = 15.0  # seconds of training
+CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
 
 
 class Run:
@@ -54,25 +54,25 @@ class Run:
         return self.plan.progress(self.progress.step, self.progress.seconds)
 
     def events(self, control: Control) -> Iterator[Event]:
-        progress, saved_at = self.progress, self.progress.seconds
+        progress, save_at = self.progress, self.progress.seconds + CHECKPOINT_EVERY / 5
         yield results.started(self.made, self.corpus, self.hardware, progress.curve)
-        yield from self.look_if_due()
-        yield from baseline(self.name, self.corpus)
         try:
+            yield from self.look_if_due()
+            yield from baseline(self.name, self.corpus)
             while self.done < 1 and not self.told_to_stop(control):
                 yield self.step()
                 yield from self.look_if_due(control.look)
-                if progress.seconds - saved_at > CHECKPOINT_EVERY:
+                if progress.seconds > save_at:
                     self.save_checkpoint()
-                    saved_at = progress.seconds
+                    save_at = progress.seconds + CHECKPOINT_EVERY
+            if stopped := self.done < 1:
+                self.save_checkpoint()  # before the last look, which an unbroken run would not take
+                if control.leave:
+                    return
+                if not progress.curve or progress.curve[-1].step < progress.step:
+                    yield self.look()
         except FloatingPointError:
             yield from self.give_up()
-        if stopped := self.done < 1:
-            self.save_checkpoint()  # before the last look, which an unbroken run would not take
-            if control.leave:
-                return
-            if not progress.curve or progress.curve[-1].step < progress.step:
-                yield self.look()
         yield from self.finish(stopped, [])
 
     def told_to_stop(self, control: Control) -> bool:
@@ -150,7 +150,6 @@ class Run:
                 )
             )
         checkpoint.remove(self.folder)
-        store.discard(self.folder / "snapshots")
         raise LmError(_("{problem}; try a lower learning rate", problem=problem))
 
     def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:

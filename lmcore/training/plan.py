@@ -7,6 +7,7 @@ minutes the best size is the one that sees about five tokens for each parameter 
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
@@ -68,7 +69,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
 
     batch = recipe.batch or 256 * max(2, round(6 * (tokens / 500_000) ** 0.3))
     if tokens > 4 * text and "dropout" not in recipe.settings:
-        shape = make_shape(_fields(shape) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
+        shape = make_shape(asdict(shape) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
     # Wide models and long runs want smaller steps, and so does a model that knows much already.
     rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
     if "embedding" in family_named(recipe.family).settings:
@@ -104,7 +105,3 @@ def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: floa
         values["experts"] = max(8 if width > 128 else 4, chosen.get("top_k", 0))
     values = {name: value for name, value in values.items() if name in known}
     return make_shape(values | chosen | {"vocabulary": len(corpus.tokenizer)})
-
-
-def _fields(shape: Shape) -> dict[str, Any]:
-    return {name: getattr(shape, name) for name in shape.__struct_fields__}

@@ -15,6 +15,7 @@ from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
+from lmcore.store import shipped_names
 from lmcore.text.builtin import builtin_at
 from lmcore.text.parts import Cut, TokenizerKind
 from lmcore.text.reading import read_file
@@ -36,6 +37,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 _TUNES = {"add_k": "add-k", "interpolation": "interpolated"}  # each belongs to one smoothing
+LEARNING = {"optimiser", "learning_rate", "batch", "weight_decay", "seed", "device"}
+# The switches outside the shape that only some families have, with their values when not given.
+_UNSET = dict.fromkeys(["preset", "learning_rate", "batch", "weight_decay"]) | {
+    "prune": 0,
+    "optimiser": "muon",
+}
 
 
 class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -101,13 +108,27 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         implied = {"smoothing": tuned[0]} if tuned else {}
         return PRESETS.get(self.preset or "", {}) | implied | self.shape
 
+    def for_family(self, family: str) -> "Recipe":
+        """As one entrant of a race, with those of the switches that its family has."""
+        has = switches_of(family)
+        return msgspec.structs.replace(
+            self,
+            name=f"{self.name}-{family}",
+            family=family,
+            shape={name: value for name, value in self.settings.items() if name in has},
+            **{
+                name: unset for name, unset in _UNSET.items() if name not in has or name == "preset"
+            },
+        )
+
     def for_card(self) -> dict[str, Any]:
         """The recipe without the person's text or folders."""
         public = msgspec.structs.replace(
             self,
             sources=[msgspec.structs.replace(s, path=s.title, text="") for s in self.sources],
             valid=[Source(source.title) for source in self.valid],
-            base=self.base and "/".join(Path(self.base).parts[-2:]),
+            base=self.base
+            and (self.base if self.base in shipped_names() else Path(self.base).name),
             about={},
             overwrite=False,
         )
@@ -128,21 +149,27 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
         raise LmError(
             _("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
         )
-    make_shape({"vocabulary": 4} | recipe.settings)
-    return recipe
+    shape = make_shape({"vocabulary": 4} | recipe.settings)  # it also turns "32" into 32
+    return msgspec.structs.replace(recipe, shape={n: getattr(shape, n) for n in recipe.shape})
 
 
 def make_shape(values: dict[str, Any]) -> Shape:
     return checked(values, Shape)
 
 
+def switches_of(family: str) -> set[str]:
+    """The settings of the shape and of the recipe that have an effect on a family."""
+    known = family_named(family)
+    if not known.neural:
+        return {*known.settings, "prune"}
+    return {*known.settings, *LEARNING, *["preset"] * ("heads" in known.settings)}
+
+
 def check_settings(recipe: Recipe) -> None:
     """A switch that the family would ignore is a mistake, and an experiment would mislead."""
     family = family_named(recipe.family)
-    stray = [setting for setting in recipe.settings if setting not in family.settings]
-    others = ["prune"] if family.neural else ["learning_rate", "batch", "weight_decay"]
-    stray += [setting for setting in others if getattr(recipe, setting)]
-    stray += ["optimiser"] * (not family.neural and recipe.optimiser != "muon")
+    given = [name for name, unset in _UNSET.items() if getattr(recipe, name) != unset]
+    stray = [name for name in [*given, *recipe.settings] if name not in switches_of(recipe.family)]
     for name in recipe.shape.keys() & _TUNES.keys():
         if not stray and recipe.settings["smoothing"] != _TUNES[name]:
             raise LmError(

@@ -67,8 +67,8 @@ def finish(
     recipe: Recipe, corpus: Corpus, model: Model, history: History, stopped: bool
 ) -> Finished:
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
-    model = model.from_tensors(model.shape, expand(shrink(model.tensors(), recipe.bits)))
-    made = bundled(recipe, corpus, model)
+    loaded = model.from_tensors(model.shape, expand(shrink(model.tensors(), recipe.bits)))
+    made = bundled(recipe, corpus, loaded)
     notes = corpus.facts.notes + history.notes + [_(SEES_THE_ANSWER)] * made.card.sees_the_answer
     score, source_scores = None, {}
     if len(corpus.valid):
@@ -79,7 +79,7 @@ def finish(
         )
         for title, (tokens, size) in sizes.items():
             part, parts, source = parts[:tokens], parts[tokens:], Tally(corpus.tokenizer)
-            scores = model.score(part)
+            scores = loaded.score(part)
             whole.add(part, scores)
             source.add(part, scores)
             source_scores[title] = source.score(size)

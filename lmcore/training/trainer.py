@@ -1,7 +1,7 @@
 """The ways to run the trainer. Each yields events, and does its work as they are asked for."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 
 from msgspec.structs import replace
 
@@ -43,33 +43,40 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     """
     if recipe.base:
         raise LmError(_("a race starts from scratch, so it takes no model to fine-tune"))
-    recipes = [
-        replace(
-            recipe,
-            name=f"{recipe.name}-{family}",
-            family=family,
-            preset=None,
-            shape={k: v for k, v in recipe.settings.items() if k in FAMILIES[family].settings},
-        )
-        for family in MAIN_FAMILIES
-    ]
+    recipes = [recipe.for_family(family) for family in MAIN_FAMILIES]
+    if stray := recipe.settings.keys() - {name for r in recipes for name in r.settings}:
+        raise LmError(f"no family in a race has the setting {min(stray)}")
     with ExitStack() as claims:
         for entrant in recipes:
+            check_settings(entrant)
             claims.enter_context(_claim(entrant))
         yield Stage(name=recipe.name, doing=later("reading the text"))
         corpus, control = prepare(recipe, neural=True), control or Control()
         yield Stage(name=recipe.name, doing=later("planning the runs"))
-        progress = {
-            _run(entrant, corpus, _plan(entrant, corpus), control): 0.0 for entrant in recipes
-        }
-        while progress:
-            behind = min(progress, key=progress.__getitem__)
-            if (event := next(behind, None)) is None:
-                del progress[behind]
-                continue
-            if isinstance(event, Stepped):
-                progress[behind] = event.progress
-            yield event
+        runs = {r.name: _run(r, corpus, _plan(r, corpus), control) for r in recipes}
+        for run in runs.values():
+            claims.enter_context(closing(run))
+        yield from _in_turn(runs)
+
+
+def _in_turn(runs: Mapping[str, Iterator[Event]]) -> Iterator[Event]:
+    """The run that is furthest behind goes next. One that fails does not stop the others."""
+    progress, problems = dict.fromkeys(runs, 0.0), []
+    while progress:
+        behind = min(progress, key=progress.__getitem__)
+        try:
+            event = next(runs[behind], None)
+        except LmError as error:
+            problems.append(f"{behind}: {error}")
+            event = None
+        if event is None:
+            del progress[behind]
+            continue
+        if isinstance(event, Stepped):
+            progress[behind] = event.progress
+        yield event
+    if problems:
+        raise LmError(problems[0])
 
 
 def resume(name: str, control: Control | None = None) -> Iterator[Event]:
@@ -80,14 +87,15 @@ def resume(name: str, control: Control | None = None) -> Iterator[Event]:
         )
     with store.claim(name) as folder:
         start = checkpoint.load(folder)
-        from lmcore.training import loop
+        from lmcore.training import hardware, loop
 
+        hardware.devices(start.plan.device)  # the run may have begun on another machine
         yield from loop.Run(start).events(control or Control())
 
 
 @contextmanager
 def _claim(recipe: Recipe) -> Iterator[None]:
-    with store.claim(recipe.name) as folder:
+    with store.claim(recipe.name):
         if store.is_taken(recipe.name) and not recipe.overwrite:
             raise LmError(
                 _(
@@ -95,11 +103,7 @@ def _claim(recipe: Recipe) -> Iterator[None]:
                     name=recipe.name,
                 )
             )
-        try:
-            yield
-        finally:
-            if not store.is_taken(recipe.name):  # it failed, and left only snapshots
-                store.discard(folder)
+        yield
 
 
 def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | None:
@@ -114,15 +118,12 @@ def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | 
 
 def _run(
     recipe: Recipe, corpus: Corpus, plan: Plan | None, control: Control, base: Bundle | None = None
-) -> Iterator[Event]:
-    folder = store.own_folder(recipe.name)
-    # A model that is being overwritten stays until the new one is saved; its leftovers go now.
-    checkpoint.remove(folder)
-    store.discard(folder / "snapshots")
-    if plan is None:
-        yield from run_counting(recipe, corpus)
-        return
-    from lmcore.training.loop import Run
+) -> Generator[Event, None, None]:
+    with store.making(recipe.name):
+        if plan is None:
+            yield from run_counting(recipe, corpus)
+            return
+        from lmcore.training.loop import Run
 
-    tensors = {"model": base.model.tensors()} if base else {}
-    yield from Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)
+        tensors = {"model": base.model.tensors()} if base else {}
+        yield from Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)

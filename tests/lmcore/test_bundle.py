@@ -1,6 +1,8 @@
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -115,3 +117,16 @@ def test_renaming_and_deleting(folder):
 def test_a_model_in_training_cannot_be_touched(folder):
     with store.claim("mine"), pytest.raises(LmError, match="being trained"):
         store.delete("mine")
+
+
+def test_two_writers_never_mix_their_files(tmp_path):
+    versions = [bytes([n]) * 100_000 for n in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(partial(files.write_atomically, tmp_path / "file"), versions))
+    assert (tmp_path / "file").read_bytes() in versions
+
+
+def test_a_card_is_read_again_when_another_window_replaces_the_model(folder):
+    assert store.card_of("mine").family == "transformer"
+    bundle.save(make("lstm"), folder)
+    assert store.card_of("mine").family == "lstm"

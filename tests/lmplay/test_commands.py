@@ -141,6 +141,10 @@ def test_inspect_gives_the_screens_values(lmplay):
             "add-k smoothing only",
         ),
         ("inspect a --model en/ngram --view router", "has the router view"),
+        ("train builtin:copying --name a --race --family rnn", "takes no --family"),
+        ("train builtin:copying --name a --race --add-k 1 --smoothing mle", "add-k smoothing only"),
+        ("train builtin:copying --name a --from en/lstm --family moe", "keeps the family"),
+        ("inspect a --model en/lstm --layer 9", "--layer must be from 1 to 1"),
         ("hello", "needs a terminal"),
         ("gone.lmplay", "cannot read gone.lmplay"),
     ],
@@ -152,23 +156,25 @@ def test_an_error_is_one_line_that_names_the_cause(capsys, arguments, cause):
     assert cause in err
 
 
-def test_ctrl_c_stops_a_run_and_keeps_it():
+def ended_by(ending):
     command = [
         sys.executable,
-        "-m",
-        "lmplay",
-        "train",
-        "builtin:stories-en",
-        "--name",
-        "a",
-        "--steps",
-        "99999",
+        *["-m", "lmplay", "train", "builtin:stories-en", "--name", "a", "--steps", "99999"],
     ]
     with subprocess.Popen([*command, *SMALL, "--json"], stdout=subprocess.PIPE) as process:
         next(line for line in process.stdout if b"stepped" in line)
-        process.send_signal(signal.SIGINT)
-        last = json.loads(process.stdout.readlines()[-1])
-    assert (process.returncode, last["stopped"], store.can_resume("a")) == (0, True, True)
+        process.send_signal(ending)
+        lines = process.stdout.readlines()
+    return process.returncode, lines
+
+
+def test_ctrl_c_stops_a_run_and_keeps_it():
+    status, lines = ended_by(signal.SIGINT)
+    assert (status, json.loads(lines[-1])["stopped"], store.can_resume("a")) == (0, True, True)
+
+
+def test_a_run_that_is_ended_from_outside_can_be_resumed():
+    assert (ended_by(signal.SIGTERM)[0], store.can_resume("a")) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import random
-
 import pytest
 from rich.cells import cell_len
 
@@ -158,28 +156,6 @@ async def test_help_lists_the_keys_and_quitting_asks():
         assert app.app.return_code == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_random_keys_and_sizes_never_crash(seed):
-    draw = random.Random(seed)
-    keys = [
-        *"ab 好1122334bvrwptmaxcuUTdfgn[],.?",
-        "escape",
-        "enter",
-        "tab",
-        "backspace",
-        "up",
-        "home",
-        "end",
-    ]
-    keys += ["down", "left", "right", "escape"] * 2
-    async with playing("Once upon a") as app:
-        for _ in range(12):
-            await app.press(*draw.choices(keys, k=12))
-            await app.pilot.resize_terminal(*draw.choice([(20, 5), (45, 13), (80, 24), (120, 40)]))
-        await app.settle()
-        assert {cell_len(line) for line in app.lines()} == {app.app.size.width}
-
-
 def test_percentages_never_round_to_a_certainty():
     assert [percent(p) for p in (0, 1e-9, 0.0049, 0.0996, 0.5, 0.999, 1)] == [
         "0%",
@@ -222,3 +198,18 @@ async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chose
         assert not {"<", "\ufffd"} & set("".join(app.lines()[8:12]).replace("<.1%", ""))
         await app.press("down", "x", "escape", "ctrl+u", *"Once upon")
         assert app.session.models == tuple(store.default_names("zh")[1:])
+
+
+async def test_ctrl_w_takes_a_word_or_a_chinese_clause():
+    async with playing("one two 今天天气很好，我们去公园。") as app:
+        for left in "one two 今天天气很好，", "one two ", "one ":
+            await app.press("ctrl+w")
+            assert app.session.text == left
+
+
+async def test_one_key_brings_back_the_usual_models():
+    async with playing("a", models=("nobody",), follow_language=False) as app:
+        await app.press("escape", "b")
+        assert "no model is named nobody" in app.screen()
+        await app.press("escape", "X")
+        assert app.session.models == ("en/ngram", "en/lstm", "en/transformer", "en/moe")

@@ -17,9 +17,6 @@ from tests.lmplay.driving import playing
 
 VIEWS = {
     "ngram": ["Counts", "Influence"],
-    "rnn": ["Gates", "Layers", "Influence", "Words"],
-    "lstm": ["Gates", "Layers", "Influence", "Words"],
-    "ssm": ["Gates", "Layers", "Influence", "Words"],
     "transformer": ["Attention", "Layers", "Influence", "Words"],
     "moe": ["Router", "Attention", "Layers", "Influence", "Words"],
 }
@@ -41,8 +38,9 @@ async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_lanes
 async def test_every_view_of_every_family_draws_and_takes_its_keys(family, text):
     bundle.save(make(family, kind="bpe"), store.own_folder("mine"))
     async with playing(text, models=("mine",), page="inspect") as app:
-        assert app.lines()[4].split()[1:-4] == VIEWS[family]
-        for _ in VIEWS[family]:
+        views = VIEWS.get(family, ["Gates", "Layers", "Influence", "Words"])
+        assert app.lines()[4].split()[1:-4] == views
+        for _ in views:
             await app.press(
                 "left", "down", "]", ".", "x", "g", "f", "t", "n", "d", "s", "[", "enter", "up"
             )

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcore import language, store
+from lmcore.analysis.blockwise import attend_in_blocks
 from lmcore.errors import LmError
-from lmcore.models.layers.blockwise import attend_in_blocks
 from lmplay import preferences
 from lmplay.cli import run
 from lmplay.lessons import kinds, lesson, measuring, shelf
@@ -143,6 +143,7 @@ async def test_a_learner_can_leave_the_path_and_come_back():
         assert (app.session.page, app.session.text) == ("inspect", "I am ")
         await app.press("6", "1")
         assert "2/7" not in app.screen()
+        assert (app.session.text, app.session.models[0]) == ("my own text", "en/ngram")
         await app.press("6", "enter")
         assert "2/7" in app.screen()
 

@@ -106,7 +106,7 @@ def describe(card: Card) -> list[tuple[str, str]]:
         ),
     ]
     if history.steps:
-        sources = ", ".join(source.get("path", "") for source in history.recipe.get("sources", []))
+        sources = ", ".join(history.sources)
         effort = plural(
             history.steps,
             "{tokens} tokens in {count:,} step, {seconds:,.1f} s on {hardware}",

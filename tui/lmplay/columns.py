@@ -16,10 +16,11 @@ from lmcore.errors import LmError
 from lmcore.guests import PREFIX, is_guest
 from lmcore.language import later
 from lmcore.models.registry import family_of
-from lmplay.engine import Engine, card_of
+from lmcore.store import card_of
+from lmplay.engine import Engine
 from lmplay.lane import Failure
 from lmplay.plain import count
-from lmplay.session import Session
+from lmplay.session import Session, languages_of
 from lmplay.widgets.column import Column
 
 if TYPE_CHECKING:
@@ -38,11 +39,9 @@ def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
     except LmError as error:
         return Column(name, "bad", problem=str(error))
     family, shape = family_of(card.family), card.shape
-    shipped = [other for other in store.shipped_names() if not other.startswith(store.DEMO)]
     title = name
-    if name in shipped:
-        mixed = len({other[:2] for other in others if other in shipped}) > 1
-        title = f"{family.title} {name[:2]}" if mixed else family.title
+    if name in store.shipped_names() and languages_of([name]):
+        title = f"{name[:2]} {family.title}" if len(languages_of(others)) > 1 else family.title
     detail, figures = count(card.parameters), {}
     if is_guest(name):
         title = name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2]

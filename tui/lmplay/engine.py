@@ -15,27 +15,13 @@ from typing import IO, Any
 
 import cloudpickle
 
-from lmcore import language, store
-from lmcore.card import Card
+from lmcore import language
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
 from lmcore.language import _
 from lmcore.models.registry import family_of
+from lmcore.store import card_of
 from lmplay.lane import Failure, Work
-
-_cards: dict[str, Card] = {}
-
-
-def card_of(name: str) -> Card:
-    if name not in _cards:
-        _cards[name] = store.card_of(name)
-    return _cards[name]
-
-
-def forget_cards() -> None:
-    """Call this when a model has been saved, renamed or deleted."""
-    _cards.clear()
-
 
 Pipes = tuple[IO[bytes], IO[bytes], Callable[[], object]]  # to a lane, from it, and what ends it
 
@@ -133,7 +119,7 @@ class Engine:
             lane, version = self.lane_of(model, plain), card_of(model).weights_file
         except LmError as error:
             self.drop(slot)
-            on_answer(Failure(str(error)))
+            asyncio.get_running_loop().call_soon(on_answer, Failure(str(error)))
             return
         if not urgent:
             self.drop(slot)

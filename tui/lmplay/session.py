@@ -104,5 +104,12 @@ def language_of(text: str) -> str | None:
     return "zh" if chinese and 4 * chinese >= latin else "en" if latin else None
 
 
-def language_of_models(names: Sequence[str]) -> str:
-    return "zh" if any(name.startswith("zh/") for name in names) else "en"
+def languages_of(names: Sequence[str]) -> list[str]:
+    """Those of the shipped models among them."""
+    return [code for code in store.languages() if any(n.startswith(code + "/") for n in names)]
+
+
+def in_language(names: Sequence[str], code: str) -> tuple[str, ...]:
+    """Each shipped model gives way to that of its family in this language, if there is one."""
+    twins = ((f"{code}/{name[3:]}" if languages_of([name]) else name, name) for name in names)
+    return tuple(dict.fromkeys(a if a in store.shipped_names() else b for a, b in twins))

@@ -31,6 +31,9 @@ SWITCHES = [
         later("How many numbers stand for a token in a layer."),
         (32, 64, 96, 128, 192, 256),
     ),
+    Switch(
+        "embedding", later("How many numbers stand for a token on the way in."), (16, 32, 64, 128)
+    ),
     Switch("context", later("How many tokens it sees at once."), (16, 32, 64, 128, 256)),
     Switch("heads", later("How many ways each layer attends."), (1, 2, 4, 8)),
     Switch(

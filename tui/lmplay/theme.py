@@ -36,8 +36,8 @@ def series(index: int) -> str:
 
 
 def colour(name: str, dark: bool) -> str:
-    """A family with no colour of its own gets the accent."""
-    return _COLOURS.get(name, _COLOURS["accent"])[not dark]
+    """A family with no colour of its own is olive."""
+    return _COLOURS.get(name, _COLOURS["olive"])[not dark]
 
 
 def heat(name: str, strength: float) -> str:

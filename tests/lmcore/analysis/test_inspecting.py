@@ -266,7 +266,7 @@ def test_expert_habits_are_counted_from_the_routers_choices():
 def test_unit_steadiness_is_the_correlation_with_the_next_token():
     reader = Reader(make("lstm"))
     cells = np.tanh(survey.record(reader, survey.stories(reader.bundle.tokenizer), "cell")[0])
-    ranking = survey.rank_units(reader, "cell")[0]
+    ranking = survey.rank_units(reader)[0]
     assert sorted(unit for unit, _ in ranking) == list(range(16))
     for unit, steadiness in ranking:
         assert steadiness == pytest.approx(

@@ -169,7 +169,7 @@ def test_the_scoreboard_says_so_when_the_ngram_wins():
     run(name="counted", family="ngram")
     run(name="learned")
     run(name="cheat", shape={"causal": False}, steps=200)
-    entries = [measure(api.load(name), "en") for name in ("learned", "counted", "cheat")]
+    entries = [measure(api.load(name)) for name in ("learned", "counted", "cheat")]
     assert verdict(entries).startswith("The N-gram (counted) wins on their shared held-out text")
     assert entries[2].caveat == "sees the answer"
     assert (

@@ -266,3 +266,49 @@ def test_a_refused_setting_leaves_everything_as_it_was():
         True,
         4,
     )
+
+
+def test_an_overwritten_model_stays_whole_until_the_new_one_is_complete(monkeypatch):
+    run(control=Control(stop_at=4), snapshots=True)
+    old = weights_of("mine"), store.snapshot_steps("mine"), True
+    with monkeypatch.context() as patch, pytest.raises(LmError, match="diverged"):
+        patch.setattr(Learner, "step", lambda *_: math.nan)
+        run(overwrite=True, family="rnn")
+    assert (weights_of("mine"), store.snapshot_steps("mine"), store.can_resume("mine")) == old
+    run(overwrite=True, family="rnn", control=Control(stop_at=1))
+    kept = "mine-old"
+    assert (weights_of(kept), store.snapshot_steps(kept), store.can_resume(kept)) == old
+    run(overwrite=True, family="lstm")
+    assert (store.own_names(), store.card_of("mine").family) == (["mine", kept], "lstm")
+
+
+def test_a_run_that_is_stopped_as_it_diverges_says_so_and_is_not_resumable(monkeypatch):
+    def ruin(self, *_):
+        self.model.bias.data.fill_(math.nan)
+        return 1.0
+
+    monkeypatch.setattr(Learner, "step", ruin)
+    with pytest.raises(LmError, match="diverged at step 1"):
+        run(steps=10_000, control=Control(stop_at=1))
+    assert store.own_names() == []
+
+
+def test_one_diverging_entrant_does_not_end_a_race(monkeypatch):
+    real = Learner.step
+    monkeypatch.setattr(
+        Learner, "step", lambda self, *a: math.nan if self.plan.family == "lstm" else real(self, *a)
+    )
+    with pytest.raises(LmError, match="r-lstm: diverged"):
+        list(trainer.race(recipe(name="r")))
+    assert store.own_names() == ["r-moe", "r-ngram", "r-transformer"]
+
+
+@pytest.mark.parametrize("tokenizer", ["bpe", "word"])
+def test_a_token_that_spans_question_and_answer_is_judged_too(tokenizer):
+    task = {"sources": [{"path": "builtin:brackets"}], "family": "ngram", "shape": {"order": 1}}
+    assert run(tokenizer=tokenizer, **task)[-1].accuracy < 0.05
+
+
+def test_a_quoted_number_in_a_shape_is_that_number():
+    run(shape={"width": "8"})
+    assert store.card_of("mine").shape.width == 8

@@ -20,10 +20,11 @@ from lmcore import store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.memory import keep_freed_memory
+from lmcore.store import card_of
 from lmcore.text.builtin import BUILTINS
 from lmplay.classroom.register import TEACHER
 from lmplay.columns import FIRST_ROWS
-from lmplay.engine import Engine, Pipes, card_of
+from lmplay.engine import Engine, Pipes
 from lmplay.lane import Lane
 
 OWN = "own"

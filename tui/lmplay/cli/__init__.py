@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from lmcore.errors import LmError, explain
+from lmcore.errors import LmError, explain, is_out_of_memory
 from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
 from lmplay.cli.lesson import lesson
@@ -64,6 +64,10 @@ def run(arguments: list[str]) -> int:
     except click.Abort:
         problem, status = "interrupted", 130
     except (LmError, OSError, MemoryError, UnicodeEncodeError) as error:
+        problem, status = explain(error), 1
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         problem, status = explain(error), 1
     click.echo(f"lmplay: {visible(' '.join(problem.split()))}", err=True)
     return status

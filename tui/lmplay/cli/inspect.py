@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -44,6 +45,7 @@ def inspect(
     from lmcore.analysis.edits import Edit
     from lmcore.analysis.reader import Reader
     from lmcore.analysis.trace import trace
+    from lmcore.checking import check_range
     from lmplay.session import Place
     from lmplay.views import views_of
     from lmplay.views.outcome import draw_outcome
@@ -56,8 +58,18 @@ def inspect(
         raise LmError(f"--edit: {error}") from None
     text, found, shown = read_prompt(text), [], False
     place = Place(guess=guess, layer=layer - 1, head=head - 1, other=other)
+    readers = []
     for name in model_names(names, lang, text):
-        reader = Reader(store.load(name), changes)
+        made = store.load(name)
+        with suppress(*[] if names else [LmError]):  # of the usual four, those that the edits fit
+            readers.append(Reader(made, changes))
+    if not readers:
+        raise LmError("none of the models can have all of these edits; choose one with --model")
+    shapes = [reader.model.shape for reader in readers]
+    check_range("--layer", layer, 1, max(shape.layers for shape in shapes))
+    check_range("--head", head, 1, max(shape.heads for shape in shapes))
+    for reader in readers:
+        name = reader.bundle.name
         traced, family = trace(reader, text, guess), reader.bundle.card.family
         scene = Scene(traced, place, changes, family, _AtOnce(reader).need)
         views = [view for view in views_of(traced) if view.name in wanted or not wanted]

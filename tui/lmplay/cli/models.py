@@ -70,10 +70,8 @@ def board(names: tuple[str, ...], lang: str | None, as_json: bool, as_csv: bool)
     from lmcore import api
     from lmcore.analysis.scoreboard import measure, verdict
     from lmplay.cards import BOARD_HEADINGS, board_row
-    from lmplay.session import language_of_models
 
-    chosen = model_names(names, lang)
-    entries = [measure(api.load(name), lang or language_of_models(chosen)) for name in chosen]
+    entries = [measure(api.load(name)) for name in model_names(names, lang)]
     if as_json:
         print_json({"models": entries, "verdict": verdict(entries)})
     elif as_csv:

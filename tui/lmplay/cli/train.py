@@ -70,14 +70,19 @@ def train(
     Ctrl+C stops the run and keeps the model.
 
     The built-in texts are python-docs, python-source, stories-en and stories-zh, and the tasks
-    copying, brackets, agreement and addition.
+    copying, repeating, brackets, agreement and addition.
     """
+    from lmcore import store
     from lmcore.training import trainer
     from lmcore.training.events import Control
     from lmcore.training.recipe import make_recipe
     from lmplay.cli.progress import report
 
     control, source = Control(stop_at=stop_at), click.get_current_context().get_parameter_source
+    if given["family"] and race:
+        raise LmError("a race trains the four main families, so it takes no --family")
+    if given["family"] and given["base"] and store.card_of(given["base"]).family != given["family"]:
+        raise LmError(f"fine-tuning keeps the family of {given['base']}")
     if not resume:
         events = (trainer.race if race else trainer.train)(make_recipe(_values(**given)), control)
     elif race or any(source(name) is not click.core.ParameterSource.DEFAULT for name in given):
@@ -87,21 +92,26 @@ def train(
     else:
         events = trainer.resume(resume, control)
 
-    def stop(*_: object) -> None:
-        control.stop = True
-        signal.signal(signal.SIGINT, before)  # a second Ctrl+C does not wait
+    endings = [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)]
+    before = {ending: signal.getsignal(ending) for ending in endings}
 
-    before = signal.getsignal(signal.SIGINT)
+    def stop(ending: int, _frame: object) -> None:
+        control.stop, control.leave = True, ending != signal.SIGINT
+        signal.signal(ending, before[signal.Signals(ending)])  # a second one does not wait
+
+    def guard() -> None:
+        """Until a run has started there is nothing to keep, so a signal ends it at once."""
+        for ending, handler in before.items():
+            if handler != signal.SIG_IGN or ending == signal.SIGINT:  # as under nohup
+                signal.signal(ending, stop)
+
     try:
-        # Until a run has started there is nothing to keep, so Ctrl+C ends it at once.
-        report(
-            events,
-            as_json,
-            prompt and read_prompt(prompt),
-            lambda: signal.signal(signal.SIGINT, stop),
-        )
+        report(events, as_json, prompt and read_prompt(prompt), guard)
     finally:
-        signal.signal(signal.SIGINT, before)
+        for ending, handler in before.items():
+            signal.signal(ending, handler)
+    if control.leave:
+        raise LmError("the run was cut off; --resume NAME carries it on")
 
 
 def _values(

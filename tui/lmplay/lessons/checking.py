@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,9 +11,10 @@ from typing import NamedTuple
 from lmcore import store
 from lmcore.analysis.reader import Reader
 from lmcore.errors import explain
+from lmcore.training.events import Control, Stepped
 from lmplay.lessons import lesson
 from lmplay.lessons.claims import CITED, look_up
-from lmplay.lessons.lesson import Step
+from lmplay.lessons.lesson import LONGEST_TRAINING, Step
 from lmplay.lessons.measuring import take
 
 
@@ -55,7 +55,11 @@ def _trained(step: Step) -> dict[str, Reader]:
     from lmcore.training.trainer import train
 
     with tempfile.TemporaryDirectory() as home, _living_in(home):
-        deque(train(step.recipe), maxlen=0)
+        control = Control()
+        for event in train(step.recipe, control):
+            control.stop |= (
+                isinstance(event, Stepped) and event.point.seconds > 4 * LONGEST_TRAINING
+            )
         return {step.recipe.name: Reader(store.load(step.recipe.name))}
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
-from lmcore.errors import LmError
+from lmcore.errors import LmError, explain
 from lmcore.language import _
 from lmcore.training.events import Event, Order, Started
 from lmplay.answers import Answers
@@ -23,9 +23,11 @@ from lmplay.lessons.kinds import KINDS
 from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Measure, Step, in_language
 from lmplay.run import Run
 from lmplay.screens.dialogs import Ask
+from lmplay.session import Session
 from lmplay.widgets.lines import Line, wrap
 
 if TYPE_CHECKING:
+    from lmcore.analysis.retrieval import Document
     from lmplay.screens.main import Main
     from lmplay.screens.train import Train
     from lmplay.screens.write import Write
@@ -48,6 +50,7 @@ class Guide:
         self.mirrored: dict[str, Value] | None = None  # the teacher's figures, while following
         self.run: Run | None = None
         self.last_saved = ""
+        self.before: tuple[Session, Document | None] | None = None  # the person's own
 
     def files(self) -> dict[str, Path]:
         return shelf.listed(self.own) | self.opened
@@ -72,8 +75,18 @@ class Guide:
         with self.main.reporting():
             file = self.files().get(name, self.own / (name + shelf.ENDING))  # it may be gone by now
             found = self.lessons[name] = lesson.read(file)
-            self.main.remember(self.main.session)
+            if not self.main.session.lesson:
+                self.before = self.main.session, self.main.document
             await self.go(name, found, self.reached.get(name, 0) if number is None else number)
+
+    def put_aside(self) -> Session:
+        """What was on screen before the lesson. Undo brings back the lesson's text."""
+        main, before, self.before = self.main, self.before, None
+        if not before:
+            return replace(main.session, lesson="")
+        main.remember(main.session)
+        session, main.document = before
+        return session
 
     async def turn(self, by: int) -> None:
         name, number = self.main.session.lesson, self.main.session.step + by
@@ -88,6 +101,7 @@ class Guide:
     async def go(self, name: str, found: Lesson, number: int) -> None:
         main, number = self.main, min(number, len(found.steps) - 1)
         step, self.reached[name], main.document = found.steps[number], number, None
+        main.remember(main.session)
         self.answers.forget()
         await self.stop_training()
         await main.show(replace(step.session, lesson=name, step=number))
@@ -180,16 +194,18 @@ class Guide:
             self.main.say(_("Press N on the screen that the step should show"))
             return
 
-        def add(name: str, saying: str) -> None:
-            with self.main.reporting():
+        async def add(name: str, saying: str) -> None:
+            try:
                 number = shelf.add_step(self.own, name, saying, session)
-                self.last_saved = name
-                self.main.say(
-                    _("Saved as step {number} of {name}", number=number, name=name), "good"
-                )
+            except (LmError, OSError) as error:  # what was written is offered again
+                await push(Ask(explain(error), partial(add, name), saying, rows=4))
+                return
+            self.last_saved = name
+            self.main.say(_("Saved as step {number} of {name}", number=number, name=name), "good")
 
         async def named(name: str) -> None:
-            question = _("What does the step say?")
-            await push(Ask(question, lambda saying: add(name.strip(), saying), rows=4))
+            with self.main.reporting():
+                shelf.check_name(name.strip())
+                await push(Ask(_("What does the step say?"), partial(add, name.strip()), rows=4))
 
         await push(Ask(_("Add this screen to which lesson of yours?"), named, self.last_saved))

@@ -45,6 +45,7 @@ class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     text: Text | None = None
     edits: tuple[Edit, ...] | None = None
     passages: tuple[Text, ...] | None = None
+    weight: Annotated[float, Meta(ge=0, le=1)] | None = None
     sampling: Sampling | None = None
     word: str = ""
     words: Annotated[tuple[Word, ...], Meta(max_length=20)] = ()
@@ -163,6 +164,7 @@ def _measure(measure: Measure, session: Session, recipe: Recipe | None) -> Measu
         "text": session.text,
         "edits": session.edits_of(model),
         "passages": session.passages,
+        "weight": session.weight,
         "sampling": session.sampling,
     }
     left_out = {name: v for name, v in on_screen.items() if getattr(measure, name) is None}

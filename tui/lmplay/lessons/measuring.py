@@ -29,7 +29,6 @@ from lmplay.lessons.lesson import Measure
 
 MOST_CASES = 200
 GAPS = (5, 10, 20, 40)  # words
-WEIGHT = 0.3  # of the passages' N-gram, as on a new screen
 
 _FUNCTIONS: dict[str, Callable[[Reader, Measure], Value]] = {}
 
@@ -62,7 +61,7 @@ def cases(template: str | None) -> list[str]:
 
 def _chance(reader: Reader, m: Measure, text: str, word: str) -> float:
     if m.passages:
-        return chance_with(reader, text, m.passages, WEIGHT, word)
+        return chance_with(reader, text, m.passages, m.weight or 0.0, word)
     return word_probability(reader, text, word)[0]
 
 
@@ -85,6 +84,8 @@ def token(reader: Reader, m: Measure) -> float:
 
 @kind
 def rank(reader: Reader, m: Measure) -> float:
+    if m.passages:
+        raise LmError("rank is the model's own, so it needs `passages = []`")
     *_earlier, standing = word_standing(reader, m.text or "", m.word)
     return standing.rank or float("inf")
 
@@ -99,7 +100,7 @@ def prefers(reader: Reader, m: Measure) -> float:
 
 @kind
 def sentence(reader: Reader, m: Measure) -> float:
-    return float(np.exp(log_probabilities(reader, [m.text or ""])[0]))
+    return float(np.exp(log_probabilities(reader, [_text(m.text)])[0]))
 
 
 @kind
@@ -122,7 +123,7 @@ def recall(reader: Reader, m: Measure) -> Points:
     cues, answers = zip(
         *((w.partition("=")[0], w.rpartition("=")[2]) for w in m.words), strict=True
     )
-    firsts = np.array([reader.bundle.tokenizer.encode(" " + answer)[0] for answer in answers])
+    firsts = np.array([reader.bundle.tokenizer.encode_word(answer)[0] for answer in answers])
     if (own := firsts[:, None] == firsts).all():
         raise LmError("recall needs two different answers")
 
@@ -152,7 +153,7 @@ _FUNCTIONS |= {
     "held_out": lambda reader, m: _held_out(reader).bits_per_byte or float("inf"),
     "loss": lambda reader, m: _held_out(reader).loss or float("inf"),
     "size": lambda reader, m: scoreboard.file_bytes(reader),
-    "latency": lambda reader, m: scoreboard.key_milliseconds(reader, _text("builtin:stories-en")),
+    "latency": lambda reader, m: scoreboard.key_milliseconds(reader),
 }
 
 
@@ -226,8 +227,7 @@ def gradient(reader: Reader, m: Measure) -> Points:
 
 @kind
 def steadiness(reader: Reader, m: Measure) -> float:
-    site = "cell" if reader.bundle.card.family == "lstm" else "state"
-    return survey.rank_units(reader, site)[m.layer or 0][m.index or 0][1]
+    return survey.rank_units(reader)[m.layer or 0][m.index or 0][1]
 
 
 def _head(table: np.ndarray, m: Measure) -> float:

@@ -30,10 +30,14 @@ def listed(own: Path) -> dict[str, Path]:
     return shipped | {"my " * (file.stem in shipped) + file.stem: file for file in files}
 
 
-def add_step(own: Path, name: str, saying: str, session: Session) -> int:
-    """Add to the end of the file, so that what its author wrote stays. Gives the step's number."""
+def check_name(name: str) -> None:
     if not re.fullmatch(r"\w([\w -]{0,38}\w)?", name):
         raise LmError(_("a lesson's name takes up to 40 letters, digits, spaces and dashes"))
+
+
+def add_step(own: Path, name: str, saying: str, session: Session) -> int:
+    """Add to the end of the file, so that what its author wrote stays. Gives the step's number."""
+    check_name(name)
     file = own / (name + ENDING)
     start = tomli_w.dumps({"format": lesson.FORMAT, "title": name})
     screen = msgspec.to_builtins(replace(session, lesson="", step=0))

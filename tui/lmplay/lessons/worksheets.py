@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lmcore.errors import LmError
 
 if TYPE_CHECKING:
+    from lmcore.analysis.blockwise import Running
     from lmcore.analysis.reader import Reader
-    from lmcore.models.layers.blockwise import Running
     from lmcore.models.protocol import Floats
 
 BLOCK = 4  # keys
@@ -88,7 +88,7 @@ def embeddings(reader: Reader, words: Sequence[str]) -> Embeddings:
 
     tokenizer, tokens = reader.bundle.tokenizer, []
     for word in words:
-        if len(pieces := tokenizer.encode(" " + word)) != 1:
+        if len(pieces := tokenizer.encode_word(word)) != 1:
             raise LmError(f"{word} is {len(pieces)} tokens, so it has no one embedding")
         tokens += pieces
     vectors = vectors_of(reader).token_vectors()[tokens]
@@ -103,8 +103,8 @@ class Blocks(NamedTuple):
 
 
 def blocks(reader: Reader, text: str, layer: int, head: int) -> Blocks:
+    from lmcore.analysis.blockwise import attend_in_blocks
     from lmcore.analysis.trace import trace
-    from lmcore.models.layers.blockwise import attend_in_blocks
 
     found = trace(reader, text)
     if not found.has("mix"):

@@ -14,7 +14,7 @@ from lmcore.language import _, later
 from lmplay.columns import FIRST_ROWS, Columns
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import Page
-from lmplay.session import MAX_PINS
+from lmplay.session import MAX_PINS, language_of, languages_of
 from lmplay.widgets.canvas import key
 from lmplay.widgets.column import Column, draw_column, draw_pin
 from lmplay.widgets.lines import (
@@ -95,7 +95,7 @@ class Compare(Page):
     @property
     def rows(self) -> int:
         pins = len(self.session.pins) * (1 if self.column_width >= 28 else 2)
-        below = len(examples()) + 2 if self.offers_examples else len(self.below())
+        below = len(self.examples) + 2 if self.offers_examples else len(self.below())
         room = self.size.height - 4 - self.airy - pins - bool(pins) - below
         return max(1, min(room, MOST_ROWS if room >= 18 else FIRST_ROWS))
 
@@ -105,6 +105,13 @@ class Compare(Page):
         return not self.session.document and self.size.height >= (
             30 if self.offers_examples else 15 + 3 * len(self.session.pins)
         )
+
+    @property
+    def examples(self) -> list[tuple[str, str]]:
+        """Those in the models' language, and one in the other."""
+        spoken = [*languages_of(self.session.models), "en"][0]
+        own = [example for example in examples() if language_of(example[0]) == spoken]
+        return own + [example for example in examples() if example not in own][:1]
 
     def follow(self) -> None:
         self.columns.show(self.session.models)
@@ -198,8 +205,8 @@ class Compare(Page):
 
     def draw_examples(self, width: int) -> list[Line]:
         lines = [[], rule(_("Type anything, or press ↓ and try one of these"), width)]
-        longest = max(cells(prompt) for prompt, _lesson in examples()) + 2
-        for row, (prompt, lesson) in enumerate(examples()):
+        longest = max(cells(prompt) for prompt, _lesson in self.examples) + 2
+        for row, (prompt, lesson) in enumerate(self.examples):
             chosen = self.in_focus and row == self.session.row
             lines.append(
                 [*left(prompt, longest, "bold reverse" * chosen), (" " + _(lesson), "dim")]
@@ -221,7 +228,7 @@ class Compare(Page):
 
     async def action_move(self, across: int, down: int) -> None:
         session = self.session
-        row, last = session.row, len(examples()) - 1
+        row, last = session.row, len(self.examples) - 1
         if not self.offers_examples:
             column = self.columns.by_name[session.model]
             row = self.row_in(column) if self.columns.is_fresh(session.model, session) else row
@@ -234,7 +241,7 @@ class Compare(Page):
 
     async def action_accept(self) -> None:
         if self.offers_examples and self.in_focus:
-            self.main.write(examples()[min(self.session.row, len(examples()) - 1)][0])
+            self.main.write(self.examples[min(self.session.row, len(self.examples) - 1)][0])
         elif candidate := await self.fresh_candidate():
             if not candidate.adds:
                 self.main.say(_("There is nothing to add for {word}", word=candidate.word))
@@ -304,7 +311,7 @@ class Compare(Page):
         index = self.shown().start + max(0, event.x - 1) // (self.column_width + self.gap)
         row = event.y - self.airy - (self.rows + 6 if self.offers_examples else 3)
         if index in self.shown() and 0 <= row < (
-            len(examples()) if self.offers_examples else self.rows
+            len(self.examples) if self.offers_examples else self.rows
         ):
             self.main.change(column=index, row=row)
             if event.chain == 2:

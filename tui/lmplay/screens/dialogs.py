@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import isawaitable
 from typing import Any
 
 from textual import events
@@ -65,7 +66,7 @@ class Dialog(ModalScreen[None]):
 
     async def close(self, then: Callable[[Any], Any] | None = None, value: Any = None) -> None:
         await self.app.pop_screen()
-        if then and (result := then(value)) is not None:
+        if then and isawaitable(result := then(value)):
             await result
 
 

@@ -56,7 +56,7 @@ class Inspect(Page):
     def __init__(self, main: Main) -> None:
         super().__init__(main)
         self.answers = Answers(main.engine, self.arrived)
-        self.drawn: list[Line] = []
+        self.drawn: dict[str, list[Line]] = {}  # the last picture, by its model
 
     def arrived(self) -> None:
         self.redraw()
@@ -81,7 +81,7 @@ class Inspect(Page):
         try:
             if (scene := self.scene()) is None:
                 # The last picture stays for the moment that a pass takes, so nothing flickers.
-                return self.drawn or [title, [(_("loading…"), "dim")]]
+                return self.drawn.get(session.model) or [title, [(_("loading…"), "dim")]]
             view, outcome = (
                 current_view(scene.trace, session.place.view),
                 draw_outcome(scene, width),
@@ -101,21 +101,15 @@ class Inspect(Page):
                     f"bold reverse {model.family}" if other is view else "dim",
                 )
             )
-        self.drawn = [
-            spread(
-                title,
-                [
-                    ("Tab", "accent"),
-                    (" " + _("view") + " ", "dim"),
-                    ("m", "accent"),
-                    (" " + _("model"), "dim"),
-                ],
-                width,
-            ),
-            *pad(body, rows),
-            *outcome,
+        keys = [
+            ("Tab", "accent"),
+            (f" {_('view')} ", "dim"),
+            ("m", "accent"),
+            (f" {_('model')}", "dim"),
         ]
-        return self.drawn
+        note = [(_("without the document"), "bad")] if session.passages else keys
+        self.drawn = {session.model: [spread(title, note, width), *pad(body, rows), *outcome]}
+        return self.drawn[session.model]
 
     def keys_now(self) -> list[tuple[str, str]]:
         with suppress(LmError):

@@ -21,7 +21,7 @@ from lmcore.guests import is_guest
 from lmcore.language import LANGUAGES, _
 from lmcore.limits import MAX_PROMPT
 from lmplay import preferences
-from lmplay.engine import Engine, forget_cards
+from lmplay.engine import Engine
 from lmplay.screens.dialogs import Sheet
 from lmplay.screens.frame import Banner, Footer, Prompt, Tabs
 from lmplay.screens.help import help_lines, key_name
@@ -29,7 +29,7 @@ from lmplay.screens.models import ModelPicker
 from lmplay.screens.page import Page
 from lmplay.screens.pages import PAGES, TITLES, digits_of, page_keys
 from lmplay.screens.saving import offer_to_save
-from lmplay.session import MAX_COLUMNS, Session, language_of
+from lmplay.session import MAX_COLUMNS, Session, in_language, language_of, languages_of, new_session
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, History, edit
 from lmplay.widgets.lines import Line, Span
@@ -63,6 +63,7 @@ class Main(Screen[None], inherit_bindings=False):
         key("u,ctrl+z", "undo", "undo", "", "Undo a change to the text (Ctrl+Z while typing)"),
         key("U,ctrl+y", "redo", "redo", "", "Redo it (Ctrl+Y while typing)"),
         key("b", "scoreboard", "scoreboard", "", "The scoreboard: sizes, speeds and scores"),
+        key("X", "usual_models", "usual models", "", "Bring back the usual four models"),
         key("c", "clear_edits", "clear edits", "", "Take off all edits to the models"),
         key("S", "save", "save", "", "Save the view as a finding, a picture or text"),
         key("N", "add_step", "step", "", "Add this screen to a lesson of your own"),
@@ -160,8 +161,8 @@ class Main(Screen[None], inherit_bindings=False):
 
     def show_draft(self, draft: Draft) -> None:
         models, language = self.session.models, language_of(draft.before)
-        if self.session.follow_language and language in store.languages():
-            models = tuple(store.default_names(language))
+        if self.session.follow_language and language:
+            models = in_language(models, language)
         place = replace(self.session.place, guess=None, to_end=None)
         # A finding brings its passages but not their document, so they go when its text changes.
         passages = self.document.search(draft.before) if self.document else ()
@@ -172,6 +173,7 @@ class Main(Screen[None], inherit_bindings=False):
             text=draft.before,
             after=draft.after,
             models=models,
+            column=min(self.session.column, len(models) - 1),
             row=0,
             place=place,
             passages=passages,
@@ -194,7 +196,8 @@ class Main(Screen[None], inherit_bindings=False):
     def choose_models(self, models: tuple[str, ...], column: int) -> None:
         self.change(models=models, column=column, follow_language=False)
 
-    def show_model(self, name: str, swap: bool = False) -> None:
+    def show_model(self, name: str, swap: bool = False) -> bool:
+        """False if there is no room. Adding one's own lets the rest follow the language still."""
         models, column = list(self.session.models), self.session.column
         if name in models and swap:
             models[models.index(name)], models[column] = models[column], name
@@ -205,9 +208,15 @@ class Main(Screen[None], inherit_bindings=False):
                 self.say(
                     _("There are {most} columns already; x removes one", most=MAX_COLUMNS), "bad"
                 )
-                return
+                return False
             models.append(name)
-        self.choose_models(tuple(models), models.index(name))
+        follows = self.session.follow_language and not languages_of([name])
+        self.change(models=tuple(models), column=models.index(name), follow_language=follows)
+        return True
+
+    def action_usual_models(self) -> None:
+        models = in_language(new_session().models, language_of(self.session.text) or "")
+        self.change(models=models, column=0, follow_language=True)
 
     async def action_pick_model(self, swap: bool) -> None:
         names = store.own_names() + store.shipped_names() + sorted(self.guests)
@@ -216,20 +225,19 @@ class Main(Screen[None], inherit_bindings=False):
         await self.app.push_screen(picker)
 
     def models_changed(self, renamed: dict[str, str | None] | None = None) -> None:
-        forget_cards()
         for page in self.pages.values():
             page.models_changed()
         names = ((renamed or {}).get(name, name) for name in self.session.models)
-        models = tuple(filter(None, names)) or tuple(store.default_names("en"))
+        models = tuple(filter(None, names)) or new_session().models
         edits = tuple(edit for edit in self.session.edits if edit[0] not in (renamed or {}))
         self.change(models=models, column=min(self.session.column, len(models) - 1), edits=edits)
 
     # Moving about
 
     async def action_page(self, name: str) -> None:
-        lesson = "" if name == "lessons" else self.session.lesson  # the list puts a lesson aside
+        puts_aside = name == "lessons" and self.session.lesson
         self.offers_tour = False
-        await self.show(replace(self.session, page=name, lesson=lesson))
+        await self.show(replace(self.guide.put_aside() if puts_aside else self.session, page=name))
         self.action_keys()
 
     async def page_named(self, name: str) -> Page:
@@ -345,9 +353,8 @@ class Main(Screen[None], inherit_bindings=False):
         return []
 
     def status(self) -> Line:
-        languages = {name.partition("/")[0] for name in self.session.models if "/" in name}
-        names = " ".join(title for code, title in LANGUAGES.items() if code in languages)
-        if edits := self.session.edits:
+        names = " ".join(LANGUAGES[code] for code in languages_of(self.session.models))
+        if edits := [edit for edit in self.session.edits if edit[0] in self.session.models]:
             more = f" +{len(edits) - 1}" * (len(edits) > 1)
             named = (f" {edits[-1][1]}{more} ", "bold reverse bad")
             return [named, (" c ", "accent"), (_("clears"), "dim")]

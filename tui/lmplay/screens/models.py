@@ -11,8 +11,8 @@ from lmcore import store
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
+from lmcore.store import card_of
 from lmplay.cards import describe
-from lmplay.engine import card_of
 from lmplay.plain import count
 from lmplay.screens.dialogs import Ask, Choice, Pick, Sheet, confirm
 from lmplay.widgets.lines import Line, beside, left, right, wrap
@@ -25,10 +25,10 @@ def model_line(name: str, shown: bool = False) -> Line:
     try:
         card = card_of(name)
     except LmError:
-        return [
-            *left(name, 28),
-            (_("cut off: resume it") if store.can_resume(name) else _("damaged"), "bad"),
-        ]
+        if store.is_training(name):
+            return [*left(name, 28), (_("training"), "good")]
+        problem = _("cut off: resume it") if store.can_resume(name) else _("damaged")
+        return [*left(name, 28), (problem, "bad")]
     score = None if card.caveat() else card.history.score  # it would only mislead
     bits = score.bits_per_byte if score else None
     figure = _("{bits:.2f} bits/byte", bits=bits) if bits else ""

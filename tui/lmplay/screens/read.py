@@ -186,7 +186,12 @@ class Read(Page):
         for name in [name for name, found in self.results().items() if isinstance(found, tuple)]:
             edits = self.session.edits_of(name)
             work = partial(_weigh, pair)
-            if found := self.answers.need(name, edits, (name, "versus"), pair, work):
+            try:
+                found = self.answers.need(name, edits, (name, "versus"), pair, work)
+            except LmError as error:
+                lines.append([*self.heading(name), (f" {error}", "bad")])
+                continue
+            if found:
                 a, b, problem = found
                 bits = _("A {a:5.1f}  B {b:5.1f} bits", a=a, b=b)
                 figures = f" {bits}  ".replace("inf", "  ∞")

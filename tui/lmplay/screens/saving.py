@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lmcore.files import user_path, write_atomically
+from lmcore.files import here, user_path, write_atomically
 from lmcore.language import _, later
 from lmplay import findings
 from lmplay.screens.dialogs import Ask, Choice, Pick, confirm
@@ -36,11 +36,11 @@ async def offer_to_save(main: Main) -> None:
     def write(file: Path, ending: str) -> None:
         with main.reporting():
             write_atomically(file, contents[ending])
-            main.say(_("Saved {file}", file=file.absolute()), "good")
+            main.say(_("Saved {file}", file=file), "good")
 
     async def named(ending: str, name: str) -> None:
         with main.reporting():
-            file = user_path(name.strip().removesuffix(ending) + ending)
+            file = here() / user_path(name.strip().removesuffix(ending) + ending)
             if file.exists():
                 await main.app.push_screen(
                     confirm(
@@ -53,10 +53,10 @@ async def offer_to_save(main: Main) -> None:
                 write(file, ending)
 
     async def chosen(ending: str) -> None:
-        free = next(n for n in count(1) if not Path(f"{main.session.page}-{n}{ending}").exists())
-        offered = f"{main.session.page}-{free}{ending}"
+        names = (f"{main.session.page}-{number}{ending}" for number in count(1))
+        offered = next(name for name in names if not (here() / name).exists())
         await main.app.push_screen(
-            Ask(_("Save in {folder} as…", folder=Path.cwd()), partial(named, ending), offered)
+            Ask(_("Save in {folder} as…", folder=here()), partial(named, ending), offered)
         )
 
     choices = [

@@ -11,7 +11,6 @@ from lmplay.answers import Answers
 from lmplay.cards import BOARD_HEADING, board_row
 from lmplay.columns import blank_column
 from lmplay.screens.dialogs import Sheet
-from lmplay.session import language_of_models
 from lmplay.widgets.lines import Line, left, right, wrap
 
 if TYPE_CHECKING:
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
 WIDTHS = (7, 7, 8, 7, 7, 9, 8)
 NOTE = later(
     "Held out and stories are in bits per byte, and lower is better. Held out is from each model's "
-    "own held-out text. Stories and key (the median time to ten candidates) were measured just now."
+    "own held-out text. Stories (in its language) and key (the median time to ten candidates) were "
+    "measured just now."
 )
 
 
@@ -31,13 +31,13 @@ class Scoreboard(Sheet):
             Answers(main.engine, lambda: self.face.redraw()),
         )
         super().__init__(_("Scoreboard"), self.table)
-        self.face.styles.height = len(self.names) + 14
+        self.face.styles.height = len(self.names) + 15
 
     def on_unmount(self) -> None:
         self.answers.forget()
 
     def table(self, width: int) -> list[Line]:
-        wide, entries, language = min(26, width - sum(WIDTHS)), [], language_of_models(self.names)
+        wide, entries = min(26, width - sum(WIDTHS)), []
 
         def row(first: Line, cells: list[str], style: str) -> Line:
             return first + [
@@ -55,7 +55,7 @@ class Scoreboard(Sheet):
                 entry = (
                     None
                     if waiting
-                    else self.answers.need(name, (), name, None, lambda r: [measure(r, language)])
+                    else self.answers.need(name, (), name, None, lambda r: [measure(r)])
                 )
             except LmError as error:
                 lines.append([*title, (str(error), "bad")])

@@ -8,7 +8,7 @@ from typing import Any
 
 from textual import events
 
-from lmcore.files import user_path
+from lmcore.files import here, user_path
 from lmcore.language import _, later
 from lmcore.text.builtin import BUILTINS, PREFIX
 from lmplay.plain import count
@@ -40,7 +40,7 @@ class FilePicker(Pick):
     def __init__(self, then: Callable[[str], Any], folders: bool = True) -> None:
         super().__init__("", [Choice(None, [])] * 20, then)
         self.folders = folders  # whether a whole folder can be chosen
-        self.open(Path.cwd())
+        self.open(here())
 
     def open(self, folder: Path) -> None:
         self.folder, self.heading, self.draft = folder, str(folder), Draft()

@@ -12,10 +12,10 @@ from lmcore import language, store
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
+from lmcore.store import card_of
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
-from lmplay.engine import card_of
 from lmplay.run import Run
 from lmplay.screens.dialogs import Ask, Pick
 from lmplay.screens.models import ModelPicker, manage
@@ -201,6 +201,8 @@ class Train(Page):
                 await self.abandon()
             run.send("stop")
             self.refresh_all()
+        elif self.shown:  # it may have been meant to stop the run, which has just ended
+            self.main.say(_("The run has ended; n sets up a new one"))
         else:
             await self.action_start(False)
 
@@ -240,8 +242,8 @@ class Train(Page):
         elif isinstance(event, Finished):
             self.form.values["name"] = None
             self.main.models_changed()
-            self.main.show_model(event.name)
-            self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
+            if self.main.show_model(event.name):
+                self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
         elif event is None and run.error and not (self.main.page is self and self.watching):
             self.main.say(run.error, "bad")
         going = [track.latest.progress for track in run.tracks.values() if track.latest]

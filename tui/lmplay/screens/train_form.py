@@ -8,7 +8,14 @@ from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.text.builtin import PREFIX, builtin_at
-from lmcore.training.recipe import DEFAULT_SECONDS, Recipe, Source, make_recipe
+from lmcore.training.recipe import (
+    DEFAULT_SECONDS,
+    LEARNING,
+    Recipe,
+    Source,
+    make_recipe,
+    switches_of,
+)
 from lmplay.switches import LABELS, SWITCHES, Switch, recipe_values
 from lmplay.widgets.lines import Line, beside, left, rule, window, wrap
 
@@ -50,10 +57,7 @@ class Form:
         """Only the switches that would have an effect."""
         tuning, family = self.values.get("base"), FAMILIES[self.values["family"]]
         hidden = {"family", "tokenizer"} if tuning else set() if family.neural else {"seconds"}
-        usable = set() if tuning else set(family.settings)
-        if tuning or family.neural:
-            usable |= {"optimiser", "learning_rate", "batch", "seed", "device"}
-        usable |= {"prune"} if "order" in usable else {"preset"} if "heads" in usable else set()
+        usable = LEARNING if tuning else switches_of(self.values["family"])
         basics = [switch for switch in _BASICS if switch.name not in hidden]
         return basics + [switch for switch in SWITCHES if switch.name in usable]
 

@@ -9,10 +9,11 @@ from lmcore import store
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.language import _
+from lmcore.store import card_of
 from lmcore.training.events import Finished, Measured, Started
 from lmplay.cards import describe_start
 from lmplay.columns import Columns
-from lmplay.engine import Engine, card_of
+from lmplay.engine import Engine
 from lmplay.plain import percent
 from lmplay.run import Run, Track, track_of
 from lmplay.session import Session

@@ -44,6 +44,12 @@ LABELS = {
 }
 
 
+def _version(name: str) -> str:
+    with suppress(LmError):
+        return store.card_of(name).weights_file
+    return ""
+
+
 class Write(Page):
     about = later(
         "Each model draws a token, reads it, and draws the next. Temperature flattens or sharpens "
@@ -70,6 +76,7 @@ class Write(Page):
         super().__init__(main)
         self.answers = Answers(main.engine, self.redraw)
         self.written: dict[str, list[Written]] = {}
+        self.by: dict[str, str] = {}  # the weights that wrote them
         self.problems: dict[str, str] = {}
         self.writing: dict[str, asyncio.Task[None]] = {}
         self.start: Any = None  # what the written words follow from
@@ -80,6 +87,11 @@ class Write(Page):
         return [
             models[n] for n in window(len(models), self.session.column, (self.size.width + 2) // 20)
         ]
+
+    @property
+    def listed(self) -> int:
+        """How many next tokens there is room for."""
+        return max(1, min(OPTIONS, (self.size.height - 4) // 3 + 1))
 
     def follow(self) -> None:
         if self.start != (self.session.text, self.session.edits):
@@ -95,8 +107,9 @@ class Write(Page):
 
     def models_changed(self) -> None:
         self.answers.forget()
-        for name in store.own_names():
-            self.written.pop(name, None)
+        self.written = {
+            n: words for n, words in self.written.items() if self.by.get(n) == _version(n)
+        }
 
     def clear(self) -> None:
         self.stop()
@@ -123,26 +136,15 @@ class Write(Page):
 
     def draw(self, width: int, height: int) -> list[Line]:
         session, names = self.session, self.shown()
-        wide, listed = (width + 2) // len(names) - 2, max(1, min(OPTIONS, (height - 4) // 3 + 1))
+        wide, listed = (width + 2) // len(names) - 2, self.listed
         rows, blocks = height - listed - 3, []
         for name in names:
             model, words = blank_column(name, session.models), self.written.get(name, [])
             title = [(model.title, f"bold {model.family}" + " underline" * (name == session.model))]
             shaded = [(word.text + "∎" * word.ends_the_text, word.probability) for word in words]
             body = draw_continuation(session.text, shaded, model.family, wide, rows - 1)
-            blocks.append(
-                (
-                    [
-                        title,
-                        *(
-                            wrap(self.problems[name], wide, "bad")
-                            if name in self.problems
-                            else body
-                        ),
-                    ],
-                    wide,
-                )
-            )
+            body = wrap(self.problems[name], wide, "bad") if name in self.problems else body
+            blocks.append(([title, *body], wide))
         caption = [(_("Each model continues the text. A stronger shade is a likelier word"), "dim")]
         chosen = min(session.row, listed - 1) if self.in_focus else None
         found = None if session.model in self.writing else self.next_options()
@@ -162,7 +164,7 @@ class Write(Page):
                 (f" {figure} ", "bold reverse" if here else "bold on:panel"),
                 (" ", "on:panel"),
             ]
-        return [*line, (" " * self.size.width, "on:panel")][:-1]
+        return line
 
     def keys_now(self) -> list[tuple[str, str]] | None:
         return [("Space", _("stop"))] if self.writing else None
@@ -171,6 +173,8 @@ class Write(Page):
 
     async def write(self, name: str, count: int, first: Option | None = None) -> None:
         session, words = self.session, self.written.setdefault(name, [])
+        self.by[name] = _version(name)
+        self.problems.pop(name, None)
         if words and words[-1].ends_the_text:
             return
         before, arrived = tokens_of(words), asyncio.Queue[Any]()
@@ -258,8 +262,7 @@ class Write(Page):
     # Choosing
 
     def action_option(self, by: int) -> None:
-        listed = max(1, min(OPTIONS, (self.size.height - 4) // 3 + 1))
-        self.main.change(row=max(0, min(self.session.row + by, listed - 1)))
+        self.main.change(row=max(0, min(self.session.row + by, self.listed - 1)))
 
     def action_model(self, by: int) -> None:
         self.main.change(column=(self.session.column + by) % len(self.session.models), row=0)

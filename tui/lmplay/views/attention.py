@@ -40,9 +40,8 @@ class Attention(View):
             {"↑↓": later("query"), "←→": later("key")},
             {"↑↓": later("step"), "←→": later("query")},
         ]
-        return arrows[_zoom(scene)] | dict(
-            list(self.keys.items())[: None if scene.trace.has("mix") else 3]
-        )
+        edits = "" if scene.trace.has("mix") else "xd"  # a guest cannot be edited
+        return arrows[_zoom(scene)] | {k: v for k, v in self.keys.items() if k not in edits}
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         return (draw_heads, draw_matrix, draw_row)[_zoom(scene)](scene, width, height)

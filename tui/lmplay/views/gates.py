@@ -4,29 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from lmcore.analysis.edits import Edit
+from lmcore.analysis.edits import Edit, site_label
 from lmcore.analysis.survey import rank_units
 from lmcore.analysis.trace import Trace
 from lmcore.language import _, later
+from lmcore.models.registry import family_of
 from lmplay.session import Place
 from lmplay.theme import heat
 from lmplay.views.view import DOWN, PARTS, Scene, View, clamp, sentence, text_rows, working
 from lmplay.widgets.lines import Line, flow_around, left, right, rule, window
 
-# What can be shown of a unit, in the order of the arithmetic.
-SITES = ("forget_gate", "input_gate", "proposal", "cell", "output_gate", "step", "keep", "state")
-LABELS = later("forget gate|input gate|proposal|cell|output gate|step|keep|state")
-GATES = ("forget_gate", "input_gate", "output_gate", "keep")  # these lie between 0 and 1
-FORMULAS = {
-    "cell": later("cell = forget × last cell + input × proposal;  state = output × tanh(cell)"),
-    "step": later("Each token sets a step: a large one keeps less of the past, and writes more"),
-    "state": later("state = tanh(W · input + U · last state): with no gates, all is rewritten"),
-}
 CELL = 7
 
 
 def _sites(scene: Scene) -> list[str]:
-    return [name for name in SITES if scene.trace.has(name)]
+    """All that a layer passes through the tap, in the order of its arithmetic."""
+    return [name[2:] for name in scene.trace.sites if name.startswith("0.") and name != "0.output"]
+
+
+def _is_gate(site: str) -> bool:
+    """Whether it lies between 0 and 1."""
+    return site.endswith("_gate") or site == "keep"
 
 
 def _painted(scene: Scene) -> str:
@@ -35,8 +33,7 @@ def _painted(scene: Scene) -> str:
 
 
 def _ranking(scene: Scene) -> list[tuple[int, float]] | None:
-    site = "cell" if scene.trace.has("cell") else "state"
-    found = scene.need("units", None, lambda reader: [rank_units(reader.edited(()), site)])
+    found = scene.need("units", None, lambda reader: [rank_units(reader.edited(()))])
     return found and found[scene.layer]
 
 
@@ -65,8 +62,7 @@ class Gates(View):
         return {key: does for key, does in super().hints(scene).items() if key not in useless}
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        formula = next(f for name, f in FORMULAS.items() if scene.trace.has(name))
-        lines: list[Line] = [[(_(formula), "dim")]]
+        lines: list[Line] = [[(_(family_of(scene.family).formula), "dim")]]
         if not (ranking := _ranking(scene)):
             return lines + working()
         rank, painted = clamp(scene.place.item, len(ranking)), _painted(scene)
@@ -74,7 +70,7 @@ class Gates(View):
         series = {name: scene.site(name)[:, _index(scene, name, unit)] for name in _sites(scene)}
 
         def shade(name: str, at: int) -> str:
-            value, largest = series[name][at], 1 if name in GATES else np.abs(series[name]).max()
+            value, largest = series[name][at], 1 if _is_gate(name) else np.abs(series[name]).max()
             return heat(scene.family if value >= 0 else "rose", abs(value) / max(largest, 1e-9))
 
         lines += sentence(scene, width, text_rows(height), lambda at: shade(painted, at))
@@ -90,9 +86,10 @@ class Gates(View):
                 *right(scene.label(at), CELL - 1, "bold reverse" * (at == scene.at)),
             ]
         lines.append(header)
-        labels = dict(zip(SITES, _(LABELS).split("|"), strict=True))
         for name, values in series.items():
-            label = f"{'▸' if name == painted else ' '} {labels[name]}"
+            label = f"{'▸' if name == painted else ' '} {site_label(name)}"
+            if scene.site(name).shape != scene.site("state").shape:  # it is shared by a group
+                label += f" {scene.layer + 1}.{_index(scene, name, unit) + 1}"
             cells = [
                 span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(name, at))
             ]
@@ -126,7 +123,7 @@ class Gates(View):
             return scene.moved(site=sites[(sites.index(painted) + PARTS[key]) % len(sites)])
         if key in ("x", "g") and ranking:
             unit = ranking[clamp(scene.place.item, len(ranking))][0]
-            gate = painted if painted in GATES else next((s for s in sites if s in GATES), None)
+            gate = next(filter(_is_gate, [painted, *sites]), None)
             if key == "x" or not gate:
                 return Edit("hold", scene.layer, unit) if key == "x" else None
             # Hold the gate open; then shut; then let it go.

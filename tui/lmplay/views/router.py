@@ -118,9 +118,10 @@ class Router(View):
             line += [
                 (" + " * bool(rank), "dim"),
                 (term, series(expert)),
-                (" " + _("(length {length:.2f})", length=sizes[rank]), "dim"),
+                (" " + _("({length:.1f} long)", length=sizes[rank]), "dim"),
             ]
-        return [*line, (f" = {np.linalg.norm(scene.site('mixed')[at]):.2f}", "dim")]
+        mixed = _("→ a vector {length:.1f} long", length=np.linalg.norm(scene.site("mixed")[at]))
+        return [*line, (" " + mixed, "dim")]
 
     def path(self, scene: Scene) -> Line:
         line = left(_("path"), 6, "dim")

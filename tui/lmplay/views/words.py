@@ -91,7 +91,7 @@ class Words(View):
             return lines + (
                 working()
                 if cosines is None
-                else [[(_("That sentence has no {word}", word=word), "dim")]]
+                else [[(_("That sentence has no token {word}", word=word), "dim")]]
             )
         names = [_("embedding"), *(_("layer {layer}", layer=n) for n in range(1, len(cosines)))]
         wide = max(6, min(16, (width + 2) // len(cosines) - 2))

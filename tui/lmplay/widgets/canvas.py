@@ -64,7 +64,7 @@ class Canvas(Widget):
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual's own way works out colours and borders for every row, and takes twice as long."""
+        """Textual's own way works out colours and borders for every row, at twice the cost."""
         gutter = self.styles.gutter
         if gutter.height:  # it has a border
             return super().render_lines(crop)

@@ -8,6 +8,9 @@ from textual import events
 from lmplay.plain import visible
 from lmplay.widgets.lines import Line, cells, ending, flow_around
 
+# What Ctrl+W deletes. Chinese has no spaces, so there it is a clause with its mark.
+_WORD = re.compile(r"[^\s，。！？；：、]+[，。！？；：、]*|\S+")
+
 
 class Draft(NamedTuple):
     before: str = ""  # the caret
@@ -64,8 +67,8 @@ def edit(draft: Draft, event: events.Key | events.Paste) -> Draft | None:
         case "ctrl+left":
             return Draft(before[: _word_start(before)], before[_word_start(before) :] + after)
         case "ctrl+right":
-            word = re.split(r"(?<=\S)(?=\s)", after, maxsplit=1)[0]
-            return Draft(before + word, after[len(word) :])
+            end = found.end() if (found := _WORD.search(after)) else len(after)
+            return Draft(before + after[:end], after[end:])
         case "ctrl+u":
             return Draft("", after)
         case "ctrl+k":
@@ -78,7 +81,7 @@ def edit(draft: Draft, event: events.Key | events.Paste) -> Draft | None:
 
 
 def _word_start(text: str) -> int:
-    return len("".join(re.split(r"(\s+)", text.rstrip())[:-1]))
+    return max((found.start() for found in _WORD.finditer(text)), default=0)
 
 
 def draw_draft(draft: Draft, width: int, height: int, caret: bool, hint: str = "") -> list[Line]:

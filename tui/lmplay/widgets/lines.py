@@ -104,11 +104,15 @@ def flow_around(spans: list[Span], focus: int, width: int, height: int) -> list[
     return [rows[index][0] for index in window(len(rows), at, height)]
 
 
-def wrap(text: str, width: int, style: str = "") -> list[Line]:
-    """A paragraph broken between words or Chinese characters, or anywhere in too long a word."""
+def pieces(text: str, width: int) -> list[str]:
+    """A text cut between words or Chinese characters, or anywhere in too long a word."""
     words = filter(None, _BREAK.split(visible(text)))
-    pieces = [(piece, style) for word in words for piece in chop_cells(word, max(2, width))]
-    return [[("".join(t for t, _ in line).rstrip(), style)] for line, _ in flow(pieces, width)]
+    return [piece for word in words for piece in chop_cells(word, max(2, width))]
+
+
+def wrap(text: str, width: int, style: str = "") -> list[Line]:
+    rows = flow(((piece, style) for piece in pieces(text, width)), width)
+    return [[("".join(t for t, _ in line).rstrip(), style)] for line, _ in rows]
 
 
 def window(total: int, focus: int, size: int) -> range:

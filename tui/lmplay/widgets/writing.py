@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lmcore.language import _
 from lmplay.plain import percent, token_label
 from lmplay.theme import heat
-from lmplay.widgets.lines import Line, Span, bar, fit, flow, left, right
+from lmplay.widgets.lines import Line, Span, bar, ending, fit, flow, left, pieces, right
 
 
 class Option(NamedTuple):
@@ -19,13 +19,13 @@ def draw_continuation(
     prompt: str, words: list[tuple[str, float]], family: str, width: int, height: int
 ) -> list[Line]:
     """The newest lines. A likelier word has a stronger shade, and the rarest are underlined."""
-    spans: list[Span] = [(word + " ", "dim") for word in prompt[-2 * width :].split(" ")[-4:]]
-    spans[-1] = spans[-1][0][:-1], "dim"
+    last = ending(" ".join(prompt[-2 * width :].split(" ")[-4:]), 2 * width - 2)
+    spans: list[Span] = [(piece, "dim") for piece in pieces(last, width)]
     for text, probability in words:
         word = text.lstrip(" ")
         spans += [(" ", "")] * (word != text)
         style = heat(family, probability**0.5) + " underline" * (probability < 0.001)
-        spans += [(word[at : at + width], style) for at in range(0, len(word), max(1, width))]
+        spans += [(piece, style) for piece in pieces(word, width)]
     lines = [line[line[0] == (" ", "") :] for line, _ in flow(spans, width) if line]
     return lines[-height:] if height > 0 else []
 
