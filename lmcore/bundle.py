@@ -25,6 +25,9 @@ from lmcore.text.kinds import TOKENIZERS
 from lmcore.text.parts import TokenizerKind, open_part
 from lmcore.text.tokenizer import START, Tokenizer
 
+# What reading a damaged file can raise.
+DAMAGE = (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError)
+
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
@@ -65,7 +68,7 @@ def load(folder: Path, name: str) -> Bundle:
         if not all(np.isfinite(values).all() for values in tensors.values()):
             raise LmError(_("some of its weights are not numbers"))
         model = family_named(card.family).load().from_tensors(card.shape, tensors)
-    except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
+    except DAMAGE as e:
         raise LmError(
             _("the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200])
         ) from None

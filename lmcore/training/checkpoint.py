@@ -14,6 +14,7 @@ import safetensors
 import safetensors.numpy
 from msgspec import Struct
 
+from lmcore.bundle import DAMAGE
 from lmcore.card import FORMAT, Point
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
@@ -110,7 +111,7 @@ def load(folder: Path) -> Checkpoint:
             tensors[group][name] = values
         tokens = _read(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
-    except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError) as e:
+    except (*DAMAGE, msgspec.DecodeError) as e:
         raise LmError(
             _("cannot resume {name}: {problem}", name=folder.name, problem=explain(e))
         ) from None

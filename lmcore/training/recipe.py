@@ -138,6 +138,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 def make_recipe(values: dict[str, Any]) -> Recipe:
     """A recipe from plain values, such as a file's or a form's, with every limit checked."""
     recipe = checked(values, Recipe)
+    recipe = msgspec.structs.replace(recipe, family=recipe.family.lower())
     family_named(recipe.family)
     if not recipe.sources:
         raise LmError(_("there is no text to train on"))

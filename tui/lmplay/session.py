@@ -1,7 +1,7 @@
 """The session: everything that decides what is on screen, as one frozen value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from lmcore import language, store
 from lmcore.analysis.edits import Edit, Index
 from lmcore.analysis.settings import Sampling
+from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_PROMPT
 
 MAX_PINS = 4
@@ -73,6 +75,29 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         """For one from a file, which may name a model twice, or a column that is not there."""
         models = tuple(dict.fromkeys(self.models))
         return replace(self, models=models, column=models.index(self.model))
+
+    def with_model(self, name: str, swap: bool = False) -> "Session":
+        """In a new column, or in the current one. After one's own, the rest follow the language."""
+        models = list(self.models)
+        if swap:
+            models = [self.model if model == name else model for model in models]
+            models[self.column] = name
+        elif name not in models:
+            if len(models) >= MAX_COLUMNS:
+                raise LmError(
+                    _("There are {most} columns already; x removes one", most=MAX_COLUMNS)
+                )
+            models.append(name)
+        follows = self.follow_language and not languages_of([name])
+        return replace(
+            self, models=tuple(models), column=models.index(name), follow_language=follows
+        )
+
+    def renamed(self, names: Mapping[str, str | None]) -> "Session":
+        """A model whose new name is None has been deleted."""
+        kept = tuple(filter(None, (names.get(name, name) for name in self.models)))
+        edits = tuple(edit for edit in self.edits if edit[0] not in names)
+        return replace(self, models=kept or new_session().models, edits=edits).tidied()
 
     def lent_by(self, number: int) -> "Session":
         """As the others in a class can open it: a person's own models go by their home's number."""

@@ -27,6 +27,7 @@ from lmplay.classroom.register import TEACHER
 from lmplay.classroom.visit import Arrival
 from lmplay.engine import Engine
 from lmplay.screens.dialogs import Ask, Choice, Pick
+from lmplay.screens.frame import Hints
 from lmplay.screens.main import Main
 from lmplay.screens.pages import PAGES, page_keys
 from lmplay.screens.train import Train
@@ -286,7 +287,7 @@ class ClassMain(Main, inherit_bindings=False):
             )
         return super().banner_lines(width)
 
-    def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    def hints(self) -> tuple[Hints, Hints]:
         if self.own:
             return [], [(_("any key"), _("explore")), ("^F", _("follow again"))]
         if self.session.page == "class" and self.board.turn:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
@@ -85,7 +86,7 @@ def train(
         raise LmError(f"fine-tuning keeps the family of {given['base']}")
     if not resume:
         events = (trainer.race if race else trainer.train)(make_recipe(_values(**given)), control)
-    elif race or any(source(name) is not click.core.ParameterSource.DEFAULT for name in given):
+    elif race or any(given[n] != () and source(n) != ParameterSource.DEFAULT for n in given):
         raise LmError(
             "--resume carries on with the run's own text and settings, and takes no others"
         )

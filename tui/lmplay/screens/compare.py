@@ -303,7 +303,8 @@ class Compare(Page):
     def action_remove(self) -> None:
         models = tuple(name for name in self.session.models if name != self.session.model)
         if models:
-            self.main.choose_models(models, min(self.session.column, len(models) - 1))
+            column = min(self.session.column, len(models) - 1)
+            self.main.change(models=models, column=column, follow_language=False)
         else:
             self.main.say(_("The last column stays; m swaps it"))
 

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.geometry import Size
 
-from lmcore.language import _
+from lmcore.language import LANGUAGES, _
 from lmplay.screens.dialogs import key_hints
+from lmplay.screens.help import key_name
 from lmplay.screens.pages import TITLES
+from lmplay.session import languages_of
 from lmplay.theme import heat
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
@@ -17,6 +19,34 @@ from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
+
+
+Hints = list[tuple[str, str]]  # keys, each with what it does
+
+
+def usual_status(main: Main) -> Line:
+    names = " ".join(LANGUAGES[code] for code in languages_of(main.session.models))
+    if edits := [edit for edit in main.session.edits if edit[0] in main.session.models]:
+        more = f" +{len(edits) - 1}" * (len(edits) > 1)
+        named = (f" {edits[-1][1]}{more} ", "bold reverse bad")
+        return [named, (" c ", "accent"), (_("clears"), "dim")]
+    return [(" " + main.activity, "good")] if main.activity else [(" " + names, "dim")]
+
+
+def usual_hints(main: Main) -> tuple[Hints, Hints]:
+    if main.focused is main.prompt:
+        hints = [("↓", _("choose")), ("⏎", _("accept"))] * (main.session.page == "compare")
+        hints += [("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
+        leads_to = _("back to the lesson") if main.session.lesson else _("keys, screens and help")
+        return hints, [("Esc", leads_to)]
+    active = (found.binding for found in main.active_bindings.values())
+    shown = {b.action: (key_name(b), _(b.description)) for b in reversed([*active]) if b.show}
+    hints = main.page.keys_now() or list(shown.values())[::-1]
+    last = [*[("Esc", _("type"))] * main.shows_prompt(), ("?", _("help"))]
+    if main.session.lesson:
+        steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset"))]
+        return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
+    return hints, last
 
 
 class _Part(Canvas):

@@ -18,18 +18,18 @@ from textual.timer import Timer
 from lmcore import store
 from lmcore.errors import LmError, explain
 from lmcore.guests import is_guest
-from lmcore.language import LANGUAGES, _
+from lmcore.language import _
 from lmcore.limits import MAX_PROMPT
 from lmplay import preferences
 from lmplay.engine import Engine
 from lmplay.screens.dialogs import Sheet
-from lmplay.screens.frame import Banner, Footer, Prompt, Tabs
-from lmplay.screens.help import help_lines, key_name
+from lmplay.screens.frame import Banner, Footer, Hints, Prompt, Tabs, usual_hints, usual_status
+from lmplay.screens.help import help_lines
 from lmplay.screens.models import ModelPicker
 from lmplay.screens.page import Page
 from lmplay.screens.pages import PAGES, TITLES, digits_of, page_keys
 from lmplay.screens.saving import offer_to_save
-from lmplay.session import MAX_COLUMNS, Session, in_language, language_of, languages_of, new_session
+from lmplay.session import Session, in_language, language_of, new_session
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, History, edit
 from lmplay.widgets.lines import Line, Span
@@ -193,26 +193,12 @@ class Main(Screen[None], inherit_bindings=False):
 
     # The models on show
 
-    def choose_models(self, models: tuple[str, ...], column: int) -> None:
-        self.change(models=models, column=column, follow_language=False)
-
     def show_model(self, name: str, swap: bool = False) -> bool:
-        """False if there is no room. Adding one's own lets the rest follow the language still."""
-        models, column = list(self.session.models), self.session.column
-        if name in models and swap:
-            models[models.index(name)], models[column] = models[column], name
-        elif swap:
-            models[column] = name
-        elif name not in models:
-            if len(models) >= MAX_COLUMNS:
-                self.say(
-                    _("There are {most} columns already; x removes one", most=MAX_COLUMNS), "bad"
-                )
-                return False
-            models.append(name)
-        follows = self.session.follow_language and not languages_of([name])
-        self.change(models=tuple(models), column=models.index(name), follow_language=follows)
-        return True
+        """False if there is no room for it."""
+        with self.reporting():
+            self.session = self.session.with_model(name, swap)
+        self.change()
+        return name in self.session.models
 
     def action_usual_models(self) -> None:
         models = in_language(new_session().models, language_of(self.session.text) or "")
@@ -227,10 +213,8 @@ class Main(Screen[None], inherit_bindings=False):
     def models_changed(self, renamed: dict[str, str | None] | None = None) -> None:
         for page in self.pages.values():
             page.models_changed()
-        names = ((renamed or {}).get(name, name) for name in self.session.models)
-        models = tuple(filter(None, names)) or new_session().models
-        edits = tuple(edit for edit in self.session.edits if edit[0] not in (renamed or {}))
-        self.change(models=models, column=min(self.session.column, len(models) - 1), edits=edits)
+        self.session = self.session.renamed(renamed or {})
+        self.change()
 
     # Moving about
 
@@ -353,30 +337,11 @@ class Main(Screen[None], inherit_bindings=False):
         return []
 
     def status(self) -> Line:
-        names = " ".join(LANGUAGES[code] for code in languages_of(self.session.models))
-        if edits := [edit for edit in self.session.edits if edit[0] in self.session.models]:
-            more = f" +{len(edits) - 1}" * (len(edits) > 1)
-            named = (f" {edits[-1][1]}{more} ", "bold reverse bad")
-            return [named, (" c ", "accent"), (_("clears"), "dim")]
-        return [(" " + self.activity, "good")] if self.activity else [(" " + names, "dim")]
+        return usual_status(self)
 
-    def hints(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    def hints(self) -> tuple[Hints, Hints]:
         """The keys that work now, and those of them that must stay when room is short."""
-        if self.focused is self.prompt:
-            hints = [("↓", _("choose")), ("⏎", _("accept"))] * (self.session.page == "compare")
-            hints += [("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
-            leads_to = (
-                _("back to the lesson") if self.session.lesson else _("keys, screens and help")
-            )
-            return hints, [("Esc", leads_to)]
-        active = (found.binding for found in self.active_bindings.values())
-        shown = {b.action: (key_name(b), _(b.description)) for b in reversed([*active]) if b.show}
-        hints = self.page.keys_now() or list(shown.values())[::-1]
-        last = [*[("Esc", _("type"))] * self.shows_prompt(), ("?", _("help"))]
-        if self.session.lesson:
-            steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset"))]
-            return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
-        return hints, last
+        return usual_hints(self)
 
     def redraw_frame(self) -> None:
         for part in self.tabs, self.prompt, self.banner, self.footer:
