@@ -1,6 +1,7 @@
 """Where lmplay's files live, and how they are written so that a crash loses nothing."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -44,4 +45,5 @@ def write_atomically(path: Path, data: bytes) -> None:
         error.filename = str(path)  # a full disk's error names no file
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -58,6 +58,12 @@ def lens(reader: Reader, trace: Trace, at: int) -> Floats:
     return vectors_of(reader).read_out(np.array(layer_outputs(trace, at)))
 
 
+def best_by_layer(reader: Reader, trace: Trace) -> list[list[tuple[int, float]]]:
+    """The lens at every token: for each layer, its best guess and that guess's probability."""
+    guesses = (lens(reader, trace, at) for at in range(len(trace)))
+    return [[(int(row.argmax()), float(row.max())) for row in layers] for layers in guesses]
+
+
 def gradient_by_distance(reader: Reader, trace: Trace, at: int) -> Floats:
     """How strongly the next token's log-probability depends on each embedding, nearest first."""
     sizes = vectors_of(reader).gradient_sizes(

@@ -101,3 +101,9 @@ async def test_the_scoreboard_measures_and_names_a_winner():
             "en/lstm  "
         )
         assert "en/lstm wins on their shared held-out text" in app.screen()
+
+
+async def test_a_key_that_comes_with_the_one_that_opens_write_reaches_every_model():
+    async with playing("Once upon a") as app:
+        await app.press("escape", "4", ".")
+        assert list(app.app.main.page.written) == list(app.session.models)

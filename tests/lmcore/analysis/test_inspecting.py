@@ -210,6 +210,8 @@ def test_the_lens_is_the_model_cut_off_after_that_layer(family):
     assert_allclose(
         vectors.lens(Reader(made), found, len(found) - 1), [last(shorter), last(made)], atol=1e-5
     )
+    final = [layers[-1][0] for layers in vectors.best_by_layer(Reader(made), found)]
+    assert final == found.probabilities.argmax(axis=-1).tolist()
 
 
 def test_neighbours_are_by_cosine_and_context_moves_a_word():

@@ -107,7 +107,8 @@ class Guide:
         await main.show(replace(step.session, lesson=name, step=number))
         main.action_keys()
         if step.write and step.session.page == "write":
-            main.call_after_refresh(self.write)  # once the page knows how many columns fit
+            cast("Write", main.page).clear()
+            cast("Write", main.page).action_run()
         if step.recipe:
             page = cast("Train", main.page)
             busy = page.running
@@ -115,12 +116,6 @@ class Guide:
             if not busy and (run := page.running):
                 self.run, run.on_event = run, partial(_timed, run, run.on_event)
         self.redraw()
-
-    def write(self) -> None:
-        if self.main.session.page == "write":
-            page = cast("Write", self.main.page)
-            page.clear()
-            page.action_run()
 
     async def stop_training(self) -> None:
         if self.run and self.run.active:

@@ -50,7 +50,8 @@ class Lessons(Page):
 
     def draw(self, width: int, height: int) -> list[Line]:
         listed, reached = list(self.found.items()), self.main.guide.reached
-        lines: list[Line] = [[(_("From counting to experts, about five minutes each"), "dim")], []]
+        lines: list[Line] = [[(_("From counting to experts, about five minutes each"), "dim")]]
+        lines.append(right(_("steps"), 34, "dim"))
         for row in window(len(listed), self.row, height - 5):
             name, found = listed[row]
             style = "bold reverse" if row == self.row else "bold"

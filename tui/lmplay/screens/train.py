@@ -48,7 +48,7 @@ class Train(Page):
         key("left,h", "turn(-1)", "change", "←→", "Change it; in a run, go through the snapshots"),
         key("right,l", "turn(1)", "", ""),
         key("enter", "enter", "edit", "⏎", "Type a value; after a run, compare the result"),
-        key("plus", "pick_text(True)", "", "", "Add another text"),
+        key("plus", "pick_text(True)", "add", "+", "Add another text"),
         key("s", "start_or_stop", "start", help="Start the run, or stop it and keep the model"),
         key("r", "start(True)", "race", help="Race the four main families"),
         key("space", "pause", "pause", "Space", "Pause, or carry on"),

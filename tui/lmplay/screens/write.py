@@ -83,10 +83,9 @@ class Write(Page):
         self.setting = 0
 
     def shown(self) -> list[str]:
-        models = self.session.models
-        return [
-            models[n] for n in window(len(models), self.session.column, (self.size.width + 2) // 20)
-        ]
+        # By the screen's width: in a burst of keys, the page may not have its own yet.
+        models, fitting = self.session.models, self.main.size.width // 20
+        return [models[n] for n in window(len(models), self.session.column, fitting)]
 
     @property
     def listed(self) -> int:

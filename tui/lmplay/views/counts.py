@@ -14,7 +14,18 @@ from lmcore.models.shape import Smoothing
 from lmplay.plain import plural
 from lmplay.session import Place
 from lmplay.views.view import DOWN, LAYERS, Scene, View, clamp, number, sentence, text_rows, working
-from lmplay.widgets.lines import Line, cells, ending, flow, left, restyle, right, rule
+from lmplay.widgets.lines import (
+    Line,
+    bar,
+    beside,
+    cells,
+    ending,
+    left,
+    restyle,
+    right,
+    rule,
+    spread,
+)
 
 HEADING = later("after|count|of|discount|back-off|reaches|adds")
 WIDTHS = (9, 11, 9, 9, 9, 9)  # of the figures
@@ -82,7 +93,9 @@ class Counts(View):
                 *right(total, 3 + wide + sum(WIDTHS) - cells(note), "bold ngram"),
             ]
         )
-        return lines + self.followers(scene, chosen, found[1].pruned, width)
+        return lines + self.followers(
+            scene, chosen, found[1].pruned, width, height - len(lines) - 1
+        )
 
     def row(self, scene: Scene, term: Term, wide: int, pruned: bool) -> Line:
         context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or _("(anything)")
@@ -99,7 +112,9 @@ class Counts(View):
             figures[0] = _("0 kept")  # it may have been seen, but too seldom
         return [("   ", ""), *left(ending(context, wide), wide), *_in_columns(figures)]
 
-    def followers(self, scene: Scene, term: Term, pruned: bool, width: int) -> list[Line]:
+    def followers(
+        self, scene: Scene, term: Term, pruned: bool, width: int, rows: int
+    ) -> list[Line]:
         context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ")
         title = _("After “{context}”", context=context) if context else _("Anywhere")
         if not term.total:
@@ -120,11 +135,14 @@ class Counts(View):
                 token=scene.label(scene.at + 1),
             )
         target = scene.trace.tokens[scene.at + 1]
-        spans = [
-            (f"{scene.name_of(token)} {count:,}  ", "bold ngram" * (token == target))
-            for token, count in term.followers
-        ]
-        return [rule(title, width), *(line for line, _first in flow(spans, width))]
+        wide, rows = 18 if width < 110 else 36, max(1, rows)
+        most, listed = max((count for _token, count in term.followers), default=1), []
+        for token, count in term.followers[: rows * ((width + 2) // (wide + 2))]:
+            name, figure = scene.name_of(token), f" {count:,} "
+            line = spread([(name, "bold ngram" * (token == target))], [(figure, "dim")], 18)
+            listed.append([*line, bar(count / most, wide - 18, "ngram")])
+        columns = [(listed[first : first + rows], wide) for first in range(0, len(listed), rows)]
+        return [rule(title, width), *beside(columns)]
 
     def values(self, scene: Scene) -> Any:
         found, label = _terms(scene), scene.trace.tokenizer.label

@@ -1,5 +1,6 @@
 """Gates: one unit of a recurrent model, token by token."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from lmcore.analysis.edits import Edit, site_label
 from lmcore.analysis.survey import rank_units
 from lmcore.analysis.trace import Trace
 from lmcore.language import _, later
+from lmcore.models.protocol import Floats
 from lmcore.models.registry import family_of
 from lmplay.session import Place
 from lmplay.theme import heat
 from lmplay.views.view import DOWN, PARTS, Scene, View, clamp, sentence, text_rows, working
-from lmplay.widgets.lines import Line, flow_around, left, right, rule, window
+from lmplay.widgets.lines import Line, left, right, rule, window
 
 CELL = 7
 
@@ -42,6 +44,10 @@ def _index(scene: Scene, site: str, unit: int) -> int:
     return unit * scene.site(site).shape[-1] // scene.site("state").shape[-1]
 
 
+def _series(scene: Scene, site: str, unit: int) -> Floats:
+    return scene.site(site)[:, _index(scene, site, unit)]
+
+
 class Gates(View):
     name = "gates"
     title = later("Gates")
@@ -67,14 +73,18 @@ class Gates(View):
             return lines + working()
         rank, painted = clamp(scene.place.item, len(ranking)), _painted(scene)
         unit = ranking[rank][0]
-        series = {name: scene.site(name)[:, _index(scene, name, unit)] for name in _sites(scene)}
-
-        def shade(name: str, at: int) -> str:
-            value, largest = series[name][at], 1 if _is_gate(name) else np.abs(series[name]).max()
-            return heat(scene.family if value >= 0 else "rose", abs(value) / max(largest, 1e-9))
-
-        lines += sentence(scene, width, text_rows(height), lambda at: shade(painted, at))
         shown = window(len(scene.trace), scene.at, (width - 14) // CELL)
+
+        def shades(site: str, unit: int) -> Callable[[int], str]:
+            values = _series(scene, site, unit)
+            strengths = values if _is_gate(site) else values / max(np.abs(values).max(), 1e-9)
+            return lambda at: heat(scene.family if values[at] >= 0 else "rose", abs(strengths[at]))
+
+        def row(site: str, unit: int) -> Line:
+            values, shade = _series(scene, site, unit), shades(site, unit)
+            return [span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(at))]
+
+        lines += sentence(scene, width, text_rows(height), shades(painted, unit))
         header = left(
             _("unit {layer}.{unit}", layer=scene.layer + 1, unit=unit + 1),
             14,
@@ -86,23 +96,18 @@ class Gates(View):
                 *right(scene.label(at), CELL - 1, "bold reverse" * (at == scene.at)),
             ]
         lines.append(header)
-        for name, values in series.items():
+        for name in _sites(scene):
             label = f"{'▸' if name == painted else ' '} {site_label(name)}"
             if scene.site(name).shape != scene.site("state").shape:  # it is shared by a group
                 label += f" {scene.layer + 1}.{_index(scene, name, unit) + 1}"
-            cells = [
-                span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(name, at))
-            ]
-            lines.append([*left(label, 14, "bold" if name == painted else "dim"), *cells])
-        lines.append(
-            rule(_("Units worth a look: strong and steady over the built-in stories"), width)
-        )
-        first = rank // 100 * 100
-        spans = [
-            (f" {number + 1} ({steady:.2f}) ", "bold reverse" if number == unit else "dim")
-            for number, steady in ranking[first : first + 100]
-        ]
-        return lines + flow_around(spans, rank - first, width, min(4, height - len(lines)))
+            style = "bold" if name == painted else "dim"
+            lines.append([*left(label, 14, style), *row(name, unit)])
+        title = _("Units worth a look: strong and steady over the built-in stories")
+        lines.append(rule(title, width))
+        for other, steady in (ranking[n] for n in window(len(ranking), rank, height - len(lines))):
+            style = "bold reverse" if other == unit else "dim"
+            lines.append([*left(f"{other + 1:>4} ({steady:.2f})", 14, style), *row(painted, other)])
+        return lines
 
     def values(self, scene: Scene) -> Any:
         layers = range(scene.trace.shape.layers)

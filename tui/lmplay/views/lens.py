@@ -4,11 +4,12 @@ from typing import Any
 
 from lmcore.analysis.candidates import likeliest
 from lmcore.analysis.trace import Trace
-from lmcore.analysis.vectors import lens
+from lmcore.analysis.vectors import best_by_layer, lens
 from lmcore.language import _, later
 from lmplay.plain import fine_percent, percent
-from lmplay.views.view import Scene, View, sentence, text_rows, working
-from lmplay.widgets.lines import Line, bar, fit, left, right, window
+from lmplay.theme import heat
+from lmplay.views.view import Scene, View, recent_trace, sentence, text_rows, working
+from lmplay.widgets.lines import Line, bar, fit, left, right, rule, window
 
 
 def _guesses(scene: Scene) -> Any:
@@ -46,6 +47,24 @@ class Lens(View):
                 line += left(scene.name_of(token), 9, f"bold {scene.family}" * (token == target))
                 line += [*right(percent(guesses[layer, token]), 5, "dim"), (" ", "")]
             lines.append(line[:-1])
+        rows = height - len(lines) - 2
+        return [*lines, [], *self.every_token(scene, width, rows)] if rows >= 3 else lines
+
+    def every_token(self, scene: Scene, width: int, rows: int) -> list[Line]:
+        text, guess = scene.trace.text, scene.trace.guess
+        found = scene.need(
+            "best", (text, guess), lambda r: [best_by_layer(r, recent_trace(r, text, guess))]
+        )
+        lines = [rule(_("Each layer's best guess after each token"), width)]
+        wide = max(12, min(18, (width - 14) // scene.trace.shape.layers))
+        for at in window(len(found or ()), scene.at, rows):
+            line = left(scene.label(at), 13, "bold reverse" * (at == scene.at))
+            for token, chance in found[at]:
+                style = heat(scene.family, chance**0.5)
+                came = " bold underline" * (token == scene.trace.tokens[at + 1])
+                name = [(scene.name_of(token), style + came)]
+                line += [(" ", ""), *fit(name, wide - 6, style), *right(percent(chance), 5, style)]
+            lines.append(line)
         return lines
 
     def values(self, scene: Scene) -> Any:

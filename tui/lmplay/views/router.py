@@ -111,7 +111,7 @@ class Router(View):
         sizes = np.linalg.norm(scene.site("answers")[at], axis=-1)
         for rank, expert in enumerate(scene.site("chosen")[at].tolist()):
             term = _(
-                "{weight:.2f} × expert {expert}",
+                "{weight:.3f} × expert {expert}",
                 weight=scene.site("weights")[at, rank],
                 expert=expert + 1,
             )
@@ -120,7 +120,7 @@ class Router(View):
                 (term, series(expert)),
                 (" " + _("({length:.1f} long)", length=sizes[rank]), "dim"),
             ]
-        mixed = _("→ a vector {length:.1f} long", length=np.linalg.norm(scene.site("mixed")[at]))
+        mixed = _("→ {length:.1f} long", length=np.linalg.norm(scene.site("mixed")[at]))
         return [*line, (" " + mixed, "dim")]
 
     def path(self, scene: Scene) -> Line:
