@@ -58,10 +58,13 @@ class Search:
             whole = bundle.prompt_tokens(text)
             settled = whole[: shared_length(settled, whole)]
             usual = whole[len(settled) :]
-        self.trunk = settled + usual[:-MAX_TAIL_TOKENS]
-        self._begin(usual[-MAX_TAIL_TOKENS:])
+        unsure = usual[-MAX_TAIL_TOKENS:]
+        if tail[-1:].isalpha() and not self.typed:  # Chinese, whose tail is a whole clause
+            unsure = unsure[-1 - self.spelling.reach(unsure) :]
+        self.trunk = settled + usual[: len(usual) - len(unsure)]
+        self._begin(unsure)
         if not self.tail_mass:  # the model gives the tail no chance; take it as given
-            self.trunk += usual[-MAX_TAIL_TOKENS:]
+            self.trunk += unsure
             self._begin(())
 
     def _begin(self, usual: Path) -> None:

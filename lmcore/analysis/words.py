@@ -6,6 +6,7 @@ itself, and so is any other mark.
 
 import codecs
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -105,6 +106,15 @@ class Spelling:
     def beginning_with(self, prefix: bytes) -> np.ndarray:
         first = bisect_left(self.sorted_pieces, prefix)
         return self.in_order[first : bisect_left(self.sorted_pieces, prefix + b"\xff\xff", first)]
+
+    def reach(self, tokens: Sequence[int]) -> int:
+        """Back into how many of these could a token reach that goes on past their end?"""
+        for first, token in enumerate(tokens):
+            rest = b"".join(self.pieces[later] for later in tokens[first:])
+            for ending in (rest[at:] for at in range(len(self.pieces[token]))):
+                if any(self.pieces[found] != ending for found in self.beginning_with(ending)[:2]):
+                    return len(tokens) - first
+        return 0
 
     def short_of(self, wanted: bytes) -> list[int]:
         """The tokens that spell a beginning of `wanted`, but not all of it."""

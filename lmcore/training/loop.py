@@ -16,7 +16,7 @@ from lmcore.card import History, Point
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.training import checkpoint, hardware, results
-from lmcore.training.batches import held_out_sample
+from lmcore.training.batches import even_sample, held_out_sample
 from lmcore.training.checkpoint import Checkpoint
 from lmcore.training.counting import baseline
 from lmcore.training.events import Control, Event, Measured, Stage, Stepped
@@ -124,7 +124,7 @@ class Run:
             small = replace(self.made, card=msgspec.structs.replace(self.made.card, bits=8))
             bundle.save(small, store.snapshot_folder(self.name, progress.step))
         text = self.held_out if len(self.held_out) else self.corpus.train
-        habits = survey_experts(Reader(self.made), text[:512])
+        habits = survey_experts(Reader(self.made), even_sample(text, 1024))
         return Measured(
             name=self.name,
             point=point,

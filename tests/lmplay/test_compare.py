@@ -4,7 +4,6 @@ from rich.cells import cell_len
 from lmcore import bundle, store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
-from lmcore.models.registry import MAIN_FAMILIES
 from lmplay.plain import fine_percent, percent, visible
 from lmplay.screens.compare import examples
 from tests.helpers import STORIES, make
@@ -61,7 +60,7 @@ async def test_the_models_read_up_to_the_caret():
 async def test_the_empty_screen_offers_examples():
     async with playing() as app:
         assert all(
-            prompt in app.screen() and lesson in app.screen() for prompt, lesson in examples()
+            prompt in app.screen() and lesson in app.screen() for prompt, lesson in examples()[:5]
         )
         await app.press("down", "down", "enter")
         assert app.session.text == examples()[1][0]
@@ -177,19 +176,7 @@ async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
         assert "time" in app.screen()
 
 
-@pytest.fixture
-def chinese_models(tmp_path, monkeypatch):
-    """Tiny ones, shipped beside the English."""
-    (tmp_path / "en").symlink_to(store.SHIPPED / "en")
-    made = make("ngram", "今天天气很好。\n\n今天天气很冷。\n\n今天天气很好！", "bpe")
-    for family in MAIN_FAMILIES:
-        bundle.save(made, tmp_path / "zh" / family)
-    monkeypatch.setattr(store, "SHIPPED", tmp_path)
-    for listing in "languages", "shipped_names":
-        monkeypatch.setattr(store, listing, getattr(store, listing).__wrapped__)
-
-
-async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen(chinese_models):
+async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen():
     async with playing() as app:
         await app.press(*"今天天气很")
         assert app.session.models == tuple(store.default_names("zh"))

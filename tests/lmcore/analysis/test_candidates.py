@@ -14,6 +14,7 @@ from lmcore.analysis import candidates, search
 from lmcore.analysis.candidates import next_tokens, next_words
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.standing import token_standing, word_probability, word_standing
+from lmcore.analysis.words import Spelling
 from lmcore.errors import LmError
 from lmcore.text.tokenizer import END, START, Tokenizer
 from tests.helpers import STORIES, make
@@ -232,3 +233,17 @@ def test_a_long_text_uses_its_end_and_says_so():
     assert prediction.candidates[0].word == "time"
     with pytest.raises(LmError, match="limit is 100,000"):
         next_words(reader, "a" * 100_001)
+
+
+@pytest.mark.parametrize("name", store.default_names("zh"))
+def test_the_chinese_models_give_whole_characters_and_back_up_into_a_token(name):
+    reader = Reader(store.load(name))
+    for text, best in ("今天天气很", "好"), ("我想喝一杯", "咖"), ("他们都说我不知", "道"):
+        found = next_words(reader, text).candidates
+        assert found[0].word == best
+        assert all(len(c.word) == 1 and c.word != "\ufffd" for c in found[:5] if c.adds)
+
+
+def test_only_the_tokens_that_a_longer_one_could_replace_are_searched_again():
+    reach = Spelling(CHINESE).reach
+    assert [reach(CHINESE.encode(text)) for text in ("道知道", "道道知", "道不知")] == [0, 1, 2]

@@ -150,6 +150,10 @@ class Write(Page):
         below = draw_options(
             (found or [])[:listed], chosen, blank_column(session.model).family, width
         )
+        if any(word.ends_the_text for word in self.written.get(session.model, [])[-1:]):
+            below = [
+                [(_("It has ended the text. “,” takes that back, and r starts again."), "dim")]
+            ]
         return [caption, *pad(beside(blocks), rows), self.settings_line(), *below]
 
     def settings_line(self) -> Line:
