@@ -1,4 +1,4 @@
-"""One setting of the C allocator, which matters to anything that runs models in a loop."""
+"""Telling the C allocator what to do with freed memory, which matters where models run."""
 
 import ctypes
 import platform
@@ -12,3 +12,9 @@ def keep_freed_memory() -> None:
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
         mallopt(trim_threshold, 2**30)
         mallopt(mmap_threshold, 2**30)
+
+
+def give_back_freed_memory() -> None:
+    """After loading, which leaves holes that every forked process would fill with copies."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -80,6 +80,7 @@ class Engine:
 
     def __init__(self) -> None:
         self.links: dict[str, Link] = {}
+        self.early: dict[str, Pipes] = {}
         self.numbers = itertools.count()
         self.latest: dict[Hashable, Question] = {}
         self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
@@ -95,7 +96,9 @@ class Engine:
         return "sparse" if "experts" in family.settings else "dense"
 
     def warm_up(self) -> None:
-        self.link("counts")
+        """It needs no event loop, so the N-gram's lane can start while Textual is imported."""
+        if "counts" not in self.links and not self.early:
+            self.early["counts"] = self.open("counts")
 
     def open(self, lane: str) -> Pipes:
         return open_lane(lane.split()[0])
@@ -139,8 +142,9 @@ class Engine:
     def link(self, lane: str) -> Link:
         if lane not in self.links:
             loop = asyncio.get_running_loop()
+            pipes = self.early.pop(lane, None) or self.open(lane)
             self.links[lane] = Link(
-                self.open(lane), lambda found: loop.call_soon_threadsafe(self.receive, lane, found)
+                pipes, lambda found: loop.call_soon_threadsafe(self.receive, lane, found)
             )
         return self.links[lane]
 
@@ -184,5 +188,7 @@ class Engine:
     def close(self) -> None:
         for slot in list(self.latest):
             self.drop(slot)
+        for lane in list(self.early):
+            self.link(lane)
         while self.links:
             self.links.popitem()[1].close()

@@ -1,6 +1,7 @@
 """Settings for real terminals. Import this before Textual, which reads them as it loads."""
 
 import codecs
+import gc
 import os
 import sys
 from functools import partial
@@ -10,6 +11,8 @@ os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
 # Textual draws on a timer that runs only while something has changed; a key should not wait for it.
 os.environ.setdefault("TEXTUAL_FPS", "1000")
 os.environ.setdefault("ESCDELAY", "30")
+# Each frame makes thousands of short-lived objects, which need no collector to free them.
+gc.set_threshold(10_000)
 
 
 def mend_input() -> None:

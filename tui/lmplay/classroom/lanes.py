@@ -28,40 +28,49 @@ from lmplay.engine import Engine, Pipes
 from lmplay.lane import Lane
 
 OWN = "own"
-COMMON_STATES, COMMON_ANSWERS = 96, 1024
+STATES, ANSWERS = 3, 32  # cached for each person: what their next key will need again
 STALLED = 2.0  # seconds that a common lane waits for someone to take an answer
 
 _loaded: dict[tuple[str, str], Reader] = {}  # before any fork, so that the weights are shared
 
 
 def load_shipped() -> None:
-    for name in store.shipped_names():
+    """The others are small or seldom used, so a lane loads them when it is asked for them."""
+    for name in (name for code in store.languages() for name in store.default_names(code)):
         reader = _loaded[name, card_of(name).weights_file] = Reader(store.load(name))
-        story = BUILTINS["stories-zh" if name.startswith("zh") else "stories-en"].load()
-        for typed in range(1 if name.startswith(store.DEMO) else 20):  # builds tables and kernels
-            next_words(reader, story[:typed], FIRST_ROWS, quick=True)
+        story = BUILTINS[f"stories-{reader.bundle.tokenizer.language}"].load()
+        next_words(reader, story[:200], FIRST_ROWS)  # builds tables, and packs the experts' weights
+        next_words(reader, "", FIRST_ROWS)
 
 
-def _new_lane(niceness: int) -> Lane:
-    os.nice(niceness)  # the echo of anyone's key comes before all models
-    lane = Lane()
-    lane.readers = LRUCache(len(_loaded) + 4)
-    lane.readers.update(_loaded)
-    return lane
+class ClassLane(Lane):
+    def __init__(self, niceness: int) -> None:
+        super().__init__()
+        os.nice(niceness)  # the echo of anyone's key comes before all models
+        self.readers = LRUCache(len(_loaded) + 8)
+        self.readers.update(_loaded)
+        self.people: set[socket.socket] = set()
+
+    def reader(self, model: tuple[str, str]) -> Reader:
+        """Its caches grow with the class, since too small ones double the work."""
+        reader, people = super().reader(model), len(self.people)
+        if reader.answers.maxsize < ANSWERS * people:
+            reader.states, reader.answers = LRUCache(STATES * people), LRUCache(ANSWERS * people)
+        return reader
 
 
 def serve_common(server: socket.socket, door: socket.socket) -> None:
     """In a process of its own, until the server has gone."""
     keep_freed_memory()
-    lane = _new_lane(niceness=3)
-    for reader in _loaded.values():
-        reader.states, reader.answers = LRUCache(COMMON_STATES), LRUCache(COMMON_ANSWERS)
+    lane = ClassLane(niceness=3)
 
     def attend(person: socket.socket) -> None:
         timeout = struct.pack("ll", int(STALLED), 0)
         person.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
+        lane.people.add(person)
         with person, person.makefile("rb") as questions:
             lane.listen(questions, person.makefile("wb"))
+        lane.people.remove(person)
 
     def admit() -> None:
         while True:
@@ -111,7 +120,7 @@ class ClassEngine(Engine):
                 os.dup2(asked, 0)
                 os.dup2(answer, 1)
                 os.closerange(3, 1024)  # or the server would not notice that the app has ended
-                lane = _new_lane(niceness=1 if self.number == TEACHER else 8)
+                lane = ClassLane(niceness=1 if self.number == TEACHER else 8)
                 lane.serve(os.fdopen(0, "rb"), os.fdopen(1, "wb"))
             finally:
                 os._exit(0)

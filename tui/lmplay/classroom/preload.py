@@ -4,6 +4,7 @@ import gc
 import signal
 from importlib import import_module
 
+from lmcore.memory import give_back_freed_memory
 from lmplay.classroom import seat
 
 signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the server hears it, and closes all in order
@@ -15,3 +16,4 @@ seat.warm_up()
 gc.collect()
 gc.freeze()  # or each process's collector would write to, and so copy, every page
 gc.enable()
+give_back_freed_memory()

@@ -44,13 +44,17 @@ def open_playground(
 ) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
+    from lmplay.engine import Engine
+
+    engine = Engine()
+    engine.warm_up()
     from lmplay.app import Playground  # isort: skip
     from lmplay import preferences
     from lmplay.screens.main import Main
     from lmplay.session import new_session
 
     is_first = preferences.take_up()
-    main = Main(session or new_session())
+    main = Main(session or new_session(), engine)
     main.offers_tour = is_first
     if lesson:
         main.guide.opened[lesson[0]], main.first_lesson = lesson[1], lesson[0]
