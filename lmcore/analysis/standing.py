@@ -62,7 +62,8 @@ def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
     search = Search(reader, text, max(probability / 4, RANK_FLOOR))
     own = probability * search.tail_mass
     for _ in range(MAX_RIVALS // AT_ONCE):
-        if not search.step(lambda node: node.mass > own / 2):
+        search.open = [node for node in search.open if node.mass > own / 2]
+        if not search.step(lambda _: True):
             break
         yield Standing(probability)
     ahead = sum(mass > own for rival, mass in search.masses.items() if rival != guess)

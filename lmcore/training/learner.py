@@ -1,6 +1,6 @@
 """One step of learning: guess the next tokens, measure the loss, move the weights against it."""
 
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -24,6 +24,19 @@ def cross_entropy(logits: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     probabilities, places = logits.softmax(dim=-1), wanted[:, None]
     true = probabilities.gather(1, places)
     return -true.float().clamp(min=1e-38).log().sum(), probabilities.scatter_(1, places, true - 1)
+
+
+class Given(torch.autograd.Function):
+    """Starts the backward pass from a given gradient. `backward(gradient)` would import SymPy."""
+
+    @staticmethod
+    def forward(context: Any, value: Tensor, gradient: Tensor) -> Tensor:
+        context.gradient = gradient
+        return value.new_zeros(())
+
+    @staticmethod
+    def backward(context: Any, *_one: Tensor) -> tuple[Tensor, None]:
+        return context.gradient, None
 
 
 class Learner:
@@ -58,7 +71,7 @@ class Learner:
             with self._precision():
                 logits = model.logits(summary.requires_grad_())
             part, gradient = cross_entropy(logits.detach(), wanted)
-            logits.backward(gradient.div_(targets.numel()))
+            Given.apply(logits, gradient.div_(targets.numel())).backward()
             loss += part / targets.numel()
         # Then their gradient carries on back through the body.
         pull = torch.cat([cast(Tensor, summary.grad) for summary in summaries]).view_as(hidden)

@@ -113,10 +113,10 @@ def walk(terminal, scale):
         "influence": timed("\t", 2.5, "\t"),
         "read": timed("3"),
         "write a word": timed(".", first="4"),
+        "scoreboard": timed("b", 5),
+        "close": timed(ESC, 0.5),
         "lessons": timed("6"),
         "open a lesson": timed("\r", first=[DOWN]),
-        "scoreboard": timed("b", 4),
-        "close": timed(ESC, 0.5),
     }
 
 

@@ -185,7 +185,7 @@ def test_a_run_that_is_ended_from_outside_can_be_resumed():
         ("from lmplay import cli; cli.run(['predict', 'a', '--model', 'en/ngram'])", {"torch"}),
         (
             "from lmplay import cli; cli.run('train builtin:stories-en --name a --steps 1'.split())",
-            {"torch._dynamo"},
+            {"torch._dynamo", "sympy"},
         ),
     ],
 )

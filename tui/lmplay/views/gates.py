@@ -17,6 +17,7 @@ from lmplay.views.view import DOWN, PARTS, Scene, View, clamp, sentence, text_ro
 from lmplay.widgets.lines import Line, left, right, rule, window
 
 CELL = 7
+MOST_UNITS = 16  # listed at once; more would slow a step
 
 
 def _sites(scene: Scene) -> list[str]:
@@ -104,7 +105,8 @@ class Gates(View):
             lines.append([*left(label, 14, style), *row(name, unit)])
         title = _("Units worth a look: strong and steady over the built-in stories")
         lines.append(rule(title, width))
-        for other, steady in (ranking[n] for n in window(len(ranking), rank, height - len(lines))):
+        listed = window(len(ranking), rank, min(MOST_UNITS, height - len(lines)))
+        for other, steady in (ranking[n] for n in listed):
             style = "bold reverse" if other == unit else "dim"
             lines.append([*left(f"{other + 1:>4} ({steady:.2f})", 14, style), *row(painted, other)])
         return lines
