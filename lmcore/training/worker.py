@@ -4,6 +4,7 @@ It reads one JSON `Order` and then commands, a line each, on standard input, and
 line each, on standard output. When its input closes, it saves a checkpoint and ends.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -59,6 +60,7 @@ def events_of(order: Order, control: Control) -> Iterator[Event]:
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
+    gc.set_threshold(100_000)  # or much of torch's import goes in looking for garbage
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
     language.current = order.language
     steering = Steering()

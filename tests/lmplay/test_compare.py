@@ -6,6 +6,7 @@ from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmplay.plain import fine_percent, percent, visible
 from lmplay.screens.compare import examples
+from lmplay.widgets.lines import as_text
 from tests.helpers import STORIES, make
 from tests.lmplay.driving import playing
 
@@ -200,3 +201,10 @@ async def test_one_key_brings_back_the_usual_models():
         assert "no model is named nobody" in app.screen()
         await app.press("escape", "X")
         assert app.session.models == ("en/ngram", "en/lstm", "en/transformer", "en/moe")
+
+
+async def test_a_tall_page_can_be_drawn_after_the_models_changed_elsewhere():
+    async with playing("a", size=(120, 40)) as app:
+        main = app.app.main
+        main.session = main.session.with_model("demo/sam", swap=True)
+        assert "demo/sam" in as_text(main.page.draw(118, 33), 118)

@@ -126,6 +126,7 @@ class Compare(Page):
         self.columns.forget()
 
     def column(self, index: int) -> Column:
+        self.columns.show(self.session.models)  # they may have changed on another page
         return (self.mirrored or {}).get(index) or self.columns.by_name[self.session.models[index]]
 
     def share(self) -> dict[int, Column]:
@@ -136,7 +137,6 @@ class Compare(Page):
 
     def draw(self, width: int, height: int) -> list[Line]:
         session, rows, each = self.session, self.rows, self.column_width
-        self.columns.show(session.models)
         columns = [self.column(index) for index in self.shown()]
         tops = [c.prediction.candidates[:1] for c in columns if c.prediction]
         longest = max((top[0].probability for top in tops if top), default=1.0)
@@ -230,7 +230,7 @@ class Compare(Page):
         session = self.session
         row, last = session.row, len(self.examples) - 1
         if not self.offers_examples:
-            column = self.columns.by_name[session.model]
+            column = self.column(session.column)
             row = self.row_in(column) if self.columns.is_fresh(session.model, session) else row
             last = self.rows - 1
         if row + down < 0:
