@@ -62,7 +62,9 @@ class FigurePage(Page):
             lines = self.picture(width, height) if self.main.painted else None
         except LmError as error:
             return wrap(str(error), width, "bad")
-        return [[], *(lines or [[(_("measuring…"), "dim")]])]
+        lines = lines or [[(_("measuring…"), "dim")]]
+        # In a tall window it stands in the middle, nearer to the sentence about it.
+        return [*[[]] * ((height - len(lines)) // 2 if height > 30 else 1), *lines]
 
     def picture(self, width: int, height: int) -> list[Line] | None:
         session, guide, figure = self.session, self.main.guide, self.figure

@@ -219,7 +219,10 @@ class Read(Page):
             bits = [min(one, 99.0) for one in words[index].bits]
             return max(bits) - min(bits)
 
-        if ranked := sorted(range(len(words)), key=gap, reverse=True):
+        # Not the end of the text: it is often only where the typing has got to.
+        if ranked := sorted(
+            (n for n, word in enumerate(words) if word.text), key=gap, reverse=True
+        ):
             again = (
                 self.jumped_to == (self.session.word, len(words)) and self.session.word in ranked
             )
