@@ -71,7 +71,8 @@ class Learner:
             with self._precision():
                 logits = model.logits(summary.requires_grad_())
             part, gradient = cross_entropy(logits.detach(), wanted)
-            Given.apply(logits, gradient.div_(targets.numel())).backward()
+            gradient /= targets.numel()
+            Given.apply(logits, gradient).backward()  # type: ignore[no-untyped-call]
             loss += part / targets.numel()
         # Then their gradient carries on back through the body.
         pull = torch.cat([cast(Tensor, summary.grad) for summary in summaries]).view_as(hidden)
