@@ -136,7 +136,10 @@ def card_of(name: str) -> Card:
     if guests.is_guest(name):
         return guests.UNOPENED
     folder = find(name)
-    found = (folder / CARD).stat()
+    try:
+        found = (folder / CARD).stat()
+    except OSError:  # another window has just moved it
+        return read_card(folder, name)
     return _card(folder, name, (found.st_ino, found.st_mtime_ns, found.st_size))
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
+from lmcore import store
 from lmcore.errors import LmError, explain
 from lmcore.language import _
 from lmcore.training.events import Event, Order, Started
@@ -111,7 +112,9 @@ class Guide:
             cast("Write", main.page).action_run()
         if step.recipe:
             page = cast("Train", main.page)
-            busy = page.running
+            if not (busy := page.running):
+                with suppress(LmError, OSError):  # or a step that is left early would keep it
+                    store.delete(step.recipe.name)
             await page.begin(Order(step.recipe))
             if not busy and (run := page.running):
                 self.run, run.on_event = run, partial(_timed, run, run.on_event)
