@@ -10,7 +10,7 @@ from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score
 from lmcore.language import _
-from lmcore.text.builtin import BUILTINS, PREFIX
+from lmcore.text.builtin import PREFIX, stories_in
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Entry:
 
 def key_milliseconds(reader: Reader) -> float:
     """From a key to ten candidates: the median over a sentence of the stories, typed afresh."""
-    text = BUILTINS[f"stories-{reader.bundle.tokenizer.language}"].load()
+    text = stories_in(reader.bundle.tokenizer.language)
     fresh, times = Reader(reader.bundle), []
     for end in range(100, 160):
         start = time.perf_counter()
@@ -49,7 +49,7 @@ def file_bytes(reader: Reader) -> int:
 def measure(reader: Reader) -> Entry:
     bundle, card, history = reader.bundle, reader.bundle.card, reader.bundle.card.history
     language = bundle.tokenizer.language
-    text = BUILTINS[f"stories-{language}"].load()
+    text = stories_in(language)
     found = score(Reader(bundle), text)
     read_them = f"{PREFIX}stories-{language}" in history.sources and not card.sees_the_answer
     return Entry(

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from lmcore.analysis.reader import Reader
 from lmcore.models.protocol import Floats
-from lmcore.text.builtin import BUILTINS
+from lmcore.text.builtin import stories_in
 from lmcore.text.tokenizer import SPECIALS, START, Tokenizer, Tokens
 
 SURVEYED = 2048  # tokens
 
 
 def stories(tokenizer: Tokenizer) -> Tokens:
-    text = BUILTINS[f"stories-{tokenizer.language}"].load()
+    text = stories_in(tokenizer.language)
     return np.array([START, *tokenizer.encode(text.replace("\n\n", "\n"))][:SURVEYED])
 
 

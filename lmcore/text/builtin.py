@@ -39,7 +39,7 @@ def _python_source() -> str:
     return "\n".join(inspect.getsource(importlib.import_module(name)) for name in _MODULES.split())
 
 
-def _stories(language: str) -> str:
+def stories_in(language: str) -> str:
     return (ASSETS / "texts" / f"stories-{language}.txt").read_text(encoding="utf-8")
 
 
@@ -51,10 +51,10 @@ BUILTINS = {
     "python-docs": Builtin(later("Python's documentation"), _python_docs, "The value of the "),
     "python-source": Builtin(later("Python's library source"), _python_source, "    def __init__("),
     "stories-en": Builtin(
-        later("English stories"), partial(_stories, "en"), "Once upon a ", "documents"
+        later("English stories"), partial(stories_in, "en"), "Once upon a ", "documents"
     ),
     "stories-zh": Builtin(
-        later("Chinese stories"), partial(_stories, "zh"), "从前有一", "documents"
+        later("Chinese stories"), partial(stories_in, "zh"), "从前有一", "documents"
     ),
     "copying": _task(later("Task: copy across a gap"), tasks.copying, "plant....="),
     "repeating": _task(later("Task: repeat a run"), tasks.repeating, "dragonflyrag"),

@@ -97,8 +97,7 @@ class Engine:
 
     def warm_up(self) -> None:
         """It needs no event loop, so the N-gram's lane can start while Textual is imported."""
-        if "counts" not in self.links and not self.early:
-            self.early["counts"] = self.open("counts")
+        self.early["counts"] = self.open("counts")
 
     def open(self, lane: str) -> Pipes:
         return open_lane(lane.split()[0])

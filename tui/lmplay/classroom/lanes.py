@@ -21,7 +21,7 @@ from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.memory import keep_freed_memory
 from lmcore.store import card_of
-from lmcore.text.builtin import BUILTINS
+from lmcore.text.builtin import stories_in
 from lmplay.classroom.register import TEACHER
 from lmplay.columns import FIRST_ROWS
 from lmplay.engine import Engine, Pipes
@@ -38,7 +38,7 @@ def load_shipped() -> None:
     """The others are small or seldom used, so a lane loads them when it is asked for them."""
     for name in (name for code in store.languages() for name in store.default_names(code)):
         reader = _loaded[name, card_of(name).weights_file] = Reader(store.load(name))
-        story = BUILTINS[f"stories-{reader.bundle.tokenizer.language}"].load()
+        story = stories_in(reader.bundle.tokenizer.language)
         next_words(reader, story[:200], FIRST_ROWS)  # builds tables, and packs the experts' weights
         next_words(reader, "", FIRST_ROWS)
 
@@ -94,9 +94,6 @@ class ClassEngine(Engine):
         """The teacher, whom all may be watching, never waits for a turn."""
         is_common = plain and model in store.shipped_names() and self.number != TEACHER
         return super().lane_of(model, plain) if is_common else OWN
-
-    def warm_up(self) -> None:
-        pass
 
     def open(self, lane: str) -> Pipes:
         if lane == OWN:

@@ -43,9 +43,6 @@ def warm_up() -> None:
 
 
 class _NoEngine(Engine):
-    def warm_up(self) -> None:
-        pass
-
     def ask(self, *question: object, **how: object) -> None:
         pass
 

@@ -106,7 +106,6 @@ class Main(Screen[None], inherit_bindings=False):
     async def on_mount(self) -> None:
         self.set_focus(self.prompt if self.session.page == "compare" else self.page)
         self.looks_different()
-        self.engine.warm_up()  # it is ready by the time that the screen is
         self.call_after_refresh(self.call_after_refresh, self.begin)
 
     async def begin(self) -> None:
