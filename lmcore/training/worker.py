@@ -60,6 +60,8 @@ def events_of(order: Order, control: Control) -> Iterator[Event]:
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
+    if sys.platform == "linux":  # its core then counts as free when something else wakes
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     gc.set_threshold(100_000)  # or much of torch's import goes in looking for garbage
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
     language.current = order.language

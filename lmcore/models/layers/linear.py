@@ -18,7 +18,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         if "packed" not in vars(weight):
             vars(weight)["packed"] = _pack(weight, bias)
         if (packed := vars(weight)["packed"]) is not None:
-            return torch.ops.quantized.linear_dynamic_fp16.op(x, packed)
+            # Otherwise torch asks `packed` for an override, and the refusal outlasts the product.
+            with torch._C.DisableTorchFunction():
+                return torch.ops.quantized.linear_dynamic_fp16.op(x, packed)
     return nn.functional.linear(x, weight, bias)
 
 
