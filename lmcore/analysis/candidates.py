@@ -1,6 +1,5 @@
 """The likeliest next words, or next tokens, of a text."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ import numpy as np
 
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.search import MAX_PATH_TOKENS, Node, Search
-from lmcore.analysis.words import Guess
 from lmcore.checking import check_range
 from lmcore.errors import LmError
 from lmcore.language import _
@@ -103,7 +101,7 @@ def _quick_list(reader: Reader, text: str, top: int) -> list[Candidate]:
 def _listed(search: Search, top: int) -> list[Candidate]:
     return [
         Candidate(g.word or SPECIALS[END], search.adds(g), search.probability(g), g.typed)
-        for g in heapq.nlargest(top, search.masses, key=search.masses.__getitem__)
+        for g in sorted(search.masses, key=search.masses.__getitem__, reverse=True)[:top]
     ]
 
 
@@ -113,12 +111,12 @@ def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[
     for node in search.open:
         if node.reading and node.reading.guess.word:
             hopes[node.reading.guess] += node.mass
-    best = heapq.nlargest(top, hopes, key=hopes.__getitem__)
+    best = sorted(hopes, key=hopes.__getitem__, reverse=True)[:top]
     # Hopes shrink as they are tested, so look a little below the last place and save a pass.
     entry = max(least * search.tail_mass, 0.7 * hopes[best[-1]] if len(best) == top else 0.0)
     best = [guess for guess in best if hopes[guess] >= entry]
-    beginnings = {Guess(g.word[:end], g.typed) for g in best for end in range(len(g.word) + 1)}
-    beginnings.add(Guess("", 0))
+    beginnings = {(word[:end], typed) for word, typed in best for end in range(len(word) + 1)}
+    beginnings.add(("", 0))
     matters = min(entry, max(MATTERS, least / 4) * search.tail_mass)
 
     def wanted(node: Node) -> bool:

@@ -9,7 +9,6 @@ each path's probability to the word that it settles on. Dividing by the probabil
 gives the answer. Paths too unlikely to follow are counted for no word.
 """
 
-import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -36,7 +35,7 @@ class Node(NamedTuple):
 
 
 class Search:
-    """Each call of `step` is one pass of the model, so a newer keystroke can cut in between."""
+    """`open` holds the paths that have not settled, and `masses` what each word has so far."""
 
     def __init__(self, reader: Reader, text: str, floor: float, letters_floor: float = 0) -> None:
         """Paths with less than `floor` of the tail's probability are dropped.
@@ -45,9 +44,7 @@ class Search:
         """
         bundle = reader.bundle
         self.reader, self.floor, self.spelling = reader, floor, spelling_of(bundle.tokenizer)
-        self.floors = np.where(self.spelling.letters, max(floor, letters_floor), floor).astype(
-            np.float32
-        )
+        self.floors = self.spelling.letters * np.float32(max(0, letters_floor - floor)) + floor
         text = open_part(text, bundle.card.cut)
         self.typed = unfinished_word(text)
         # With one token a character there is one way to spell the tail, and nothing to search.
@@ -84,45 +81,48 @@ class Search:
         self.reader.after(self.trunk, beginnings)
         inside = [Node(1.0, (), b"")]
         while inside:
-            nodes = [node for node in inside if node.path in beginnings] or inside
-            nodes = heapq.nlargest(AT_ONCE, nodes)
+            nodes = [node for node in inside if node.path in beginnings] or inside[:AT_ONCE]
             inside = [node for node in inside if node not in nodes]
             for node, after in zip(nodes, self._after(nodes), strict=True):
                 inside += self._spell_tail(node, after)
             least = self.tail_mass * min(TAIL_TOLERANCE, self.floor * 10)
             kept = (n for n in inside if n.mass > (0 if n.path in beginnings else least))
-            inside = heapq.nlargest(4 * AT_ONCE, kept)
+            inside = sorted(kept, reverse=True)[: 4 * AT_ONCE]
         for node, after in self.covering:
             self._grow(node, after)
 
     def _spell_tail(self, node: Node, after: Floats) -> Iterator[Node]:
         rest = self.tail[len(node.spelled) :]
-        tokens, covers = self.spelling.beginning_with(rest), np.zeros_like(after)
-        covers[tokens] = after[tokens]
-        self.covering.append((node, covers))
-        self.tail_mass += node.mass * float(covers.sum())
+        if len(tokens := self.spelling.beginning_with(rest)):
+            covers = np.zeros(len(after), after.dtype)
+            covers[tokens] = chances = after[tokens]
+            self.covering.append((node, covers))
+            self.tail_mass += node.mass * float(chances.sum())
         for token in self.spelling.short_of(rest):
             spelled = node.spelled + self.spelling.pieces[token]
             yield Node(node.mass * float(after[token]), (*node.path, token), spelled)
 
-    def _after(self, nodes: list[Node]) -> list[Floats]:
-        return self.reader.after(self.trunk, [node.path for node in nodes])
+    def _after(self, nodes: list[Node]) -> Iterator[Floats]:
+        for first in range(0, len(nodes), AT_ONCE):
+            yield from self.reader.after(self.trunk, [n.path for n in nodes[first:][:AT_ONCE]])
 
-    def step(self, wanted: Callable[[Node], bool]) -> bool:
+    def step(self, wanted: Callable[[Node], bool], passes: int = 1) -> bool:
         """Follow the likeliest of the wanted paths by one token. False if there are none."""
-        nodes = heapq.nlargest(AT_ONCE, filter(wanted, self.open))
+        nodes = sorted(filter(wanted, self.open), reverse=True)[: passes * AT_ONCE]
+        if not nodes:
+            return False
         self.followed += len(nodes)
         taken = {node.path for node in nodes}
         self.open = [node for node in self.open if node.path not in taken]
         for node, after in zip(nodes, self._after(nodes), strict=True):
             if node.reading and node.reading.whole:
                 self._settle(node.reading, node.mass * float(after @ self.spelling.boundary))
-                after = after * (1 - self.spelling.boundary)
+                after = after * self.spelling.inner
             self._grow(node, after)
-        return bool(nodes)
+        return True
 
     def worth_following(self, node: Node, after: Floats) -> Tokens:
-        return np.flatnonzero(after * min(node.mass / self.tail_mass, 1e30) > self.floors)
+        return (after * min(node.mass / self.tail_mass, 1e30) > self.floors).nonzero()[0]
 
     def _grow(self, node: Node, after: Floats) -> None:
         tokens = self.worth_following(node, after)

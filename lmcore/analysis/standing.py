@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from lmcore.analysis.candidates import Candidate, Prediction, raw_context, word_token_candidates
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Node, Search
+from lmcore.analysis.search import TAIL_TOLERANCE, AimedSearch, Node, Search
 from lmcore.analysis.words import Guess, unfinished_word
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
 
 RANK_FLOOR = 1e-6  # rivals less likely than this are not counted one by one
 MAX_AIMED = 2000  # paths followed to one word
 MAX_RIVALS = 5000  # paths followed to count them
+PASSES = 10  # in a step of the count, since each step sorts thousands of open paths
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def word_probability(
 
 
 def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
-    """The probability at once, then again after each pass of the count; the last has the rank."""
+    """The probability at once, then again after each step of the count; the last has the rank."""
     if reader.bundle.tokenizer.kind == "word":
         yield _word_token_standing(reader, text, word)
         return
@@ -61,10 +62,7 @@ def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
         return
     search = Search(reader, text, max(probability / 4, RANK_FLOOR))
     own = probability * search.tail_mass
-    for _ in range(MAX_RIVALS // AT_ONCE):
-        search.open = [node for node in search.open if node.mass > own / 2]
-        if not search.step(lambda _: True):
-            break
+    while search.followed < MAX_RIVALS and search.step(lambda n: n.mass > own / 2, PASSES):
         yield Standing(probability)
     ahead = sum(mass > own for rival, mass in search.masses.items() if rival != guess)
     unsure = probability < RANK_FLOOR or any(node.mass > own for node in search.open)

@@ -101,6 +101,7 @@ class Spelling:
         ends = [bool(_ENDS_A_WORD.match(piece.decode(errors="ignore"))) for piece in self.pieces]
         self.boundary = np.array(ends, np.float32)
         self.boundary[END] = 1
+        self.inner = 1 - self.boundary
         self.letters = np.array([piece.lstrip(b" ").isalpha() for piece in self.pieces])
 
     def beginning_with(self, prefix: bytes) -> np.ndarray:

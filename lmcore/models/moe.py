@@ -6,8 +6,6 @@ token and only those run, so the model holds more parameters than any one token 
 N tokens in the batch, D width, E experts, k experts a token.
 """
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 
@@ -35,28 +33,35 @@ class Experts(nn.Module):
         return tap("chosen", chosen, "token", "rank"), tap("weights", weights, "token", "rank")
 
     def forward(self, x: Tensor, tap: Tap) -> Tensor:
+        in_16_bits = torch.is_autocast_enabled("cpu")
+        x = x.bfloat16() if in_16_bits else x
         chosen, weights = self.route(x, tap)
-        # Sort the N·k (token, expert) pairs by expert, so that each runs once, on its tokens only.
-        pairs = chosen.flatten().argsort(stable=True)
-        loads = chosen.flatten().bincount(minlength=len(self.experts)).tolist()
-        queues = x.flatten(0, -2).index_select(0, pairs // chosen.shape[-1]).split(loads)
-        answers = torch.cat(  # (N·k, D)
-            [serve(e, queue) for e, queue in zip(self.experts, queues, strict=True) if len(queue)]
-        )
-        # Then back into the order of the tokens: (..., k, D).
-        answers = answers.index_select(0, pairs.argsort()).view(*chosen.shape, -1)
-        answers = tap("answers", answers, "token", "rank", "unit")
-        mixed = (answers * weights[..., None].to(answers.dtype)).sum(dim=-2)
-        return tap("mixed", mixed, "token", "unit")
+        wanted, shares = chosen.flatten(), weights.flatten()  # (N·k,): the (token, expert) pairs
+        if in_16_bits:
+            wanted, shares = round_up(wanted, shares, len(self.experts))
+        # Sort the pairs by expert, so that each runs once, on its tokens only.
+        pairs = wanted.argsort(stable=True)
+        loads = wanted.bincount(minlength=len(self.experts)).tolist()
+        rows = x.flatten(0, -2)  # (N, D)
+        tokens = pairs // chosen.shape[-1] % len(rows)
+        queues = zip(self.experts, rows.index_select(0, tokens).split(loads), loads, strict=True)
+        answers = torch.cat([expert(queue) for expert, queue, load in queues if load])  # (N·k, D)
+        if tap.records("answers"):
+            by_token = answers[pairs.argsort()].view(*chosen.shape, -1)
+            tap("answers", by_token, "token", "rank", "unit")
+        # Each token gets the weighted sum of its experts' answers.
+        weighted = answers * shares.index_select(0, pairs)[:, None].to(answers.dtype)
+        mixed = weighted.new_zeros(rows.shape).index_add_(0, tokens, weighted)
+        return tap("mixed", mixed.view_as(x), "token", "unit")
 
 
-def serve(expert: nn.Module, queue: Tensor) -> Tensor:
-    """An expert's answers to its (n, D) tokens."""
-    if not torch.is_autocast_enabled("cpu"):
-        return cast(Tensor, expert(queue))
-    # A 16-bit kernel is compiled for each new length, so lengths are rounded up to a few.
-    padded = nn.functional.pad(queue.bfloat16(), (0, 0, 0, -len(queue) % 64))
-    return cast(Tensor, expert(padded)[: len(queue)])
+def round_up(wanted: Tensor, shares: Tensor, experts: int) -> tuple[Tensor, Tensor]:
+    """Add pairs of no weight, until every queue is a multiple of 64 long.
+
+    A processor's 16-bit kernel is compiled for each new length, so there must be few lengths.
+    """
+    extra = torch.repeat_interleave(-wanted.bincount(minlength=experts) % 64)
+    return torch.cat([wanted, extra]), nn.functional.pad(shares, (0, len(extra)))
 
 
 def expert_load(chosen: Tensor, experts: int) -> Tensor:

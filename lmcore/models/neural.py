@@ -141,4 +141,7 @@ class Neural(nn.Module):
     def from_tensors(cls, shape: Shape, tensors: Tensors) -> Self:
         model = cls.outline(shape)
         model.load_state_dict({k: torch.from_numpy(v) for k, v in tensors.items()}, assign=True)
+        for module in model.modules():  # torch looks a part up slowly, unless it is an attribute
+            vars(module).update(module.named_children())
+            vars(module).update(module.named_parameters(recurse=False))
         return model.eval().requires_grad_(False)

@@ -5,7 +5,6 @@ alone (feed-forward), and adds both results to a running vector. The state is th
 of the tokens read so far. B batch, T new tokens, S cached + new tokens, D width.
 """
 
-import torch
 from torch import Tensor, nn
 
 from lmcore.models.layers.attention import Attention, Cache, Places
@@ -68,10 +67,8 @@ class Transformer(Neural):
     def read_tree(self, tree: Tree, state: State, tap: Tap) -> Tensor:
         """One pass for all the branches: the mask lets a node see only the way that led to it."""
         x, cached = self.embed(self.tensor(tree.tokens[None])), cached_tokens(state)
-        mask = nn.functional.pad(
-            torch.where(self.tensor(tree.ancestry()), 0.0, -torch.inf), (cached, 0)
-        )
-        return self.stack(x, self.tensor(cached + tree.depths), mask, state, tap)[0][0]
+        positions, mask = self.tensor(cached + tree.depths), self.tensor(tree.mask(cached))
+        return self.stack(x, positions, mask, state, tap)[0][0]
 
     def stack(
         self, x: Tensor, positions: Tensor | slice, mask: Tensor, state: State, tap: Tap

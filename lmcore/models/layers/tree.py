@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lmcore.models.protocol import Path
+from lmcore.models.protocol import Floats, Path
 
 
 class Tree:
@@ -20,10 +19,12 @@ class Tree:
         self.parents = np.array([index.get(node[:-1], -1) for node in nodes])
         self.ends = [index[path] for path in paths]
 
-    def ancestry(self) -> NDArray[np.bool_]:
-        """(nodes, nodes): whether the column is the row itself, or on the way to it."""
-        ancestry = np.eye(len(self.tokens), dtype=bool)
+    def mask(self, before: int) -> Floats:
+        """(nodes, before + nodes): 0 where a node may look: the text, the way to it, itself."""
+        mask = np.full((len(self.tokens), before + len(self.tokens)), -np.inf, np.float32)
+        mask[:, :before] = 0
         for node, parent in enumerate(self.parents.tolist()):
             if parent >= 0:
-                ancestry[node] |= ancestry[parent]
-        return ancestry
+                mask[node] = mask[parent]
+            mask[node, before + node] = 0
+        return mask
