@@ -1,6 +1,7 @@
 """What a run reports. The command line prints these, and the app draws them."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from msgspec import Struct
 from lmcore.card import Point, Score
 from lmcore.models.shape import Shape
 from lmcore.training.recipe import Recipe
+
+STEP_EVERY = 0.25  # seconds between reports of steps
 
 
 class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
@@ -88,3 +91,16 @@ class Order(Struct, frozen=True):
     race: bool = False
     resume: str = ""
     language: str = "en"  # of its messages
+
+
+def thinned(
+    events: Iterator[Event], every_step: Callable[[], bool] = lambda: False
+) -> Iterator[Event]:
+    """With only as many of each model's steps as a person can follow."""
+    passed_at: dict[str, float] = {}
+    for event in events:
+        if isinstance(event, Stepped):
+            if time.monotonic() - passed_at.get(event.name, 0) < STEP_EVERY and not every_step():
+                continue
+            passed_at[event.name] = time.monotonic()
+        yield event

@@ -15,10 +15,10 @@ import msgspec
 
 from lmcore import language
 from lmcore.errors import explain
+from lmcore.priority import LAST, step_back
 from lmcore.training import trainer
-from lmcore.training.events import Control, Event, Failed, Order, Stepped
+from lmcore.training.events import Control, Event, Failed, Order, thinned
 
-STEP_EVERY = 0.2  # seconds between reports of steps
 LEAVE_WITHIN = 5.0  # seconds, once the parent has gone
 
 
@@ -58,24 +58,16 @@ def events_of(order: Order, control: Control) -> Iterator[Event]:
 
 
 def main() -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
-    if sys.platform == "linux":  # its core then counts as free when something else wakes
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    step_back(LAST)
     gc.set_threshold(100_000)  # or much of torch's import goes in looking for garbage
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
     language.current = order.language
     steering = Steering()
     steering.control.before_step = steering.wait_for_step
     threading.Thread(target=steering.listen, daemon=True).start()
-    sent_at: dict[str, float] = {}
     try:
-        for event in events_of(order, steering.control):
-            recent = time.monotonic() - sent_at.get(event.name, 0) < STEP_EVERY
-            if isinstance(event, Stepped):
-                if recent and steering.allowed is None:
-                    continue
-                sent_at[event.name] = time.monotonic()
+        events = events_of(order, steering.control)
+        for event in thinned(events, every_step=lambda: steering.allowed is not None):
             send(event, steering)
     except Exception as error:  # the app shows it; nobody would see a traceback
         send(Failed(name="", error=explain(error)), steering)

@@ -172,18 +172,19 @@ class Columns:
         return self.by_name[name] if self.is_fresh(name, session) else blank_column(name)
 
 
-def _predict(question: Question, top: int, quick: bool, reader: Reader) -> Iterator[dict[str, Any]]:
+def _predict(question: Question, top: int, quick: bool, reader: Reader) -> list[dict[str, Any]]:
     from lmcore.analysis.candidates import next_tokens, next_words
 
     reader, text = reader.edited(question.edits), question.text
     if question.raw:
-        yield {"prediction": next_tokens(reader, text, top)}
+        prediction = next_tokens(reader, text, top)
     elif question.passages:
         from lmcore.analysis.retrieval import next_words_with
 
-        yield {"prediction": next_words_with(reader, text, question.passages, question.weight, top)}
+        prediction = next_words_with(reader, text, question.passages, question.weight, top)
     else:
-        yield {"prediction": next_words(reader, text, top, quick)}
+        prediction = next_words(reader, text, top, quick)
+    return [{"prediction": prediction}]
 
 
 def _fill_in(

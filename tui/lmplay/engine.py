@@ -16,6 +16,7 @@ from typing import IO, Any
 import cloudpickle
 
 from lmcore import language
+from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
 from lmcore.language import _
@@ -66,10 +67,9 @@ class Link:
 class Question:
     number: int
     slot: Hashable
-    lane: str
     on_answer: Callable[[Any], None]
     timer: asyncio.TimerHandle | None = None
-    sent: bool = False
+    lane: str = ""  # once it is sent
     # Textual finds the running app in a context variable, so the callback needs the asker's.
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
 
@@ -85,12 +85,12 @@ class Engine:
         self.latest: dict[Hashable, Question] = {}
         self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
 
-    def lane_of(self, model: str, plain: bool) -> str:
+    def lane_of(self, model: str, card: Card, plain: bool) -> str:
         """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which
         takes as long as two dense models, works beside them."""
         if is_guest(model):
             return f"guest {model}"
-        family = family_of(card_of(model).family)
+        family = family_of(card.family)
         if not family.neural:
             return "counts"
         return "sparse" if "experts" in family.settings else "dense"
@@ -117,24 +117,24 @@ class Engine:
         An urgent question that is replaced while it runs still gets its answer. A `plain` one asks
         only for an unedited model's candidates.
         """
-        try:
-            lane, version = self.lane_of(model, plain), card_of(model).weights_file
-        except LmError as error:
-            self.drop(slot)
-            asyncio.get_running_loop().call_soon(on_answer, Failure(str(error)))
-            return
         if not urgent:
             self.drop(slot)
-        question = Question(next(self.numbers), slot, lane, on_answer)
+        question, loop = Question(next(self.numbers), slot, on_answer), asyncio.get_running_loop()
         self.latest[slot] = self.waiting[question.number] = question
 
         def send() -> None:
-            job = question.number, hash(slot), (model, version), cloudpickle.dumps(work), urgent
-            self.link(lane).outbox.put((*job, language.current))
-            question.sent = True
+            try:
+                card = card_of(model)
+            except LmError as error:
+                self.drop(slot)
+                loop.call_soon(on_answer, Failure(str(error)))
+                return
+            question.lane = self.lane_of(model, card, plain)
+            job = question.number, hash(slot), (model, card.weights_file), cloudpickle.dumps(work)
+            self.link(question.lane).outbox.put((*job, urgent, language.current))
 
         if wait:
-            question.timer = asyncio.get_running_loop().call_later(wait, send)
+            question.timer = loop.call_later(wait, send)
         else:
             send()
 
@@ -147,20 +147,21 @@ class Engine:
             )
         return self.links[lane]
 
-    def receive(self, lane: str, message: tuple[int, tuple[Any, ...]] | None) -> None:
+    def receive(self, lane: str, message: tuple[int, list[Any], bool] | None) -> None:
         if message is None:  # the lane has died; the next question starts another
             if link := self.links.pop(lane, None):
                 link.close()
-            for question in [q for q in self.latest.values() if q.lane == lane and q.sent]:
+            for question in [q for q in self.latest.values() if q.lane == lane]:
                 self.drop(question.slot)
                 question.context.run(
                     question.on_answer, Failure(_("the model's process was killed"))
                 )
         elif asked := self.waiting.get(message[0]):
-            if message[1]:
-                asked.context.run(asked.on_answer, message[1][0])
-            else:
+            _number, answers, done = message
+            if done:
                 self.forget(asked)
+            for answer in answers:
+                asked.context.run(asked.on_answer, answer)
 
     def forget(self, question: Question) -> None:
         """It, and the older questions of its slot, which will never be answered now."""
@@ -175,7 +176,7 @@ class Engine:
             self.forget(question)
             if question.timer:
                 question.timer.cancel()
-            if question.sent and question.lane in self.links:
+            if question.lane in self.links:
                 self.links[question.lane].outbox.put(
                     (question.number, hash(slot), ("", ""), None, True)
                 )

@@ -12,7 +12,7 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
@@ -21,12 +21,14 @@ from cachetools import LRUCache
 
 from lmcore import language
 from lmcore.errors import explain
+from lmcore.priority import step_back
 
 if TYPE_CHECKING:
     from lmcore.analysis.reader import Reader
 
 LOADED_MODELS = 12
-Work = Callable[["Reader"], Iterable[Any]]  # each thing that it yields is sent back at once
+# Each thing that it yields is sent back at once. A list is sent whole, which saves a message.
+Work = Callable[["Reader"], Iterator[Any] | list[Any]]
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,7 @@ class Lane:
         unfinished = contextvars.copy_context().run(self.advance, job)
         with self.changed:
             newest = self.jobs.pop(job.place)
-            if newest is job and unfinished and job.urgent:
-                self.jobs = {job.place: job} | self.jobs
-            elif newest is not job or unfinished:
+            if newest is not job or unfinished:
                 self.jobs[job.place] = newest
 
     def give_way(self, job: Job) -> bool:
@@ -114,19 +114,20 @@ class Lane:
         # An urgent job always finishes, so that columns keep moving while a key is held down.
         unwanted.set(lambda: not job.urgent and self.give_way(job))
         try:
-            job.answers = job.answers or iter(pickle.loads(job.work)(self.reader(job.model)))
-            self.send(job, next(job.answers))
-            return True
+            answers = job.answers or pickle.loads(job.work)(self.reader(job.model))
+            if not isinstance(answers, list):
+                job.answers = answers
+                self.send(job, [next(answers)], done=False)
+                return True
+            self.send(job, answers)
         except (StopIteration, Unwanted):
-            pass
+            self.send(job, [])
         except Exception as error:  # one bad model must not take the others with it
-            self.send(job, Failure(explain(error)))
-        self.send(job)
+            self.send(job, [Failure(explain(error))])
         return False
 
-    def send(self, job: Job, *answer: Any) -> None:
-        """With no answer, it says that the job is done."""
-        message = pickle.dumps((job.number, answer), pickle.HIGHEST_PROTOCOL)
+    def send(self, job: Job, answers: list[Any], done: bool = True) -> None:
+        message = pickle.dumps((job.number, answers, done), pickle.HIGHEST_PROTOCOL)
         with suppress(OSError, ValueError):  # the asker has gone
             job.asker.write(message)
             job.asker.flush()
@@ -145,8 +146,7 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if sys.argv[1] != "guest":
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
-    if hasattr(os, "nice"):
-        os.nice({"counts": 2, "guest": 12}.get(sys.argv[1], 4))  # the echo of a key comes first
+    step_back({"counts": 2, "guest": 12}.get(sys.argv[1], 4))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
     gc.disable()  # torch makes very many objects, and looking through them would delay a key

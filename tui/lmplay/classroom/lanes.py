@@ -19,7 +19,9 @@ from cachetools import LRUCache
 from lmcore import store
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
+from lmcore.card import Card
 from lmcore.memory import keep_freed_memory
+from lmcore.priority import step_back
 from lmcore.store import card_of
 from lmcore.text.builtin import stories_in
 from lmplay.classroom.register import TEACHER
@@ -46,7 +48,7 @@ def load_shipped() -> None:
 class ClassLane(Lane):
     def __init__(self, niceness: int) -> None:
         super().__init__()
-        os.nice(niceness)  # the echo of anyone's key comes before all models
+        step_back(niceness)
         self.readers = LRUCache(len(_loaded) + 8)
         self.readers.update(_loaded)
         self.people: set[socket.socket] = set()
@@ -90,10 +92,10 @@ class ClassEngine(Engine):
         super().__init__()
         self.number, self.doors = number, doors
 
-    def lane_of(self, model: str, plain: bool) -> str:
+    def lane_of(self, model: str, card: Card, plain: bool) -> str:
         """The teacher, whom all may be watching, never waits for a turn."""
         is_common = plain and model in store.shipped_names() and self.number != TEACHER
-        return super().lane_of(model, plain) if is_common else OWN
+        return super().lane_of(model, card, plain) if is_common else OWN
 
     def open(self, lane: str) -> Pipes:
         if lane == OWN:

@@ -1,6 +1,5 @@
 """Printing a run's events: as JSON, or as lines above a progress bar."""
 
-import time
 from collections.abc import Callable, Iterator
 
 import click
@@ -11,12 +10,19 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 from lmcore import store
 from lmcore.analysis.candidates import Candidate, next_words
 from lmcore.analysis.reader import Reader
-from lmcore.training.events import Baseline, Event, Finished, Measured, Stage, Started, Stepped
+from lmcore.training.events import (
+    Baseline,
+    Event,
+    Finished,
+    Measured,
+    Stage,
+    Started,
+    Stepped,
+    thinned,
+)
 from lmplay.cards import describe_score, describe_start
 from lmplay.cli.common import print_json
 from lmplay.plain import count, duration, percent, visible
-
-STEP_EVERY = 0.25  # seconds between reports of steps
 
 
 def report(
@@ -29,15 +35,10 @@ def report(
     bar = Progress(*columns, figures, console=console, transient=True, disable=quiet,
                    auto_refresh=False, redirect_stdout=False)  # fmt: skip
     tasks: dict[str, TaskID] = {}
-    shown_at: dict[str, float] = {}
     with bar:
-        for event in events:
+        for event in thinned(events):
             if isinstance(event, Started):
                 on_start()
-            if isinstance(event, Stepped):
-                if time.monotonic() - shown_at.get(event.name, 0) < STEP_EVERY:
-                    continue
-                shown_at[event.name] = time.monotonic()
             candidates = _candidates(event, prompt)
             if as_json:
                 extra = {"candidates": candidates} if candidates else {}

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from uniplot import pixel_matrix
 
 from lmplay.widgets.lines import Line, cells, right, spread
@@ -45,10 +46,7 @@ def draw_chart(
     pixels = np.zeros((rows * 4, columns * 2), np.int32)
     for layer, curve in enumerate(curves, start=1):
         if curve.points:
-            xs, ys = np.array(curve.points).T
-            ys = ys.clip(y_min, y_max - (y_max - y_min) * 1e-6)
-            box = 0, x_max * 1.000001, y_min, y_max, columns * 2, rows * 4
-            pixels = pixel_matrix.render(xs, ys, *box, curve.joined, pixels, layer)
+            pixels[_dots_of(curve, bounds, columns * 2, rows * 4)] = layer
     blocks = pixels.reshape(rows, 4, columns, 2).swapaxes(1, 2)
     dots = ((blocks > 0) * _DOT_VALUES).sum(axis=(2, 3)).tolist()
     owners = blocks.max(axis=(2, 3)).tolist()
@@ -84,6 +82,16 @@ def draw_chart(
         lines.append([*right(label, AXIS - 1, "dim"), ("┤" if label else "│", "faint"), *runs])
     first, last = x_labels
     return [*lines, spread([(" " * AXIS + first, "dim")], [(last, "dim")], width)]
+
+
+@lru_cache(maxsize=16)  # in a run, most curves stay as they are from one drawing to the next
+def _dots_of(
+    curve: Curve, bounds: tuple[float, float, float], across: int, down: int
+) -> NDArray[np.bool_]:
+    (x_max, y_min, y_max), (xs, ys) = bounds, np.array(curve.points).T
+    ys = ys.clip(y_min, y_max - (y_max - y_min) * 1e-6)
+    box = 0, x_max * 1.000001, y_min, y_max, across, down
+    return pixel_matrix.render(xs, ys, *box, curve.joined) > 0
 
 
 def _dashed(label: str, columns: int, centred: bool) -> list[str]:
