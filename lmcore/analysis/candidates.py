@@ -65,11 +65,12 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     """
     check_prompt(text)
     check_range("top", top, 1, MAX_VOCABULARY)
-    if reader.bundle.tokenizer.kind == "word":
-        return _prediction(reader, text, word_token_candidates(reader, text, top))
-    candidates = (_quick_list(reader, text, top) if quick else None) or _full_list(
-        reader, text, top
-    )
+    if (candidates := reader.lists.get((text, top, quick))) is None:
+        if reader.bundle.tokenizer.kind == "word":
+            candidates = word_token_candidates(reader, text, top)
+        else:
+            candidates = (quick and _quick_list(reader, text, top)) or _full_list(reader, text, top)
+        reader.lists[text, top, quick] = candidates
     return _prediction(reader, text, candidates)
 
 

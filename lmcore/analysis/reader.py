@@ -1,8 +1,9 @@
 """A model's next-token probabilities, remembering the work done for earlier keystrokes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -15,6 +16,7 @@ from lmcore.models.tap import Tap
 
 CACHED_ANSWERS = 256
 CACHED_STATES = 4
+CACHED_LISTS = 8  # of candidates: a class often asks for the same
 
 
 # Set this to stop a long analysis between two passes of its model, once nobody wants the answer.
@@ -39,6 +41,7 @@ class Reader:
         self._edited: Reader | None = None
         self.states: LRUCache[Path, State] = LRUCache(CACHED_STATES)
         self.answers: LRUCache[Path, Floats] = LRUCache(CACHED_ANSWERS)
+        self.lists: LRUCache[Hashable, list[Any]] = LRUCache(CACHED_LISTS)
 
     def edited(self, edits: tuple[Edit, ...]) -> "Reader":
         """A reader of the same weights, with these edits to every pass."""

@@ -13,7 +13,8 @@ import_module("lmcore.training.worker")
 import_module("lmcore.training.calibration")
 import_module("lmcore.training.loop")
 seat.warm_up()
-gc.collect()
-gc.freeze()  # or each process's collector would write to, and so copy, every page
+# Each process copies any page that it writes to. Its collector would write to them all, and so
+# would its new objects, had we collected first and left holes for them.
+gc.freeze()
 gc.enable()
 give_back_freed_memory()
