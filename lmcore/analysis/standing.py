@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lmcore.analysis.candidates import Candidate, Prediction, raw_context, word_token_candidates
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.search import TAIL_TOLERANCE, AimedSearch, Node, Search
+from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Node, Search
 from lmcore.analysis.words import Guess, unfinished_word
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
 
@@ -19,8 +19,8 @@ PASSES = 10  # in a step of the count, since each step sorts thousands of open p
 @dataclass(frozen=True)
 class Standing:
     probability: float
-    rank: int | None = None  # None while it is being counted, and for a word with no chance
-    at_least: bool = False  # the count was cut short, so the true rank is this or lower down
+    rank: int | None = None  # None before it is counted, and for a word with no chance
+    at_least: bool = False  # the count is not finished, so the true rank is this or lower down
 
 
 def word_probability(
@@ -52,7 +52,7 @@ def word_probability(
 
 
 def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
-    """The probability at once, then again after each step of the count; the last has the rank."""
+    """The probability at once, then with the rivals counted so far; the last has the rank."""
     if reader.bundle.tokenizer.kind == "word":
         yield _word_token_standing(reader, text, word)
         return
@@ -62,11 +62,15 @@ def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
         return
     search = Search(reader, text, max(probability / 4, RANK_FLOOR))
     own = probability * search.tail_mass
+
+    def rank() -> int:
+        return 1 + sum(mass > own for rival, mass in search.masses.items() if rival != guess)
+
     while search.followed < MAX_RIVALS and search.step(lambda n: n.mass > own / 2, PASSES):
-        yield Standing(probability)
-    ahead = sum(mass > own for rival, mass in search.masses.items() if rival != guess)
+        if search.followed > AT_ONCE * PASSES:  # it is taking a while
+            yield Standing(probability, rank(), at_least=True)
     unsure = probability < RANK_FLOOR or any(node.mass > own for node in search.open)
-    yield Standing(probability, ahead + 1, unsure)
+    yield Standing(probability, rank(), unsure)
 
 
 def _word_token_standing(reader: Reader, text: str, word: str) -> Standing:

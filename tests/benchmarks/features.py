@@ -46,21 +46,21 @@ def shell():
         return f"{time.perf_counter() - start:.2f} s, {used.ru_maxrss // 1024} MB"
 
     def row(scale):
-        Path("text.txt").write_text(TEXT[: 10_000 * scale])
+        text = f"text{scale}x.txt"
         Path("pairs.tsv").write_text(
             "".join(f"{a}\t{b}\n" for a, b in pairs(scale)).replace('"', "")
         )
         name = f"mine{scale}"
         return {
             "predict": timed("predict", prompt(scale)),
-            "retrieve": timed("predict", prompt(1), "--document", "text.txt"),
+            "retrieve": timed("predict", prompt(1), "--document", text),
             "inspect": timed("inspect", prompt(scale), "--json"),
             "generate": timed("generate", prompt(1), "--tokens", str(60 * scale)),
-            "score": timed("score", "text.txt"),
+            "score": timed("score", text),
             "pairs": timed("pairs", "pairs.tsv"),
-            "count": timed("train", "text.txt", "--family", "ngram", "--name", name),
+            "count": timed("train", text, "--family", "ngram", "--name", name),
             "export": timed("export", name),
-            "train": timed("train", "text.txt", "--steps", str(20 * scale), "--name", name + "t"),
+            "train": timed("train", text, "--steps", str(20 * scale), "--name", name + "t"),
         }
 
     report("shell", [row(scale) for scale in SCALES])
@@ -120,29 +120,50 @@ def walk(terminal, scale):
     }
 
 
+def walk_with_a_file(terminal, scale):
+    """Retrieval from a file, and a run on it, which is timed to the first point of its curve."""
+
+    def until(keys, shown, seconds):
+        sent = time.perf_counter()
+        terminal.child.send(keys)
+        seen = terminal.first_seen({"it": shown}, seconds)
+        return f"{1000 * (seen['it'] - sent):.0f} ms"
+
+    terminal.listen(4)
+    terminal.press([prompt(1), DOWN, "o", f"text{scale}x"], 1.5)
+    row = {"retrieve": until("\r", lambda screen: screen.count("→") > 4 * 3, 3)}
+    terminal.press(["o", "5", "o", "\r", f"text{scale}x", "\r"], 0.4)
+    return row | {"train": until("s", lambda screen: "uniform guess" in screen, 8)}
+
+
+def on_screen(way, open_terminal):
+    for route in walk, walk_with_a_file:
+        rows = []
+        for scale in SCALES:
+            with open_terminal() as terminal:
+                rows.append(route(terminal, scale))
+        report(way, rows)
+
+
 def screen():
-    rows = []
-    for scale in SCALES:
-        with Terminal() as terminal:
-            rows.append(walk(terminal, scale))
-    report("screen", rows)
+    on_screen("screen", Terminal)
 
 
 def ssh():
-    rows = []
-    with Server(Path("class")) as server:
-        for scale in SCALES:
-            with Terminal(
-                f"-p{server.port}", f"s{scale}@127.0.0.1", command=SSH.split()
-            ) as terminal:
-                terminal.child.expect("assword:")
-                terminal.child.send(PASSCODE + "\r")
-                rows.append(walk(terminal, scale))
-    report("ssh", rows)
+    def join():
+        terminal = Terminal(f"-p{server.port}", "student@127.0.0.1", command=SSH.split())
+        terminal.child.expect("assword:")
+        terminal.child.send(PASSCODE + "\r")
+        return terminal
+
+    with Server(Path("class"), "--texts", ".", "--jobs", "2") as server:
+        on_screen("ssh", join)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, chdir(home):
         os.environ["LMPLAY_HOME"] = home
+        for scale in SCALES:
+            Path(f"text{scale}x.txt").write_text(TEXT[: 10_000 * scale])
         for name in sys.argv[1:] or ["shell", "python", "screen", "ssh"]:
             globals()[name]()

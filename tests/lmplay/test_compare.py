@@ -97,7 +97,7 @@ async def test_columns_are_added_swapped_removed_and_scrolled():
         assert app.session.models[4] == "mine"
         assert "◂ 1 more" in app.screen()
         assert "N-gram" not in app.screen()
-        await app.press("right", "x", "m", *"mine", "enter")
+        await app.press("right", "x", "s", *"mine", "enter")
         assert app.session.models == ("mine", "en/transformer", "en/moe", "en/lstm")
 
 
@@ -208,3 +208,12 @@ async def test_a_tall_page_can_be_drawn_after_the_models_changed_elsewhere():
         main = app.app.main
         main.session = main.session.with_model("demo/sam", swap=True)
         assert "demo/sam" in as_text(main.page.draw(118, 33), 118)
+
+
+@pytest.mark.parametrize("digit", "1234")
+async def test_m_goes_to_the_next_model_on_every_screen_that_shows_them(digit):
+    async with playing("Once upon a") as app:
+        await app.press("down", digit, "m", "m")
+        assert app.session.model == "en/transformer"
+        await app.press(*"MMM")
+        assert app.session.model == "en/moe"

@@ -121,7 +121,7 @@ async def test_a_word_is_compared_across_two_sentences():
     async with playing(
         "They sat by the river and", column=2, page="inspect", place=Place(view="words")
     ) as app:
-        await app.press("o", *"He paid the money and", "enter")
+        await app.press("v", *"He paid the money and", "enter")
         assert app.lines()[app.lines().index(app.line_with("embedding  ")) + 1].split()[0] == "1.00"
 
 

@@ -86,11 +86,11 @@ async def test_a_document_shows_its_passages_and_each_word_without_and_with_them
         "The Velmari drink a tea called moorleaf.\n\nTheir boats are made of glass."
     )
     async with playing("They like a tea called ") as app:
-        await app.press("down", "d", "enter", "]")
+        await app.press("down", "o", "enter", "]")
         assert "weight 40%" in app.screen()
         assert "The Velmari drink a tea called moorleaf." in app.screen()
         assert app.line_with("moorleaf ").count("<.1%→") == 4
-        await app.press("d")
+        await app.press("o")
         assert "moorleaf" not in app.screen()
 
 

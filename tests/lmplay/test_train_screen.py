@@ -54,7 +54,7 @@ async def test_a_file_from_the_picker_and_a_paste_train_an_ngram():
     Path("texts").mkdir()
     Path("texts/[b]tales.txt").write_bytes(STORIES.encode("utf-16"))
     async with playing("zorp", page="train") as app:
-        await app.press("enter", "enter", *"tex", "enter", *"tales", "enter", "+", "down", "enter")
+        await app.press("enter", "enter", *"tex", "enter", *"tales", "enter", "a", "down", "enter")
         await app.paste("zorp glim\nzorp glim\n")
         await app.press("enter", "down", "left", "left", "left", "s")
         await app.until("is now a column")
@@ -87,7 +87,7 @@ async def test_own_models_are_replayed_overlaid_renamed_and_deleted():
     run(name="first", snapshots=True)
     run(name="second", family="lstm", snapshots=True)
     async with playing("the", page="train", models=("first", "en/ngram")) as app:
-        await app.press("m", "enter", *"replay", "enter", "o", "left")
+        await app.press("m", "enter", *"replay", "enter", "v", "left")
         assert "earlier runs" in app.screen()
         assert "step 9" in app.screen()
         await app.press("m", "enter", *"rename", "enter", *"third", "enter")

@@ -3,8 +3,10 @@
 import codecs
 import gc
 import os
+import selectors
 import sys
 from functools import partial
+from types import SimpleNamespace
 
 # The kitty protocol garbles a commit of several characters from a Chinese input method.
 os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
@@ -15,8 +17,19 @@ os.environ.setdefault("ESCDELAY", "30")
 gc.set_threshold(10_000)
 
 
+class Attentive(selectors.SelectSelector):
+    """After some input it waits only a little, so that a lone Esc is soon known to be alone."""
+
+    had_input = False
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        ready = super().select(0.035 if self.had_input else timeout)
+        self.had_input = bool(ready)
+        return ready
+
+
 def mend_input() -> None:
-    """Two things for which Textual has no setting."""
+    """Three things for which Textual has no setting."""
     from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 
     # It takes Esc and a digit that arrive together for a Mac's Option key, and types ¡™£¢∞§.
@@ -28,3 +41,5 @@ def mend_input() -> None:
 
         lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
         linux_driver.getincrementaldecoder = lambda _: lenient  # type: ignore[attr-defined]
+        # And it looks whether an Esc has waited long enough only every tenth of a second.
+        linux_driver.selectors = SimpleNamespace(**vars(selectors) | {"SelectSelector": Attentive})  # type: ignore[attr-defined, assignment]

@@ -210,6 +210,8 @@ def test_a_pinned_word_has_its_place_in_the_long_list():
         *_, standing = word_standing(reader, text, listed[rank - 1].word)
         assert standing.probability == pytest.approx(listed[rank - 1].probability, rel=0.02)
         assert (standing.rank, standing.at_least) == (pytest.approx(rank, rel=0.02), False)
+    _, *so_far, rare = word_standing(reader, text, "dragon")
+    assert so_far and all(one.at_least and one.rank <= rare.rank for one in so_far)
     *_, far = word_standing(reader, "Once upon a ti", "xylophone")
     assert 0 < far.probability < 1e-9
     assert far.at_least

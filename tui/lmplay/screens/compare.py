@@ -13,7 +13,7 @@ from lmcore.files import ASSETS
 from lmcore.language import _, later
 from lmplay.columns import FIRST_ROWS, Columns
 from lmplay.screens.dialogs import Ask
-from lmplay.screens.page import Page
+from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import MAX_PINS, language_of, languages_of
 from lmplay.widgets.canvas import key
 from lmplay.widgets.column import Column, draw_column, draw_pin
@@ -61,13 +61,14 @@ class Compare(Page):
         key("w", "why", "why?", help="Open the model at this guess"),
         key("p", "pin", "pin", help="Follow any word's probability and rank"),
         key("t", "raw", "tokens", help="Switch between whole words and raw tokens"),
-        key("m", "screen.pick_model(True)", "swap", help="Put another model in this column"),
+        key("s", "screen.pick_model(True)", "swap", help="Put another model in this column"),
         key("a", "screen.pick_model(False)", "add", help="Add a column"),
-        key("d", "document", "document", help="Attach a document to retrieve from, or take it off"),
+        key("o", "document", "document", help="Attach a document to retrieve from, or take it off"),
         key("left_square_bracket", "weigh(-0.1)", "", "", "Give its N-gram less weight (]: more)"),
         key("right_square_bracket", "weigh(0.1)", "", ""),
         key("x", "remove", "remove", "", "Remove this column"),
         key("P", "unpin", "unpin", "", "Remove all pins"),
+        *MODEL_KEYS,
     ]
 
     def __init__(self, main: Main) -> None:
@@ -306,7 +307,7 @@ class Compare(Page):
             column = min(self.session.column, len(models) - 1)
             self.main.change(models=models, column=column, follow_language=False)
         else:
-            self.main.say(_("The last column stays; m swaps it"))
+            self.main.say(_("The last column stays; s swaps it"))
 
     def on_click(self, event: events.Click) -> None:
         index = self.shown().start + max(0, event.x - 1) // (self.column_width + self.gap)

@@ -14,7 +14,7 @@ from lmcore.language import _, later
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.screens.dialogs import Ask
-from lmplay.screens.page import Page
+from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import Place
 from lmplay.views import current_view, views_of
 from lmplay.views.outcome import draw_outcome
@@ -47,9 +47,8 @@ class Inspect(Page):
     BINDINGS = [
         key("tab", "view(1)", "view", "Tab", "The next view of this model (Shift+Tab: back)"),
         key("shift+tab", "view(-1)", "", ""),
-        key("m", "model(1)", "model", help="The next model, at the same place (M: back)"),
-        key("M", "model(-1)", "", ""),
-        key("o", "other", "", ""),
+        *MODEL_KEYS,
+        key("v", "other", "", ""),
         *(key(keys, f"press({name!r})", "", "") for keys, name in _PASSED_ON.items()),
     ]
 
@@ -149,7 +148,7 @@ class Inspect(Page):
             self.go(scene.moved(view=views[(at + by) % len(views)].name, item=0, back=0))
 
     def action_model(self, by: int) -> None:
-        self.main.change(column=(self.session.column + by) % len(self.session.models))
+        super().action_model(by)
         self.go(replace(self.session.place, item=0))
 
     async def action_other(self) -> None:

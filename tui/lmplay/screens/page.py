@@ -5,10 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from lmplay.session import Session
-from lmplay.widgets.canvas import Canvas
+from lmplay.widgets.canvas import Canvas, key
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
+
+
+MODEL_KEYS = [
+    key("m", "model(1)", "model", help="The next model, at the same place (M: back)"),
+    key("M", "model(-1)", "", ""),
+]
 
 
 class Page(Canvas, can_focus=True):
@@ -43,6 +49,9 @@ class Page(Canvas, can_focus=True):
 
     def on_blur(self) -> None:
         self.redraw()
+
+    def action_model(self, by: int) -> None:
+        self.main.change(column=(self.session.column + by) % len(self.session.models), row=0)
 
     def models_changed(self) -> None:
         """A model was saved, renamed or deleted, so answers may be out of date."""

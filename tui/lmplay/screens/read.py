@@ -20,7 +20,7 @@ from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.plain import plural
 from lmplay.screens.dialogs import Ask
-from lmplay.screens.page import Page
+from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import Place
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, left, right, rule, window
@@ -60,7 +60,8 @@ class Read(Page):
         key("right,l", "move(1)", "", ""),
         key("pageup", "move(-50)", "", ""),
         key("pagedown", "move(50)", "", ""),
-        key("up,k", "model(-1)", "model", "↑↓", "Choose a model"),
+        *MODEL_KEYS,
+        key("up,k", "model(-1)", "", ""),
         key("down,j", "model(1)", "", ""),
         key(
             "d",
@@ -208,9 +209,6 @@ class Read(Page):
     async def action_move(self, by: int) -> None:
         last = len(await self.fresh_words()) - 1
         self.main.change(word=max(0, min(min(self.session.word, last) + by, last)))
-
-    def action_model(self, by: int) -> None:
-        self.main.change(column=(self.session.column + by) % len(self.session.models))
 
     async def action_disagree(self) -> None:
         words = await self.fresh_words()

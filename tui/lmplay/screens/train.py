@@ -48,13 +48,14 @@ class Train(Page):
         key("left,h", "turn(-1)", "change", "←→", "Change it; in a run, go through the snapshots"),
         key("right,l", "turn(1)", "", ""),
         key("enter", "enter", "edit", "⏎", "Type a value; after a run, compare the result"),
-        key("plus", "pick_text(True)", "add", "+", "Add another text"),
+        key("o", "pick_text(False)", "open", help="Choose the text"),
+        key("a", "pick_text(True)", "add", help="Add another text"),
         key("s", "start_or_stop", "start", help="Start the run, or stop it and keep the model"),
         key("r", "start(True)", "race", help="Race the four main families"),
         key("space", "pause", "pause", "Space", "Pause, or carry on"),
         key("full_stop", "step", "step", ".", "Take one step"),
-        key("o", "overlay", "overlay", help="Show earlier runs on the same text and tokenizer"),
-        key("a", "accuracy", "accuracy", help="For a task, switch between accuracy and loss"),
+        key("v", "overlay", "overlay", help="Show earlier runs on the same text and tokenizer"),
+        key("tab", "accuracy", "accuracy", "Tab", "For a task, switch between accuracy and loss"),
         key("n", "flip", "settings", help="Switch between the settings and the run"),
         key("m", "own_models", "my models", help="Replay, resume, rename or delete your models"),
     ]
@@ -109,8 +110,8 @@ class Train(Page):
         hints += [("←→", _("snapshots")), *[("↑↓", _("model"))] * (len(self.shown.run.tracks) > 1)]
         return [
             *hints,
-            *[("a", _("loss or accuracy"))] * self.shown.is_task,
-            ("o", _("overlay")),
+            *[("Tab", _("loss or accuracy"))] * self.shown.is_task,
+            ("v", _("overlay")),
             ("m", _("my models")),
         ]
 

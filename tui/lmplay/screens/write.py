@@ -19,7 +19,7 @@ from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.continuation import Written, options, tokens_of, write_words
 from lmplay.lane import Failure
-from lmplay.screens.page import Page
+from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, beside, pad, window, wrap
 from lmplay.widgets.writing import Option, draw_continuation, draw_options
@@ -66,7 +66,8 @@ class Write(Page):
         key("tab", "setting", "setting", "Tab", "Choose a setting"),
         key("minus", "turn(-1)", "change", "-+", "Change it"),
         key("plus,equals_sign", "turn(1)", "", ""),
-        key("left,h", "model(-1)", "", "", "Choose a model (← →)"),
+        *MODEL_KEYS,
+        key("left,h", "model(-1)", "", ""),
         key("right,l", "model(1)", "", ""),
         key("r", "again", "again", "", "Start again with the next seed"),
         key("a", "keep", "keep", "", "Add this model's words to the text"),
@@ -266,9 +267,6 @@ class Write(Page):
 
     def action_option(self, by: int) -> None:
         self.main.change(row=max(0, min(self.session.row + by, self.listed - 1)))
-
-    def action_model(self, by: int) -> None:
-        self.main.change(column=(self.session.column + by) % len(self.session.models), row=0)
 
     def action_setting(self) -> None:
         self.setting = (self.setting + 1) % len(SETTINGS)

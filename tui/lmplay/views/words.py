@@ -33,7 +33,7 @@ def _likeness(scene: Scene) -> list[float] | None:
 class Words(View):
     name = "words"
     title = later("Words")
-    keys = {"o": later("other sentence")}
+    keys = {"v": later("other sentence")}
 
     def fits(self, trace: Trace) -> bool:
         return trace.has("embedding")
@@ -79,7 +79,7 @@ class Words(View):
         if not other:
             return [
                 rule(
-                    _("Press o to compare {word} here with {word} in another sentence", word=word),
+                    _("Press v to compare {word} here with {word} in another sentence", word=word),
                     width,
                 )
             ]
