@@ -28,6 +28,7 @@ def start_fork_server() -> None:
     # A fork hangs if thread pools have started, and the current folder is no place to import from.
     threads = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     os.environ.update(threads, PYTHONSAFEPATH="1", CUDA_VISIBLE_DEVICES="", MALLOC_ARENA_MAX="1")
+    os.environ["DISABLE_TQDM"] = "1"  # for bm25s: even a hidden bar leaves a semaphore behind
     _forks.set_forkserver_preload(["lmplay.classroom.preload"])
     first = _forks.Process()
     first.start()
