@@ -54,6 +54,10 @@ class Trace:
         if self.tokenizer.kind == "word":
             return before.lstrip() + " ", self.labels[at + 1].strip()
         found = read_word(unfinished_word(before), rest[:200].encode(), True)
+        if self.guess and at == self.guess_at and found and self.guess in rest[len(found.adds) :]:
+            # The token begins with words that are typed already, as in 了一|个.
+            before = (before + rest).removesuffix(self.guess)
+            found = read_word(unfinished_word(before), self.guess.encode(), True)
         if self.guess is None and at == len(self) - 1 and self.tokens[-1] != END:
             return before, ""  # the top token may be a space, or the start of a word
         if not found or not found.guess.word:

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from lmcore import api, bundle, store
+from lmplay.plain import percent
 from tests.helpers import SAM, STORIES, make
 from tests.lmplay.driving import playing
 
@@ -30,6 +31,15 @@ async def test_read_shows_the_scorers_totals_and_jumps_to_a_disagreement():
         )
         await app.press("3")
         assert app.session.text + app.session.after == TEXT
+
+
+async def test_read_shows_what_each_model_expected_in_place_of_the_chosen_word():
+    async with playing("Once upon a carrot", page="read") as app:
+        await app.press("right", "right", "right")
+        assert "expected in place of carrot" in app.screen()
+        for name in store.default_names("en"):
+            first, second = api.next_tokens(api.load(name), "Once upon a", 2).candidates
+            assert f"·time {percent(first.probability)}  ·{second.word[1:]} " in app.screen()
 
 
 async def test_read_compares_two_sentences_and_opens_a_file():

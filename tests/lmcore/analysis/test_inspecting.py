@@ -70,6 +70,12 @@ def test_a_candidate_opens_at_the_token_before_its_word(text, adds, after):
     assert found.guess_after(found.guess_at)[1] == ("." if adds == "." else "time")
 
 
+def test_a_guess_at_the_end_of_a_token_is_still_the_word_that_is_explained():
+    found = trace(Reader(store.load("zh/ngram")), "他看见了一", "个")
+    assert found.labels[-1] == "了一个"
+    assert found.guess_after(found.guess_at) == ("他看见了一", "个")
+
+
 def test_a_place_is_kept_between_tokenizers():
     by_word, by_char = (
         trace(Reader(make("lstm", kind=kind)), "the fox was a") for kind in ("word", "char")

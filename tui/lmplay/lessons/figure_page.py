@@ -13,7 +13,7 @@ from lmplay.lessons.charts import draw_measures
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, wrap
+from lmplay.widgets.lines import Line, centred, wrap
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
@@ -62,9 +62,7 @@ class FigurePage(Page):
             lines = self.picture(width, height) if self.main.painted else None
         except LmError as error:
             return wrap(str(error), width, "bad")
-        lines = lines or [[(_("measuring…"), "dim")]]
-        # In a tall window it stands in the middle, nearer to the sentence about it.
-        return [*[[]] * ((height - len(lines)) // 2 if height > 30 else 1), *lines]
+        return centred([[], *(lines or [[(_("measuring…"), "dim")]])], width, height)
 
     def picture(self, width: int, height: int) -> list[Line] | None:
         session, guide, figure = self.session, self.main.guide, self.figure

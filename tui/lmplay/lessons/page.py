@@ -10,7 +10,7 @@ from lmplay.lessons import lesson
 from lmplay.lessons.lesson import Lesson, in_language
 from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, left, right, window, wrap
+from lmplay.widgets.lines import Line, centred, left, right, window, wrap
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
@@ -63,9 +63,10 @@ class Lessons(Page):
                 line += left(in_language(found.title), 25, style)
                 line += [*right(f"{steps}{len(found.steps)}  ", 7, "dim")]
                 line += [(in_language(found.about), "dim")]
-            lines.append(line)
+            lines += [line, *[[]] * (height > 2 * len(listed) + 6)]
         problem = listed[self.row][1] if listed else None
-        return [*lines, [], *(wrap(problem, width, "bad") if isinstance(problem, str) else [])]
+        lines += [[], *(wrap(problem, width, "bad") if isinstance(problem, str) else [])]
+        return centred(lines, width, height)
 
     def action_move(self, by: int) -> None:
         self.row = (self.row + by) % len(self.found)

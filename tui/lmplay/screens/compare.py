@@ -16,7 +16,7 @@ from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import MAX_PINS, language_of, languages_of
 from lmplay.widgets.canvas import key
-from lmplay.widgets.column import Column, draw_column, draw_pin
+from lmplay.widgets.column import ONE_LINE_PINS, Column, draw_column, draw_pin
 from lmplay.widgets.lines import (
     Line,
     beside,
@@ -83,7 +83,7 @@ class Compare(Page):
 
     @property
     def gap(self) -> int:
-        return 2 if self.size.width < 120 else 4
+        return 2 if self.size.width < 110 else 4
 
     @property
     def column_width(self) -> int:
@@ -95,7 +95,7 @@ class Compare(Page):
 
     @property
     def rows(self) -> int:
-        pins = len(self.session.pins) * (1 if self.column_width >= 28 else 2)
+        pins = len(self.session.pins) * (1 if self.column_width >= ONE_LINE_PINS else 2)
         below = len(self.examples) + 2 if self.offers_examples else len(self.below())
         room = self.size.height - 4 - self.airy - pins - bool(pins) - below
         return max(1, min(room, MOST_ROWS if room >= 18 else FIRST_ROWS))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
+from lmcore.analysis.candidates import Candidate, next_tokens
 from lmcore.analysis.judging import log_probabilities, unknown_tokens
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.surprisal import Word, line_up, surprisal
@@ -18,13 +20,13 @@ from lmcore.limits import MAX_PROMPT
 from lmcore.text.reading import read_file
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
-from lmplay.plain import plural
+from lmplay.plain import percent, plural, token_label
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import Place
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, left, right, rule, window
-from lmplay.widgets.reading import MARGIN, break_rows, draw_words
+from lmplay.widgets.lines import Line, left, restyle, right, rule, width_of, window
+from lmplay.widgets.reading import MARGIN, break_rows, draw_words, shown
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
@@ -35,6 +37,10 @@ MOST_MODELS = 6
 def _weigh(pair: tuple[str, str], reader: Reader) -> Iterator[tuple[float, float, str]]:
     a, b = (-nats / math.log(2) for nats in log_probabilities(reader, pair))
     yield a, b, reader.bundle.card.caveat(unknown_tokens(reader, pair))
+
+
+def _expect(before: str, reader: Reader) -> list[tuple[Candidate, ...]]:
+    return [next_tokens(reader, before, 12).candidates]
 
 
 def _verdict(a: float, b: float) -> str:
@@ -79,6 +85,8 @@ class Read(Page):
         self.answers = Answers(main.engine, self.redraw)
         self.lined_up: tuple[Any, list[Word], list[int]] = (None, [], [])
         self.jumped_to = (-1, 0)  # the word, and of how many
+        self.expecting = Answers(main.engine, self.redraw)  # apart, so that no key waits for them
+        self.expectations: dict[str, tuple[Candidate, ...]] = {}  # the last, by model
 
     @property
     def whole(self) -> str:
@@ -87,6 +95,7 @@ class Read(Page):
 
     def models_changed(self) -> None:
         self.answers.forget()
+        self.expecting.forget()
 
     def results(self) -> dict[str, Any]:
         """By model: (surprisal, caveat, tokenizer's checksum), an error, or None while it reads."""
@@ -133,11 +142,37 @@ class Read(Page):
         names, words, firsts = self.words()
         models = [blank_column(name, self.session.models) for name in names]
         focus = min(self.session.word, len(words) - 1)
-        return [
-            *lines,
-            [],
-            *(draw_words(words, firsts, models, focus, height - len(lines) - 1) if words else []),
-        ]
+        if not words:
+            return lines
+        spare = height - len(lines) - 1 - (len(firsts) - 1) * (len(models) + 2)
+        roomy = spare > len(names) or height >= 30
+        below = self.expected(names, words[focus], width) if roomy else []
+        rows = draw_words(
+            words, firsts, models, focus, height - len(lines) - len(below) - 1 - bool(below)
+        )
+        return [*lines, [], *rows, *below]
+
+    def expected(self, names: list[str], word: Word, width: int) -> list[Line]:
+        """Why a word is a surprise: the tokens that each model thought likelier."""
+        title = _("What each model expected in place of {word}", word=shown(word))
+        lines, before = [rule(title, width)], self.whole[: word.start]
+        for name in names:
+            found, edits, work = None, self.session.edits_of(name), partial(_expect, before)
+            with suppress(LmError):
+                found = self.expecting.need(name, edits, name, before, work)
+            # The last word's stay, faint, for the moment that a pass takes.
+            tokens = self.expectations[name] = found or self.expectations.get(name, ())
+            line = self.heading(name)
+            for token in tokens:
+                entry = [
+                    (" " + token_label(token.word), ""),
+                    (f" {percent(token.probability)} ", "dim"),
+                ]
+                if width_of(line + entry) > width:
+                    break
+                line += entry if found else restyle(entry, "faint")
+            lines.append(line)
+        return lines
 
     def heading(self, name: str) -> Line:
         model = blank_column(name, self.session.models)

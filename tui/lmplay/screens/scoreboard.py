@@ -16,7 +16,7 @@ from lmplay.widgets.lines import Line, left, right, wrap
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
 
-WIDTHS = (7, 7, 8, 7, 7, 9, 8)
+WIDTHS = (6, 8, 9, 7, 7, 10, 9)
 NOTE = later(
     "Held out and stories are in bits per byte, and lower is better. Held out is from each model's "
     "own held-out text. Stories (in its language) and key (the median time to ten candidates) were "

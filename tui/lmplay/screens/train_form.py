@@ -20,7 +20,7 @@ from lmplay.switches import LABELS, SWITCHES, Switch, recipe_values
 from lmplay.widgets.lines import Line, beside, left, rule, window, wrap
 
 _BASICS = [
-    Switch("text", later("What to learn from. ⏎ chooses a text, and a adds another."), ()),
+    Switch("text", later("What to learn from. ⏎ chooses a text; press a to add another."), ()),
     Switch(
         "family", later("Which kind of model. r races the four main ones instead."), (*FAMILIES,)
     ),

@@ -1,6 +1,7 @@
 """Watching a run: which model and which snapshot are on show, and their candidates."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +19,7 @@ from lmplay.plain import percent
 from lmplay.run import Run, Track, track_of
 from lmplay.session import Session
 from lmplay.widgets.column import Column, draw_column
-from lmplay.widgets.lines import Line, beside, left, pad, spread, wrap
+from lmplay.widgets.lines import Line, beside, cells, left, pad, spread, wrap
 from lmplay.widgets.run_view import draw_curves, draw_look, draw_standings
 
 CANDIDATES = 10
@@ -123,7 +124,10 @@ class Watch:
         if not track or not look:
             return problem or [[(_(run.doing or "starting") + "…", "dim")]]
         state = _("paused") if run.paused else _(run.doing) + "…" if run.doing else ""
-        caption = spread([(describe_start(track.started), "dim")], [(f" {state}", "accent")], width)
+        about = describe_start(track.started)
+        while cells(f"{about} {state}") > width and (shorter := re.match(r"(.+)(, |，)", about)):
+            about = shorter[1]  # without its last detail
+        caption = spread([(about, "dim")], [(f" {state}", "accent")], width)
         below = draw_standings(list(run.tracks.values()), track, width)
         notes = track.finished.notes if track.finished else []
         below += draw_look(look, notes, width, roomy=height > 30) + problem

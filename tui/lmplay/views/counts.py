@@ -93,9 +93,14 @@ class Counts(View):
                 *right(total, 3 + wide + sum(WIDTHS) - cells(note), "bold ngram"),
             ]
         )
-        return lines + self.followers(
-            scene, chosen, found[1].pruned, width, height - len(lines) - 1
-        )
+        # The chosen order's followers; and those of lower orders if it has none, or there is room.
+        orders, pruned = terms[terms.index(chosen) : -1], found[1].pruned
+        while len(orders) > 1 and not orders[0].followers:
+            lines += self.followers(scene, orders.pop(0), pruned, width, 0)
+        orders = orders[: max(1, width // 56)]
+        each, rows = (width + 4) // len(orders) - 4, height - len(lines) - 1
+        blocks = [(self.followers(scene, term, pruned, each, rows), each) for term in orders]
+        return lines + beside(blocks, gap=4)
 
     def row(self, scene: Scene, term: Term, wide: int, pruned: bool) -> Line:
         context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or _("(anything)")
@@ -128,14 +133,15 @@ class Counts(View):
         else:
             title += ": " + plural(kinds, "{count:,} different token", "{count:,} different tokens")
         if term.continuation:
-            title += plural(
+            came = plural(
                 term.occurrences,
                 "; {token} came {count:,} time",
                 "; {token} came {count:,} times",
                 token=scene.label(scene.at + 1),
             )
+            title += came * (cells(title + came) < width)
         target = scene.trace.tokens[scene.at + 1]
-        wide, rows = 18 if width < 110 else 36, max(1, rows)
+        wide, rows = 18 if rows < 16 else min(width, 40), max(1, rows)
         most, listed = max((count for _token, count in term.followers), default=1), []
         for token, count in term.followers[: rows * ((width + 2) // (wide + 2))]:
             name, figure = scene.name_of(token), f" {count:,} "

@@ -33,7 +33,7 @@ class Lens(View):
             [
                 *left(_("layer"), 7, "dim"),
                 *fit([(scene.label(scene.at + 1), "underline")], 26),
-                (_("best guesses"), "dim"),
+                (" " + _("best guesses"), "dim"),
             ]
         )
         for layer in window(len(guesses), scene.layer, height - len(lines)):
@@ -44,9 +44,10 @@ class Lens(View):
                 *left(f" #{(guesses[layer] > chance).sum() + 1:,}", 9, "dim"),
             ]
             for token in likeliest(guesses[layer], max(1, (width - 33) // 15)):
-                line += left(scene.name_of(token), 9, f"bold {scene.family}" * (token == target))
-                line += [*right(percent(guesses[layer, token]), 5, "dim"), (" ", "")]
-            lines.append(line[:-1])
+                name = fit([(scene.name_of(token), f"bold {scene.family}" * (token == target))], 9)
+                line += [(" ", ""), *right(percent(guesses[layer, token]), 4, "dim"), (" ", "")]
+                line += name
+            lines.append(line)
         rows = height - len(lines) - 2
         return [*lines, [], *self.every_token(scene, width, rows)] if rows >= 3 else lines
 
@@ -57,7 +58,10 @@ class Lens(View):
         )
         lines = [rule(_("Each layer's best guess after each token"), width)]
         wide = max(12, min(18, (width - 14) // scene.trace.shape.layers))
-        for at in window(len(found or ()), scene.at, rows):
+        if rows > 8:
+            layers = (_("layer {layer}", layer=n + 1) for n in range(scene.trace.shape.layers))
+            lines.append([(" " * 14, ""), *(s for name in layers for s in left(name, wide, "dim"))])
+        for at in window(len(found or ()), scene.at, rows + 1 - len(lines)):
             line = left(scene.label(at), 13, "bold reverse" * (at == scene.at))
             for token, chance in found[at]:
                 style = heat(scene.family, chance**0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from lmcore.language import _, later
 from lmplay.lane import Work
 from lmplay.plain import token_label
 from lmplay.session import Place
-from lmplay.widgets.lines import Line, Span, flow_around
+from lmplay.widgets.lines import Line, Span, cells, flow_around, width_of
 
 
 @lru_cache(maxsize=2)
@@ -133,6 +134,10 @@ def sentence(
             spans.append((label + mark, f"{style} underline"))
         else:
             spans.append((label + mark, style or "dim" * (at > scene.at or label == "<s>")))
+    if height == 1 and width_of(spans[: focus + 2]) > width:  # end the one line at the guess
+        widths = accumulate(cells(text) for text, _style in reversed(spans[: focus + 2]))
+        first = min(focus, focus + 2 - sum(total < width for total in widths))
+        return [[("…", "faint"), *spans[first : focus + 2]]]
     return flow_around(spans, focus, width, height)
 
 

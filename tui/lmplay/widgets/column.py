@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate, Prediction
     from lmcore.analysis.standing import Standing
 
+ONE_LINE_PINS = 26  # the least width for a pin and its figures
+
 
 @dataclass(frozen=True)
 class Column:
@@ -120,6 +122,6 @@ def draw_pin(column: Column, word: str, width: int) -> list[Line]:
         rank = f"#{standing.rank:,}{'+' * standing.at_least}" if standing.rank else "#…"
         figures = f"{rank}  {fine_percent(standing.probability)}" if standing.probability else "0%"
     name = token_label(label) if column.raw else label
-    if width >= 28:
+    if width >= ONE_LINE_PINS:
         return [spread([(name, column.family)], [(" " + figures, "")], width)]
     return [left(name, width, column.family), right(figures, width)]

@@ -15,6 +15,7 @@ Span = tuple[str, str]
 Line = list[Span]
 
 _CHINESE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60\U00020000-\U0003ffff]"
+_CLOSING = set(",.;:?!)，。；：？！、）”》」】")
 # A line may end after a space, or on either side of a Chinese character.
 # But an opening mark stays with what follows it, and a closing one with what it follows.
 _BREAK = re.compile(
@@ -90,8 +91,11 @@ def flow(spans: Iterable[Span], width: int) -> list[tuple[Line, int]]:
     used = 0
     for index, span in enumerate(spans):
         if used and used + cells(span[0]) > width:
-            rows.append(([], index))
-            used = 0
+            # No line begins with a closing mark: it takes the word before it along.
+            line, first = rows[-1][0], span[0][:1]
+            takes = first in _CLOSING and len(line) > 1 and width_of([line[-1], span]) <= width
+            rows.append(([line.pop()] if takes else [], index - takes))
+            used = width_of(rows[-1][0])
         rows[-1][0].append(span)
         used += cells(span[0])
     return rows
@@ -136,6 +140,13 @@ def rule(title: str, width: int) -> Line:
 
 def pad(lines: list[Line], height: int) -> list[Line]:
     return lines[: max(0, height)] + [[] for _ in range(height - len(lines))]
+
+
+def centred(lines: list[Line], width: int, height: int) -> list[Line]:
+    """The block in the middle of a large window. In a small one it stays at the top left."""
+    margin = (width - max(map(width_of, lines), default=0)) // 2 if width > 100 else 0
+    above = (height - len(lines)) // 2 if height > 30 else 0
+    return [*[[]] * above, *([(" " * margin, ""), *line] for line in lines)]
 
 
 def as_text(lines: list[Line], width: int) -> str:
