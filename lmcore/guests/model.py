@@ -13,6 +13,7 @@ from torch import Tensor
 from lmcore.errors import LmError
 from lmcore.guests.tokenizer import SHIFT
 from lmcore.models import windows
+from lmcore.models.layers.weights import count_parameters
 from lmcore.models.protocol import Floats, Path, State, Tensors
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
@@ -98,21 +99,16 @@ class Guest:
         return np.stack([found[path] for path in paths])
 
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
-        scores = np.zeros(len(packed), np.float32)
-        for tokens, wanted, places in windows.scoring_batches(
-            packed, self.shape.context, MOST_CONTEXT
-        ):
-            scores[places] = self.predict(tokens)[0][(*wanted.nonzero(), packed[places])]
-        return scores[1:][packed[1:] != START]
+        def judge(tokens: Tokens, wanted: windows.Mask, targets: Tokens) -> Floats:
+            return self.predict(tokens)[0][(*wanted.nonzero(), targets)]
+
+        return windows.score(packed, self.shape.context, judge, at_once=MOST_CONTEXT)
 
     def window_start(self, length: int) -> int:
         return windows.window_start(length, self.shape.context)
 
     def parameter_counts(self) -> tuple[int, int]:
-        sizes = {name: weight.numel() for name, weight in self.theirs.named_parameters()}
-        experts = sum(size for name, size in sizes.items() if ".experts." in name)
-        total = sum(sizes.values())
-        return total, total - experts + experts * self.shape.top_k // self.shape.experts
+        return count_parameters(self.theirs, self.shape)
 
     def tensors(self) -> Tensors:
         raise LmError("a guest cannot be saved or trained")

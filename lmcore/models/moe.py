@@ -90,8 +90,3 @@ class Moe(Transformer):
             for layer in range(self.shape.layers)
         ]
         return hidden, self.shape.balance * torch.stack(losses).mean()
-
-    def parameter_counts(self) -> tuple[int, int]:
-        total, _ = super().parameter_counts()
-        experts = sum(w.numel() for name, w in self.named_parameters() if ".experts." in name)
-        return total, total - experts + experts * self.shape.top_k // self.shape.experts

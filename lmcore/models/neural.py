@@ -6,7 +6,6 @@ B batch, T tokens, D width of the embeddings, V vocabulary, P paths.
 from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
@@ -19,11 +18,11 @@ from lmcore.models import windows
 from lmcore.models.layers.dropout import dropout
 from lmcore.models.layers.linear import linear
 from lmcore.models.layers.tree import Tree
-from lmcore.models.layers.weights import dense, normal
+from lmcore.models.layers.weights import count_parameters, dense, normal
 from lmcore.models.protocol import Floats, Path, State, Tensors
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
-from lmcore.text.tokenizer import START, Tokens
+from lmcore.text.tokenizer import Tokens
 
 
 class Neural(nn.Module):
@@ -94,12 +93,12 @@ class Neural(nn.Module):
 
     @torch.inference_mode()
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
-        scores = np.zeros(len(packed), np.float32)
-        for tokens, wanted, places in windows.scoring_batches(packed, self.shape.context):
+        def judge(tokens: Tokens, wanted: windows.Mask, targets: Tokens) -> Floats:
             hidden, _ = self.read(self.tensor(tokens), None, tap)
-            logits, targets = self.logits(hidden[self.tensor(wanted)]), self.tensor(packed[places])
-            scores[places] = -cross_entropy(logits, targets, reduction="none").cpu().numpy()
-        return scores[1:][packed[1:] != START]
+            logits = self.logits(hidden[self.tensor(wanted)])
+            return -cross_entropy(logits, self.tensor(targets), reduction="none").cpu().numpy()
+
+        return windows.score(packed, self.shape.context, judge)
 
     def token_vectors(self) -> Floats:
         return self.embedding.detach().cpu().numpy()
@@ -116,8 +115,7 @@ class Neural(nn.Module):
         return gradient[0].double().norm(dim=-1).numpy()
 
     def parameter_counts(self) -> tuple[int, int]:
-        total = sum(weight.numel() for weight in self.parameters())
-        return total, total
+        return count_parameters(self, self.shape)
 
     def tensors(self) -> Tensors:
         return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}

@@ -1,9 +1,10 @@
-"""Starting values for weights."""
+"""Making weights, and counting them."""
 
 import torch
 from torch import Tensor, nn
 
 from lmcore.models.layers.linear import Linear
+from lmcore.models.shape import Shape
 
 
 def normal(*size: int, std: float) -> Tensor:
@@ -17,3 +18,10 @@ def dense(inputs: int, outputs: int, gain: float = 0.6, bias: bool = False) -> n
     layer = Linear(inputs, outputs, bias)
     layer.weight = nn.Parameter(normal(outputs, inputs, std=gain * inputs**-0.5))
     return layer
+
+
+def count_parameters(model: nn.Module, shape: Shape) -> tuple[int, int]:
+    """All of them, and those that one token uses: of any experts, only the chosen ones count."""
+    sizes = {name: weight.numel() for name, weight in model.named_parameters()}
+    total, experts = sum(sizes.values()), sum(n for name, n in sizes.items() if ".experts." in name)
+    return total, total - experts + experts * shape.top_k // shape.experts

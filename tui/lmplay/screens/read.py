@@ -20,13 +20,13 @@ from lmcore.limits import MAX_PROMPT
 from lmcore.text.reading import read_file
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
-from lmplay.plain import percent, plural, token_label
+from lmplay.plain import plural
 from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import Place
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, left, restyle, right, rule, width_of, window
-from lmplay.widgets.reading import MARGIN, break_rows, draw_words, shown
+from lmplay.widgets.lines import Line, left, restyle, right, rule, window
+from lmplay.widgets.reading import MARGIN, break_rows, draw_expected, draw_words, shown, verdict
 
 if TYPE_CHECKING:
     from lmplay.screens.main import Main
@@ -41,18 +41,6 @@ def _weigh(pair: tuple[str, str], reader: Reader) -> Iterator[tuple[float, float
 
 def _expect(before: str, reader: Reader) -> list[tuple[Candidate, ...]]:
     return [next_tokens(reader, before, 12).candidates]
-
-
-def _verdict(a: float, b: float) -> str:
-    """From the bits of the two sentences."""
-    winner, loser = "AB" if a < b else "BA"
-    if math.isinf(max(a, b)):
-        return _("neither has a chance") if a == b else _("{loser} has no chance", loser=loser)
-    if abs(a - b) > 20:
-        return _("{winner} is far likelier", winner=winner)
-    if a == b:
-        return _("a tie")
-    return _("{winner} is {times:,.1f} times as likely", winner=winner, times=2 ** abs(a - b))
 
 
 class Read(Page):
@@ -162,16 +150,8 @@ class Read(Page):
                 found = self.expecting.need(name, edits, name, before, work)
             # The last word's stay, faint, for the moment that a pass takes.
             tokens = self.expectations[name] = found or self.expectations.get(name, ())
-            line = self.heading(name)
-            for token in tokens:
-                entry = [
-                    (" " + token_label(token.word), ""),
-                    (f" {percent(token.probability)} ", "dim"),
-                ]
-                if width_of(line + entry) > width:
-                    break
-                line += entry if found else restyle(entry, "faint")
-            lines.append(line)
+            line = draw_expected(tokens, width - MARGIN)
+            lines.append(self.heading(name) + (line if found else restyle(line, "faint")))
         return lines
 
     def heading(self, name: str) -> Line:
@@ -231,7 +211,7 @@ class Read(Page):
                 a, b, problem = found
                 bits = _("A {a:5.1f}  B {b:5.1f} bits", a=a, b=b)
                 figures = f" {bits}  ".replace("inf", "  ∞")
-                judged = (problem, "bad") if problem else (_verdict(a, b), "")
+                judged = (problem, "bad") if problem else (verdict(a, b), "")
                 lines.append([*self.heading(name), (figures, "dim"), judged])
         return lines
 

@@ -1,4 +1,4 @@
-"""A text with each word's surprisal stacked beneath it, a row a model."""
+"""The Read page's pictures: a text with each word's surprisal beneath it, a row a model."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 from lmcore.language import _
-from lmplay.plain import token_label
+from lmplay.plain import percent, token_label
 from lmplay.theme import heat
-from lmplay.widgets.lines import Line, cells, left, right, window
+from lmplay.widgets.lines import Line, cells, left, right, width_of, window
 
 if TYPE_CHECKING:
+    from lmcore.analysis.candidates import Candidate
     from lmcore.analysis.surprisal import Word
     from lmplay.widgets.column import Column
 
@@ -58,3 +59,26 @@ def draw_words(
                 )
         lines += [heading, *stacks, []]
     return lines
+
+
+def draw_expected(tokens: tuple[Candidate, ...], width: int) -> Line:
+    """As many as fit."""
+    line: Line = []
+    for token in tokens:
+        entry = [(" " + token_label(token.word), ""), (f" {percent(token.probability)} ", "dim")]
+        if width_of(line + entry) > width:
+            break
+        line += entry
+    return line
+
+
+def verdict(a: float, b: float) -> str:
+    """From the bits of the two sentences."""
+    winner, loser = "AB" if a < b else "BA"
+    if math.isinf(max(a, b)):
+        return _("neither has a chance") if a == b else _("{loser} has no chance", loser=loser)
+    if abs(a - b) > 20:
+        return _("{winner} is far likelier", winner=winner)
+    if a == b:
+        return _("a tie")
+    return _("{winner} is {times:,.1f} times as likely", winner=winner, times=2 ** abs(a - b))
