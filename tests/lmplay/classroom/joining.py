@@ -16,8 +16,8 @@ UP, DOWN, LEFT, ESC, FOLLOW = "\x1b[A", "\x1b[B", "\x1b[D", "\x1b", "\x06"
 
 
 class Server:
-    def __init__(self, folder, *options, **limits):
-        script = "from lmplay.classroom import limits; from lmplay.cli import main; "
+    def __init__(self, folder, *options, prelude="", **limits):
+        script = prelude + "from lmplay.classroom import limits; from lmplay.cli import main; "
         script += f"vars(limits).update({limits!r}); main()"
         self.folder = folder
         self.process = subprocess.Popen(

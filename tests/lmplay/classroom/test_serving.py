@@ -289,3 +289,12 @@ def test_a_busy_port_or_folder_is_named(shared_server, capsys):
     assert "another server is using" in capsys.readouterr().err
     assert run(["serve", "--port", str(shared_server.port)]) == 1
     assert "Address already in use" in capsys.readouterr().err
+
+
+async def test_it_serves_as_a_user_with_no_name_or_home(tmp_path, monkeypatch):
+    for name in "HOME", "USER", "LOGNAME":
+        monkeypatch.delenv(name, raising=False)
+    nameless = "import pwd; pwd.getpwuid = {}.__getitem__; "
+    with Server(tmp_path / "class", prelude=nameless) as server:
+        ann = await server.join()
+        await ann.does("Once upon a", FOUR_TIMES)

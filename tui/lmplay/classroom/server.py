@@ -49,6 +49,8 @@ def host_key(folder: Path) -> asyncssh.SSHKey:
 async def listening(room: Room, host: str, port: int) -> AsyncIterator[int]:
     """Gives the port, which the system chooses if asked for 0."""
     gates = Gates()
+    # asyncssh must find a home, though it reads nothing there, and a service's user may have none.
+    os.environ.setdefault("HOME", str(room.register.folder))
     try:
         server = await asyncssh.listen(
             host,
