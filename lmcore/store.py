@@ -117,7 +117,8 @@ def find(name: str, download: bool = True) -> Path:
         )
     if len(name) < 255 and (user_path(name) / CARD).exists():
         return user_path(name)
-    close = difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
+    close = [own for own in own_names() if own.startswith(_old(name))]  # its new run was killed
+    close += difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
     hint = _("did you mean {name}?", name=close[0]) if close else _("`lmplay models` lists them")
     raise LmError(_("no model is named {name}; {hint}", name=name, hint=hint))
 
@@ -158,7 +159,7 @@ def claim(name: str) -> Iterator[Path]:
     try:
         held = filelock.FileLock(folder.with_name(f".{name}.lock")).acquire(blocking=False)
     except filelock.Timeout:
-        raise LmError(_("{name} is being trained right now", name=name)) from None
+        raise LmError(_("{name} is in use by a run right now", name=name)) from None
     with held:
         yield folder
 
@@ -175,26 +176,30 @@ def is_training(name: str) -> bool:
 def making(name: str) -> Iterator[None]:
     """Give a run an empty folder. What had the name is `NAME-old` until the run is complete."""
     folder = own_folder(name)
-    old = own_folder(free_name(f"{name[:30]}-old")) if is_taken(name) else None
-    if old:
-        discard(old)
-        folder.rename(old)
-    discard(folder)
-    try:
-        yield
-    finally:
-        if not is_taken(name):  # it failed, and left only snapshots
-            discard(folder)
-            if old and old.exists():
-                old.rename(folder)
-        elif old and not can_resume(name):
+    with claim(free_name(_old(name))) if is_taken(name) else nullcontext() as old:
+        if old:
             discard(old)
+            folder.rename(old)
+        discard(folder)
+        try:
+            yield
+        finally:
+            if not is_taken(name):  # it failed, and left only snapshots
+                discard(folder)
+                if old and old.exists():
+                    old.rename(folder)
+            elif old and not can_resume(name):
+                discard(old)
+
+
+def _old(name: str) -> str:
+    return f"{name[:30]}-old"
 
 
 def _require_own(name: str) -> None:
     if name in shipped_names():
         raise LmError(_("{name} ships with lmplay, and cannot be renamed or deleted", name=name))
-    if not is_taken(name):
+    if not is_taken(name) and not is_training(name):
         raise LmError(_("you have no model named {name}", name=name))
 
 

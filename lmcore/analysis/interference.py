@@ -79,7 +79,7 @@ def _fits(edit: Edit, probe: Tap, name: str, experts: int) -> bool:
         case "temperature":
             return 0.01 <= edit.value <= 100
         case "top_k":
-            return 1 <= edit.value <= experts
+            return edit.value in range(1, experts + 1)
     return edit.kind == "unscaled" or edit.index < experts
 
 
@@ -91,7 +91,7 @@ def smoothings(model: Ngram) -> tuple[Smoothing, ...]:
 def _recount(model: Ngram, edits: tuple[Edit, ...]) -> Ngram:
     shape = model.shape
     for edit in edits:
-        if edit.kind == "order" and 1 <= edit.value <= model.shape.order:
+        if edit.kind == "order" and edit.value in range(1, model.shape.order + 1):
             shape = replace(shape, order=int(edit.value))
         elif edit.kind == "smoothing" and edit.smoothing in smoothings(model):
             shape = replace(shape, smoothing=edit.smoothing)

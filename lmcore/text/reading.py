@@ -14,12 +14,13 @@ import charset_normalizer
 
 from lmcore import errors
 from lmcore.errors import LmError
-from lmcore.language import _
+from lmcore.language import _, later
 from lmcore.limits import MAX_BYTES, MAX_FILES
 
 # Given every encoding to choose from, the detector takes Windows-1252 for its neighbours.
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+UNREADABLE = later("{name} is binary, damaged, or in an unusual encoding; save it as UTF-8")
 
 
 class NotText(LmError):
@@ -52,15 +53,11 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
     else:
         match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
         if match is None:
-            raise NotText(
-                _("{name} is binary, or text in an encoding that needs --encoding", name=name)
-            )
+            raise NotText(_(UNREADABLE, name=name))
         content, encoding = str(match), match.encoding.replace("_", "-")
     content = unicodedata.normalize("NFC", plain_line_ends(content.removeprefix("\ufeff")))
     if "\0" in content:
-        raise NotText(
-            _("{name} is binary, or text in an encoding that needs --encoding", name=name)
-        )
+        raise NotText(_(UNREADABLE, name=name))
     if not content.strip():
         raise NotText(_("{name} is empty", name=name))
     return Text(name, content, encoding)

@@ -1,5 +1,6 @@
 """The recipe: all that a person decides about a run. What is left as None is chosen for them."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -208,7 +209,10 @@ def read_recipe(file: Path, text_folder: Path | None = None) -> dict[str, Any]:
         values = tomllib.loads(read_file(file).content)
         checked({"name": "any"} | values, Recipe)
     except (tomllib.TOMLDecodeError, LmError) as error:
-        raise LmError(f"recipe {file.name}: {error}") from None
+        hint = "; write a path with \\ in 'single quotes'" * bool(
+            re.search(r"hex|escape", str(error))
+        )
+        raise LmError(f"recipe {file.name}: {error}{hint}") from None
     for source in values.get("sources", []) + values.get("valid", []):
         if source.get("path", "-") != "-" and not builtin_at(source["path"]):
             source["path"] = str((text_folder or file.parent) / user_path(source["path"]))

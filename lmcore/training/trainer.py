@@ -81,9 +81,9 @@ def _in_turn(runs: Mapping[str, Iterator[Event]]) -> Iterator[Event]:
 
 def resume(name: str, control: Control | None = None) -> Iterator[Event]:
     """Carry on a run that was stopped or killed."""
-    if not store.can_resume(name):
+    if not store.can_resume(name) and not store.is_training(name):
         raise LmError(
-            _("{name} has no checkpoint: only a stopped or killed run can be resumed", name=name)
+            _("{name} has no checkpoint: its run is complete, or never got so far", name=name)
         )
     with store.claim(name) as folder:
         start = checkpoint.load(folder)

@@ -115,7 +115,7 @@ def test_renaming_and_deleting(folder):
 
 
 def test_a_model_in_training_cannot_be_touched(folder):
-    with store.claim("mine"), pytest.raises(LmError, match="being trained"):
+    with store.claim("mine"), pytest.raises(LmError, match="in use by a run"):
         store.delete("mine")
 
 

@@ -132,6 +132,8 @@ def test_inspect_gives_the_screens_values(lmplay):
         ("train builtin:copying --name ../a", "cannot be a name"),
         ("train --resume a", "no checkpoint"),
         ("export en/lstm", "only an N-gram"),
+        ("export demo/sam nowhere/a.arpa", "no folder nowhere"),
+        ('inspect a --model en/moe --edit {"kind":"top_k","value":1.5}', "cannot have"),
         ("predcit a", "did you mean predict"),
         ("predict a --model ~nobody/a", "no model is named"),
         ("train ~nobody/a --name a", "cannot read"),
@@ -166,6 +168,18 @@ def ended_by(ending):
         process.send_signal(ending)
         lines = process.stdout.readlines()
     return process.returncode, lines
+
+
+def test_a_run_whose_reader_goes_away_still_makes_its_model():
+    command = [sys.executable, "-m", "lmplay", "train", "builtin:stories-en", "--name", "a"]
+    with subprocess.Popen([*command, "--steps", "30", *SMALL], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert (process.returncode, store.card_of("a").history.steps) == (0, 30)
+
+
+def test_json_may_come_before_a_subcommand(lmplay):
+    assert json.loads(lmplay("models", "--json", "show", "demo/sam"))["family"] == "ngram"
 
 
 def test_ctrl_c_stops_a_run_and_keeps_it():

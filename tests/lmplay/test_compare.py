@@ -101,6 +101,14 @@ async def test_columns_are_added_swapped_removed_and_scrolled():
         assert app.session.models == ("mine", "en/transformer", "en/moe", "en/lstm")
 
 
+async def test_a_column_follows_a_model_that_another_window_replaces():
+    bundle.save(make("rnn"), store.own_folder("mine"))
+    async with playing("Once", models=("mine",), follow_language=False) as app:
+        bundle.save(made := make("ngram"), store.own_folder("mine"))
+        await app.press("space")
+        assert f"N = {made.card.shape.order}" in app.line_with("mine")
+
+
 async def test_a_damaged_model_says_so_and_the_others_carry_on():
     bundle.save(make("rnn"), store.own_folder("mine"))
     next(store.own_folder("mine").glob("weights*")).write_bytes(b"")
@@ -173,7 +181,7 @@ async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
     async with playing("Once upon", models=("en/ngram",), follow_language=False) as app:
         app.app.main.engine.links["counts"].end()
         await app.press(*" a")
-        await app.press(" ")
+        await app.press("space")
         assert "time" in app.screen()
 
 

@@ -125,7 +125,7 @@ class Columns:
         elif self.answered.get(name) == question:
             column = replace(column, problem="", **answer)
         elif "prediction" in answer:  # what was found for the last question no longer holds
-            heading = Column(column.title, column.family, column.detail, figures=column.figures)
+            heading = blank_column(name, tuple(self.by_name))  # another window may have replaced it
             column = replace(heading, raw=question.raw, change=question.change, **answer)
         self.answered[name] = question
         self.by_name[name] = column

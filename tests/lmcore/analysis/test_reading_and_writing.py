@@ -1,3 +1,5 @@
+import csv
+import io
 import math
 from collections import Counter
 from itertools import islice
@@ -130,6 +132,8 @@ def test_pair_accuracy_counts_a_tie_as_half():
         "Yes, he\u00a0is.\tYes, he are.\n",
         '"Yes, he is.","Yes, he are."',
         "Yes, he is.; Yes, he are.\n;\n",
+        "sep=;\nYes, he is.;Yes, he are.\n",
+        "坏句\t好句\nYes, he are.\tYes, he is.\n",
         "Agreement, week 2\n\nGood;Bad\nYes, he is.;Yes, he are.;\n",
         'id,sentence_bad,SENTENCE_GOOD\n1,"Yes, he are.","Yes, he is."\n,,\n',
     ],
@@ -149,12 +153,30 @@ def test_a_pairs_file_reads_the_same_however_it_was_saved(content):
         ("a b\tc d\ne f\n", "line 2: expected 2 sentences, found 1"),
         ("a b,c d\nYes, he is.,Yes, he are.\n", "line 2: expected 2 sentences, found 4"),
         ("first,second\na b,c d\n", "line 1: the headings"),
+        ("Sentence 1,Sentence 2\nHe is.,He are.\n", "line 1: the headings"),
+        ("He is.\tHe are.\tagreement, easy\n", "line 1: expected 2 sentences, found 3"),
+        ("1;No, he is.;No he are.\n", "line 1: expected 2 sentences, found 3"),
+        ("He is.,He are.,agreement\n", "line 1: expected 2 sentences, found 3"),
         ("good,bad\n", "holds no pairs"),
     ],
 )
 def test_a_malformed_pair_is_named_by_its_line(content, cause):
     with pytest.raises(LmError, match=cause):
         read_pairs(Text("a", content, "utf-8"))
+
+
+@given(
+    st.lists(
+        st.tuples(*[st.from_regex(r'[A-Z]( ?[ab,;|"]){1,6}\.', fullmatch=True)] * 2), min_size=1
+    ),
+    st.sampled_from("\t;,"),
+)
+def test_a_spreadsheet_of_pairs_is_read_whatever_marks_its_sentences_hold(pairs, separator):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows([("good", "bad"), *pairs])
+    assert read_pairs(Text("a", file.getvalue(), "utf-8")) == pairs
+    if separator == "\t":
+        assert read_pairs(Text("a", file.getvalue().partition("\n")[2], "utf-8")) == pairs
 
 
 def test_many_words_at_once_agree_with_each_alone():

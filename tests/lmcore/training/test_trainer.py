@@ -282,6 +282,19 @@ def test_an_overwritten_model_stays_whole_until_the_new_one_is_complete(monkeypa
     assert (store.own_names(), store.card_of("mine").family) == (["mine", kept], "lstm")
 
 
+def test_an_overwritten_model_cannot_be_moved_during_the_run_and_is_named_if_that_is_killed():
+    run(family="ngram")
+    events = trainer.train(recipe(overwrite=True))
+    next(event for event in events if isinstance(event, Stepped))
+    for name in "mine", "mine-old":
+        with pytest.raises(LmError, match="in use by a run"):
+            store.rename(name, "other")
+    with pytest.raises(LmError, match="did you mean mine-old"):
+        store.find("mine")
+    events.close()
+    assert store.card_of("mine").family == "ngram"
+
+
 def test_a_run_that_is_stopped_as_it_diverges_says_so_and_is_not_resumable(monkeypatch):
     def ruin(self, *_):
         self.model.bias.data.fill_(math.nan)

@@ -64,7 +64,7 @@ def inspect(
         with suppress(*[] if names else [LmError]):  # of the usual four, those that the edits fit
             readers.append(Reader(made, changes))
     if not readers:
-        raise LmError("none of the models can have all of these edits; choose one with --model")
+        raise LmError("none of the four models can have these edits; with --model, it says why")
     shapes = [reader.model.shape for reader in readers]
     check_range("--layer", layer, 1, max(shape.layers for shape in shapes))
     check_range("--head", head, 1, max(shape.heads for shape in shapes))

@@ -28,7 +28,8 @@ name_argument = click.argument("name", shell_complete=complete_model)
 @click.pass_context
 def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
     """List the models, or measure, show, rename or delete them."""
-    if context.invoked_subcommand:
+    if context.invoked_subcommand:  # these options mean the same before it as after it
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json, "as_csv": as_csv}}
         return
     from lmcore import store
 
@@ -141,6 +142,8 @@ def export(name: str, file: Path, overwrite: bool) -> None:
 
     if file.exists() and not overwrite:
         raise LmError(f"{file} exists; --overwrite replaces it")
+    if not file.parent.is_dir():
+        raise LmError(f"there is no folder {file.parent}")
     bundle = store.load(name)
     if not isinstance(bundle.model, Ngram):
         raise LmError(f"only an N-gram has an ARPA form; {name} is saved in {store.find(name)}")

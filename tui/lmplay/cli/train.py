@@ -1,6 +1,8 @@
 """`lmplay train`: the Train screen without the screen."""
 
+import os
 import signal
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -85,13 +87,15 @@ def train(
     if given["family"] and given["base"] and store.card_of(given["base"]).family != given["family"]:
         raise LmError(f"fine-tuning keeps the family of {given['base']}")
     if not resume:
-        events = (trainer.race if race else trainer.train)(make_recipe(_values(**given)), control)
+        recipe = make_recipe(_values(**given))
+        name = recipe.name + "-FAMILY" * race
+        events = (trainer.race if race else trainer.train)(recipe, control)
     elif race or any(given[n] != () and source(n) != ParameterSource.DEFAULT for n in given):
         raise LmError(
             "--resume carries on with the run's own text and settings, and takes no others"
         )
     else:
-        events = trainer.resume(resume, control)
+        name, events = resume, trainer.resume(resume, control)
 
     endings = [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)]
     before = {ending: signal.getsignal(ending) for ending in endings}
@@ -108,11 +112,14 @@ def train(
 
     try:
         report(events, as_json, prompt and read_prompt(prompt), guard)
+    except BrokenPipeError:  # as after `| head`: nobody is reading, but the model is still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        report(events, as_json, None, guard)
     finally:
         for ending, handler in before.items():
             signal.signal(ending, handler)
     if control.leave:
-        raise LmError("the run was cut off; --resume NAME carries it on")
+        raise LmError(f"the run was cut off; --resume {name} carries it on")
 
 
 def _values(

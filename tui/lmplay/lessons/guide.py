@@ -177,7 +177,9 @@ class Guide:
         def filled(words: lesson.Words) -> str:
             return CITED.sub(figure, in_language(words).strip()).replace("\n", " ")
 
-        place = f"{self.main.session.step + 1}/{len(self.lesson.steps)}"
+        place = (
+            f"{min(self.main.session.step + 1, len(self.lesson.steps))}/{len(self.lesson.steps)}"
+        )
         lines = wrap(f"{place} {filled(step.say)}", width)
         lines[0] = [(place, "bold accent"), (lines[0][0][0].removeprefix(place), "")]
         lines += wrap("▸ " + filled(step.do), width, "accent") if step.do else []
