@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -147,6 +147,13 @@ def card_of(name: str) -> Card:
 @lru_cache(maxsize=256)
 def _card(folder: Path, name: str, _version: object) -> Card:
     return read_card(folder, name)
+
+
+def version_of(name: str) -> str:
+    """It changes with the weights, and is empty if there is no such model."""
+    with suppress(LmError):
+        return card_of(name).weights_file
+    return ""
 
 
 @contextmanager

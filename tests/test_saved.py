@@ -43,7 +43,7 @@ def test_a_stopped_run_resumes():
 def test_a_finding_opens_whole():
     file = SAVED / "finding.lmplay"
     opened = msgspec.json.encode(findings.read(file))
-    assert json.loads(opened) == json.loads(file.read_bytes())["session"]
+    assert json.loads(opened) == json.loads(file.read_bytes())
 
 
 def test_a_lesson_still_holds(home):

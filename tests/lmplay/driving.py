@@ -79,9 +79,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def playing(text="", size=(80, 24), session=None, **values):
+async def playing(text="", size=(80, 24), finding=None, **values):
     values = {"models": tuple(store.default_names("en"))} | values
-    app = Playground(Main(session or Session(text=text, **values)))
+    app = Playground(Main(finding.session if finding else Session(text=text, **values)))
+    app.main.first_finding = finding
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         await driver.settle()

@@ -153,7 +153,7 @@ async def test_a_view_is_saved_as_text_picture_and_finding_and_reopens_the_same(
         for node in picture.getElementsByTagName("text")
         if node.firstChild
     )
-    async with playing(session=findings.read(Path("inspect-1.lmplay"))) as app:
+    async with playing(finding=findings.read(Path("inspect-1.lmplay"))) as app:
         assert app.screen() == before
 
 

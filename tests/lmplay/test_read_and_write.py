@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,12 @@ async def test_read_shows_what_each_model_expected_in_place_of_the_chosen_word()
         for name in store.default_names("en"):
             first, second = api.next_tokens(api.load(name), "Once upon a", 2).candidates
             assert f"·time {percent(first.probability)}  ·{second.word[1:]} " in app.screen()
+
+
+async def test_neutral_settings_change_nothing_even_after_a_typed_space():
+    async with playing("The keys to the cabinet ", page="write") as app:
+        own, drawn = re.findall(r"[\d.]+%", app.line_with("·and"))
+        assert own == drawn
 
 
 async def test_read_compares_two_sentences_and_opens_a_file():

@@ -99,3 +99,21 @@ async def test_own_models_are_replayed_overlaid_renamed_and_deleted():
         assert store.is_taken("third")
         await app.press("m", *"third", "enter", *"delete", "enter", "down", "enter")
         assert (store.own_names(), app.session.models) == (["second"], ("en/ngram",))
+
+
+async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
+    async with playing(page="train") as app:
+        await app.press(*TO_SECONDS, *"0.3", "enter", "s")
+        await app.until("is now a column")
+        await child_of(app).wait()
+        first, form = store.card_of(store.own_names()[0]).shape, app.app.main.page.form
+        await app.press("n")
+        assert f"{first.width}, as before" in app.line_with("width")
+        form.set("layers", 1)
+        assert form.recipe(False).settings == {
+            "layers": 1,
+            "width": first.width,
+            "context": first.context,
+        }
+        form.set("seconds", 60.0)
+        assert form.recipe(False).settings == {"layers": 1}

@@ -68,5 +68,7 @@ def options(
 ) -> list[Option]:
     (own,) = reader.after(raw_context(reader, text)[1] + written)
     possible = allowed(reader, text, not written, own)
+    if not written and text.endswith(" ") and possible.any():
+        own = possible / possible.sum()  # given the space that was typed, as in Compare
     drawn, label = reshape(possible, sampling), reader.bundle.tokenizer.label
     return [Option(t, label(t), float(own[t]), float(drawn[t])) for t in likeliest(possible, count)]

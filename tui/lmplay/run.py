@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from lmcore.card import Point
+from lmcore.card import Card, Point
 from lmcore.language import _, later
 from lmcore.training.events import (
     Baseline,
@@ -35,6 +35,7 @@ class Track:
     looks: list[Measured] = field(default_factory=list)
     latest: Stepped | None = None
     finished: Finished | None = None
+    card: Card | None = None  # of the saved model
 
     @property
     def name(self) -> str:

@@ -100,13 +100,9 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         return replace(self, models=kept or new_session().models, edits=edits).tidied()
 
     def lent_by(self, number: int) -> "Session":
-        """As the others in a class can open it: a person's own models go by their home's number."""
-
-        def name(model: str) -> str:
-            return model if "/" in model else f"{number}/{model}"
-
-        edits = tuple((name(model), edit) for model, edit in self.edits)
-        return replace(self, models=tuple(map(name, self.models)), edits=edits).tidied()
+        models = tuple(lent(model, number) for model in self.models)
+        edits = tuple((lent(model, number), edit) for model, edit in self.edits)
+        return replace(self, models=models, edits=edits).tidied()
 
     def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
         """The edits with this one added to the current model, or taken off if it is there."""
@@ -115,6 +111,11 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         ]
         added = [] if (self.model, edit) in self.edits else [(self.model, edit)]
         return tuple(kept + added)[-MAX_EDITS:]
+
+
+def lent(model: str, number: int) -> str:
+    """As the others in a class can open it: a person's own model goes by their home's number."""
+    return model if "/" in model else f"{number}/{model}"
 
 
 def new_session() -> Session:

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from lmplay.classroom import limits
+from lmplay.classroom.game import Game
 from lmplay.cli import run
 from tests.helpers import STORIES
 from tests.lmplay.classroom.joining import DOWN, ESC, FOLLOW, LEFT, PASSCODE, Server, until
@@ -188,6 +189,32 @@ async def test_students_follow_at_their_own_size_leave_and_return(server):
     await ann.does(FOLLOW, "Each model continues")
 
 
+async def test_leaving_the_teachers_lesson_brings_back_ones_own_text_and_models(server):
+    teacher, ann = await server.teacher(), await server.join()
+    await ann.does(f"Once upon a{DOWN}a", "Add a column")
+    await teacher.does(f"{DOWN}6{DOWN}\r{FOLLOW}", "three lines")
+    await ann.sees("following(.|\n)*three lines")
+    await ann.does(FOLLOW + "61", "Once upon a(.|\n)*" + FOUR_TIMES)
+
+
+async def test_a_finding_that_is_shown_has_the_students_own_words(server):
+    teacher, ann = await server.teacher(), await server.join("Abe")
+    await ann.does(f"Once upon a{DOWN}4..", "Once upon a time")
+    await ann.does("Stheirs\r", "Handed in")
+    await teacher.does(f"{DOWN}7", "Abe +here.*theirs")
+    await teacher.does("\r\r", "Once upon a time")
+
+
+def test_a_tie_scores_no_point_whoever_was_first():
+    for guesses in ["cat", "dog"], ["dog", "cat"]:
+        game = Game()
+        game.start("The ")
+        for person, word in enumerate(guesses):
+            game.guess(person, word)
+        game.reveal("cat", [])
+        assert game.turn(0).hits == [0]
+
+
 async def test_the_teacher_sees_sends_shows_and_removes(server):
     name = "[/]../=é"
     teacher, odd, ann = await server.teacher(), await server.join(name), await server.join("Zed")
@@ -202,7 +229,7 @@ async def test_the_teacher_sees_sends_shows_and_removes(server):
     assert b"\x1b]0;x" not in teacher.output + ann.output
     await teacher.does("7e", "export.zip")
     with zipfile.ZipFile(server.folder / "export.zip") as archive:
-        (row,) = csv.DictReader(io.StringIO(archive.read("findings.csv").decode("utf-8-sig")))
+        *_, row = csv.DictReader(io.StringIO(archive.read("findings.csv").decode("utf-8-sig")))
         assert (row["name"], row["note"][:5]) == (name, "'=1+1")
         assert b"The cat sat" in archive.read(row["file"])
     assert all(folder.name.isdecimal() for folder in (server.folder / "people").iterdir())
@@ -265,7 +292,7 @@ async def test_jobs_queue_outlive_a_connection_and_models_outlive_the_server(tmp
     with Server(tmp_path / "kept", "--seats", "1", IDLE_SECONDS=5) as server:
         back = await server.join("Ann", ann.code)
         assert back.connection.get_server_host_key() == key
-        await back.does("1", r"python-docs-trans(.|\n)*%")
+        await back.does("1", r"python-d…ansformer(.|\n)*%")
         await (await server.open("Late")).is_told("room is full")
         await back.is_told("idle")
         teacher, children = await server.teacher(), server.processes()

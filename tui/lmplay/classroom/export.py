@@ -25,7 +25,11 @@ def archive(register: Register) -> bytes:
         for person in register.people:
             for index in range(len(person.notes)):
                 if (file := register.finding(person, index)).exists():
-                    zipped.write(file, _finding_name(person, index))
+                    saved = file.read_bytes()
+                    # So that none of the teacher's own models stands in for one of the same name.
+                    with suppress(LmError):
+                        saved = findings.encode(findings.read(file).lent_by(person.number))
+                    zipped.writestr(_finding_name(person, index), saved)
     return data.getvalue()
 
 

@@ -17,11 +17,17 @@ def _key(word: str) -> str:
 
 
 def class_entry(guesses: list[str], word: str) -> Entry:
-    """Each word's share of the guesses. Of words that tie, the first one guessed leads."""
+    """Each word's share of the guesses."""
     votes = Counter(map(_key, guesses))
     spelled = {_key(guess): guess for guess in [*reversed(guesses), word]}
     shares = [(spelled[key], count / len(guesses)) for key, count in votes.most_common(10)]
     return Entry("", CLASS, shares, votes[_key(word)] / max(1, len(guesses)))
+
+
+def _leads(entry: Entry, word: str) -> bool:
+    """Alone, since who was quicker must not settle a tie."""
+    leaders = [guess for guess, share in entry.guesses if share == entry.guesses[0][1]]
+    return len(leaders) == 1 and same_word(leaders[0], word)
 
 
 class Game:
@@ -44,9 +50,7 @@ class Game:
         if self.text is None:
             return None
         entries = [class_entry(list(self.guesses.values()), word), *models]
-        self.entry_hits.update(
-            {e.title for e in entries if e.guesses and same_word(e.guesses[0][0], word)}
-        )
+        self.entry_hits.update({entry.title for entry in entries if _leads(entry, word)})
         self.hits.update(person for person, said in self.guesses.items() if same_word(said, word))
         self.played.append(Round(self.text, word, self.guesses, entries))
         self.text = None

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from lmcore.training.events import Event, Order
+from lmplay.findings import Finding
 from lmplay.session import Session, Text, Word
 
 LONGEST = 2**25  # bytes
@@ -150,7 +151,7 @@ class Vote(Message, frozen=True):
 
 class HandIn(Message, frozen=True):
     note: str
-    session: Session
+    finding: Finding
 
 
 class Train(Message, frozen=True):

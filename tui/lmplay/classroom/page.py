@@ -150,7 +150,9 @@ class ClassPage(Page):
         with self.main.reporting():
             found = findings.read(finding_file(store.neighbours / str(person.number), index))
             self.main.remember(self.session)
-            await self.main.show(found.lent_by(person.number))
+            found = found.lent_by(person.number)
+            await self.main.show(found.session)
+            self.main.page.take_up(found)
             self.main.action_keys()
             self.main.action_follow()
             self.main.say(f"{person.name}: {person.notes[index]}")

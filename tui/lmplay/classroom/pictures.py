@@ -89,7 +89,7 @@ def draw_reveal(turn: Turn, is_student: bool, width: int, height: int) -> list[L
         (_draw_entry(entry, turn, hits, longest, wide, rows), wide)
         for entry, hits in zip(turn.entries[:shown], turn.hits, strict=False)
     ]
-    note = _("A point for each round in which the first guess was right.")
+    note = _("A point for each round in which the first guess was right, and not tied.")
     if is_student:
         mine = f"“{turn.mine}” {'✓' if same_word(turn.mine, turn.word) else '✗'}  " * bool(
             turn.mine

@@ -14,7 +14,6 @@ from lmplay import findings
 from lmplay.classroom import limits
 from lmplay.classroom.messages import Entry
 from lmplay.plain import visible
-from lmplay.session import Session
 
 FORMAT = 1
 FILE = "register.json"
@@ -84,10 +83,10 @@ class Register:
         found = (p for p in self.people if p.code and same_code(password, p.code))
         return next(found, None)
 
-    def hand_in(self, person: Person, note: str, session: Session) -> None:
+    def hand_in(self, person: Person, note: str, finding: findings.Finding) -> None:
         if len(person.notes) >= limits.MAX_FINDINGS:
             raise LmError(later("You have handed in as many findings as one person can"))
-        write_atomically(self.finding(person, len(person.notes)), findings.encode(session))
+        write_atomically(self.finding(person, len(person.notes)), findings.encode(finding))
         person.notes.append(note[: limits.MAX_NOTE])
         self.save()
 

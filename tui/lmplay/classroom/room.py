@@ -179,8 +179,8 @@ class Room:
                 self.game.guess(person.number, word)
             case messages.Vote(ballot, yes):
                 self.votes.setdefault(ballot, {})[person.number] = yes
-            case messages.HandIn(note, session):
-                self.register.hand_in(person, note, session)
+            case messages.HandIn(note, finding):
+                self.register.hand_in(person, note, finding)
                 visit.send(Notice(later("Handed in"), good=True))
             case messages.Train(order, run):
                 self.jobs.submit(person.number, self.register.home(person), order, run)

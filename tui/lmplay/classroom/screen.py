@@ -9,12 +9,14 @@ import socket
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from msgspec.structs import replace
 from textual import events
 
+from lmcore.errors import LmError
 from lmcore.files import write_atomically
 from lmcore.language import _
 from lmcore.training.events import Event
@@ -26,7 +28,7 @@ from lmplay.classroom.page import ClassPage
 from lmplay.classroom.register import TEACHER
 from lmplay.classroom.visit import Arrival
 from lmplay.engine import Engine
-from lmplay.screens.dialogs import Ask, Choice, Pick
+from lmplay.screens.dialogs import Ask, Choice, Pick, Sheet
 from lmplay.screens.frame import Hints
 from lmplay.screens.main import Main
 from lmplay.screens.pages import PAGES, page_keys
@@ -86,7 +88,7 @@ class ClassMain(Main, inherit_bindings=False):
         if isinstance(page := self.pages.get("class"), ClassPage):
             session = replace(session, after=session.after or page.quiz.hidden())
         with self.keeping, suppress(OSError):
-            write_atomically(Path(SESSION), findings.encode(session))
+            write_atomically(Path(SESSION), findings.encode(findings.of(session)))
 
     def keep_in_the_background(self) -> None:
         threading.Thread(target=self.keep).start()
@@ -120,6 +122,8 @@ class ClassMain(Main, inherit_bindings=False):
             case Showing() if self.own and not self.round_is_open:
                 await self.mirror(message)
             case messages.Gather():
+                if isinstance(dialog := self.app.screen, Pick | Sheet):  # not one with typed words
+                    await dialog.close()
                 self.follow_teacher()
             case messages.SendPrompt(text) if not self.round_is_open:
                 self.explore()
@@ -161,14 +165,12 @@ class ClassMain(Main, inherit_bindings=False):
         if self.is_teacher:
             self.line.send(messages.Gather())
             self.say(_("Everyone is following you"), "good")
-        elif self.own:
-            self.explore()
         else:
             self.follow_teacher()
 
     def follow_teacher(self) -> None:
         if not self.own and not self.round_is_open:
-            self.own, self.shows_code = self.session, False
+            self.own, self.shows_code = self.guide.put_aside(), False
             self.line.send(messages.Follow(True))
             self.redraw_frame()
 
@@ -186,9 +188,11 @@ class ClassMain(Main, inherit_bindings=False):
             self.own = None
             self.line.send(messages.Follow(False))
             self.remember(own)
+            self.guide.carry_on(own)
+            with suppress(LmError):  # a run that is still going stays the teacher's alone
+                self.page.take_up(self.finding().lent_by(TEACHER))
             for page in self.pages.values():
                 page.mirrored = None
-            self.guide.mirrored = None
             self.change()
             self.redraw_frame()
 
@@ -262,12 +266,13 @@ class ClassMain(Main, inherit_bindings=False):
         if self.session.page == "class":
             self.say(_("Press S on the screen that you want to hand in"))
             return
-        session = self.session
 
-        def hand_in(note: str) -> None:
-            self.line.send(messages.HandIn(note, session))
+        def hand_in(finding: findings.Finding, note: str) -> None:
+            self.line.send(messages.HandIn(note, finding))
 
-        await self.app.push_screen(Ask(_("Hand in this view. What did you find?"), hand_in))
+        with self.reporting():
+            question = _("Hand in this view. What did you find?")
+            await self.app.push_screen(Ask(question, partial(hand_in, self.finding())))
 
     # The top and bottom lines
 
@@ -289,7 +294,7 @@ class ClassMain(Main, inherit_bindings=False):
 
     def hints(self) -> tuple[Hints, Hints]:
         if self.own:
-            return [], [(_("any key"), _("explore")), ("^F", _("follow again"))]
+            return [], [(_("any key"), _("explore")), ("^F", _("come back afterwards"))]
         if self.session.page == "class" and self.board.turn:
             return self.page.keys_now() or [], []
         hints, last = super().hints()

@@ -58,7 +58,7 @@ def sit(line: socket.socket, arrival: Arrival) -> None:
     preferences.take_up({"LANG": arrival.language})
     session = new_session()
     with suppress(LmError, OSError):
-        session = findings.read(Path(SESSION))
+        session = findings.read(Path(SESSION)).session
     main = ClassMain(session, lanes.ClassEngine(arrival.number, arrival.doors), arrival, line)
     app = Playground(main)
     app.run()

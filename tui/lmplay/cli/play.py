@@ -12,6 +12,7 @@ from lmcore.errors import LmError
 from lmplay.cli.common import model_names, model_options, read_prompt
 
 if TYPE_CHECKING:
+    from lmplay.findings import Finding
     from lmplay.session import Session
 
 light_option = click.option(
@@ -29,7 +30,8 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> in
     from lmplay.session import MAX_COLUMNS, Session
 
     if text.lower().endswith(findings.ENDING):
-        return open_playground(findings.read(Path(text)), light)
+        finding = findings.read(Path(text))
+        return open_playground(finding.session, light, finding=finding)
     if not (text or names or lang):
         return open_playground(None, light)
     text = read_prompt(text)
@@ -40,7 +42,10 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> in
 
 
 def open_playground(
-    session: Session | None, light: bool, lesson: tuple[str, Path] | None = None
+    session: Session | None,
+    light: bool,
+    lesson: tuple[str, Path] | None = None,
+    finding: Finding | None = None,
 ) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
@@ -55,7 +60,7 @@ def open_playground(
 
     is_first = preferences.take_up()
     main = Main(session or new_session(), engine)
-    main.offers_tour = is_first
+    main.offers_tour, main.first_finding = is_first, finding
     if lesson:
         main.guide.opened[lesson[0]], main.first_lesson = lesson[1], lesson[0]
     app = Playground(main, dark=not light)

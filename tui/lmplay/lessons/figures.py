@@ -96,10 +96,13 @@ def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Li
             lines.append([*left(word, 12, "bold"), *picture, *figures])
         return lines
 
-    one_hot: list[Line] = [
-        fit([("0 0 0 … 0 ", "dim"), ("1", "bold reverse"), (" 0 … 0  ", "dim"), (place, "")], room)
-        for place in (_("in place {number:,}", number=token + 1) for token in found.tokens)
-    ]
+    one_hot: list[Line] = []
+    for token in found.tokens:  # only the places at which some word has its 1 are drawn
+        row = [("0", "dim")]
+        for place in sorted(set(found.tokens)):
+            row += [("…", "faint"), ("1", "bold reverse") if place == token else ("0", "dim")]
+        where = "  " + _("in place {number:,}", number=token + 1)
+        one_hot.append(fit([*row, ("…", "faint"), ("0", "dim"), (where, "")], room))
     alike = [[float(a == b) for b in found.tokens] for a in found.tokens]
     largest = max((abs(value) for vector in found.vectors for value in vector[:room]), default=1.0)
     dense = [

@@ -49,6 +49,7 @@ class Guide:
         self.reached: dict[str, int] = {}
         self.answers = Answers(main.engine, self.redraw)
         self.mirrored: dict[str, Value] | None = None  # the teacher's figures, while following
+        self.inherited: dict[str, Value] = {}  # the same, after leaving them
         self.run: Run | None = None
         self.last_saved = ""
         self.before: tuple[Session, Document | None] | None = None  # the person's own
@@ -89,6 +90,11 @@ class Guide:
         session, main.document = before
         return session
 
+    def carry_on(self, own: Session) -> None:
+        """From the teacher's step, with the figures that it had."""
+        self.inherited, self.mirrored = self.mirrored or {}, None
+        self.before = (own, self.main.document) if self.main.session.lesson else None
+
     async def turn(self, by: int) -> None:
         name, number = self.main.session.lesson, self.main.session.step + by
         if self.lesson and number < len(self.lesson.steps):
@@ -104,12 +110,14 @@ class Guide:
         step, self.reached[name], main.document = found.steps[number], number, None
         main.remember(main.session)
         self.answers.forget()
+        self.inherited = {}
         await self.stop_training()
         await main.show(replace(step.session, lesson=name, step=number))
         main.action_keys()
-        if step.write and step.session.page == "write":
+        if step.session.page == "write":
             cast("Write", main.page).clear()
-            cast("Write", main.page).action_run()
+            if step.write:
+                cast("Write", main.page).action_run()
         if step.recipe:
             page = cast("Train", main.page)
             if not (busy := page.running):
@@ -131,7 +139,7 @@ class Guide:
         """The step's figures, as far as they are measured."""
         if self.mirrored is not None:
             return dict(self.mirrored)
-        found: dict[str, Value | LmError] = {}
+        found: dict[str, Value | LmError] = dict(self.inherited)
         for name, measure in self.step.measures.items() if self.step and self.main.painted else ():
             if measure.model.startswith(TRAINED) and not self.has_trained(measure.model):
                 continue

@@ -8,6 +8,7 @@ from textual import events
 from textual.geometry import Size
 
 from lmcore.language import LANGUAGES, _
+from lmcore.models.registry import MAIN_FAMILIES
 from lmplay.screens.dialogs import key_hints
 from lmplay.screens.help import key_name
 from lmplay.screens.pages import TITLES
@@ -42,9 +43,11 @@ def usual_hints(main: Main) -> tuple[Hints, Hints]:
     active = (found.binding for found in main.active_bindings.values())
     shown = {b.action: (key_name(b), _(b.description)) for b in reversed([*active]) if b.show}
     hints = main.page.keys_now() or list(shown.values())[::-1]
+    if main.session.page == "compare" and len(main.session.models) < len(MAIN_FAMILIES):
+        hints.insert(2, ("X", _("usual models")))
     last = [*[("Esc", _("type"))] * main.shows_prompt(), ("?", _("help"))]
     if main.session.lesson:
-        steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset"))]
+        steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset")), ("6", _("leave"))]
         return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
     return hints, last
 

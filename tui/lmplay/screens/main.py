@@ -20,7 +20,7 @@ from lmcore.errors import LmError, explain
 from lmcore.guests import is_guest
 from lmcore.language import _
 from lmcore.limits import MAX_PROMPT
-from lmplay import preferences
+from lmplay import findings, preferences
 from lmplay.engine import Engine
 from lmplay.screens.dialogs import Sheet
 from lmplay.screens.frame import Banner, Footer, Hints, Prompt, Tabs, usual_hints, usual_status
@@ -93,6 +93,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.document: Document | None = None
         self.activity = ""  # of a training run, for the top line
         self.offers_tour, self.first_lesson = False, ""
+        self.first_finding: findings.Finding | None = None
         self.voted: dict[str, bool] = {}  # by lesson and step
         self.painted = False  # the models are not loaded until there is something to look at
 
@@ -112,6 +113,8 @@ class Main(Screen[None], inherit_bindings=False):
         self.painted = True
         self.page.follow()
         self.banner.redraw()
+        if self.first_finding:
+            self.page.take_up(self.first_finding)
         if self.first_lesson:
             await self.guide.start(self.first_lesson)
 
@@ -238,6 +241,9 @@ class Main(Screen[None], inherit_bindings=False):
         self.change()
         self.redraw_frame()
 
+    def finding(self) -> findings.Finding:
+        return self.page.add_to(findings.of(self.session))
+
     async def explain(self, candidate: Candidate | None) -> None:
         guess = (
             candidate.adds if candidate and (candidate.adds or candidate.word == "</s>") else None
@@ -254,7 +260,8 @@ class Main(Screen[None], inherit_bindings=False):
         self.change(edits=())
 
     async def action_save(self) -> None:
-        await offer_to_save(self)
+        with self.reporting():
+            await offer_to_save(self)
 
     def action_keys(self) -> None:
         self.set_focus(self.page)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from lmplay.findings import Finding
 from lmplay.session import Session
 from lmplay.widgets.canvas import Canvas, key
 
@@ -35,6 +36,13 @@ class Page(Canvas, can_focus=True):
 
     def share(self) -> Any:
         """What a follower needs besides the session, to draw this page."""
+
+    def add_to(self, finding: Finding) -> Finding:
+        """What a saved finding needs besides the session."""
+        return finding
+
+    def take_up(self, finding: Finding) -> None:
+        """Show what `add_to` added. The finding's session is in place already."""
 
     def redraw(self) -> None:
         super().redraw()

@@ -25,7 +25,7 @@ from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.session import Place
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, left, restyle, right, rule, window
+from lmplay.widgets.lines import Line, left, restyle, right, rule, shortened, window
 from lmplay.widgets.reading import MARGIN, break_rows, draw_expected, draw_words, shown, verdict
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ class Read(Page):
     def heading(self, name: str) -> Line:
         model = blank_column(name, self.session.models)
         mark = "▸" if name == self.session.model else " "
-        return left(mark + model.title, MARGIN, f"bold {model.family}")
+        return left(mark + shortened(model.title, MARGIN - 1), MARGIN, f"bold {model.family}")
 
     def total(self, name: str, found: Any) -> Line:
         if not isinstance(found, tuple):

@@ -26,7 +26,7 @@ KINDS = {
 async def offer_to_save(main: Main) -> None:
     # Taken now, before a dialog covers the screen.
     contents = {
-        findings.ENDING: findings.encode(main.session),
+        findings.ENDING: findings.encode(main.finding()),
         ".svg": main.app.export_screenshot(title="lmplay").encode(),
         ".txt": as_text(
             [*main.tabs.lines, *main.prompt.lines, *main.page.lines], main.page.size.width

@@ -16,6 +16,7 @@ from lmcore.store import card_of
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
+from lmplay.findings import Finding
 from lmplay.run import Run
 from lmplay.screens.dialogs import Ask, Pick
 from lmplay.screens.models import ModelPicker, manage
@@ -65,10 +66,16 @@ class Train(Page):
         self.form = Form()
         self.last: Watch | None = None
         self.watching = False
+        self.found: Watch | None = None  # a finding's run, which is shown in front of one's own
 
     @property
     def shown(self) -> Watch | None:
-        return self.last if self.watching else None
+        return self.found or (self.last if self.watching else None)
+
+    def show(self, watching: bool) -> None:
+        """One's own last run, or the settings."""
+        self.found, self.watching = None, watching
+        self.refresh_all()
 
     @property
     def running(self) -> Run | None:
@@ -88,6 +95,17 @@ class Train(Page):
 
     def share(self) -> Watch | Form:
         return self.shown or self.form
+
+    def add_to(self, finding: Finding) -> Finding:
+        shown = self.mirrored or self.shown
+        return shown.add_to(finding) if isinstance(shown, Watch) else finding
+
+    def take_up(self, finding: Finding) -> None:
+        self.show(False)
+        if finding.runs:
+            self.found = Watch(saved_run(finding.runs), self.main.engine, self.redraw)
+            self.found.take_up(finding)
+            self.refresh_all()
 
     def keys_now(self) -> list[tuple[str, str]]:
         run = self.running
@@ -178,8 +196,7 @@ class Train(Page):
     async def action_pick_text(self, add: bool) -> None:
         def use(source: Source) -> None:
             self.form.sources = [*self.form.sources, source] if add else [source]
-            self.watching = False
-            self.refresh_all()
+            self.show(False)
 
         async def chosen(value: str) -> None:
             if value == "file":
@@ -231,7 +248,7 @@ class Train(Page):
         """Watch a new run."""
         overlay = bool(self.last and self.last.overlay)
         self.last = Watch(self.main.new_run(self.on_run_event), self.main.engine, self.redraw)
-        self.last.overlay, self.watching = overlay, True
+        self.last.overlay, self.found, self.watching = overlay, None, True
         return self.last.run
 
     def on_run_event(self, event: Event | None) -> None:
@@ -240,8 +257,11 @@ class Train(Page):
         run = self.last.run
         if isinstance(event, Started):
             self.last.find_earlier_runs()
+            self.form.remember(event)
         elif isinstance(event, Finished):
             self.form.values["name"] = None
+            with suppress(LmError):
+                run.tracks[event.name].card = card_of(event.name)
             self.main.models_changed()
             if self.main.show_model(event.name):
                 self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
@@ -254,7 +274,7 @@ class Train(Page):
         self.refresh_all()
 
     def resumable(self) -> str | None:
-        track = self.shown and self.shown.track
+        track = self.shown.track if self.shown and not self.found else None
         return track.name if track and store.can_resume(track.name) else None
 
     async def action_pause(self) -> None:
@@ -282,8 +302,7 @@ class Train(Page):
             self.follow()
 
     def action_flip(self) -> None:
-        self.watching = bool(self.last) and not self.watching
-        self.refresh_all()
+        self.show(bool(self.last) and not self.shown)
 
     # One's own models
 
@@ -307,7 +326,6 @@ class Train(Page):
 
     async def replay(self, name: str) -> None:
         with self.main.reporting():
-            self.last = Watch(saved_run(name, card_of(name)), self.main.engine, self.redraw)
+            self.last = Watch(saved_run({name: card_of(name)}), self.main.engine, self.redraw)
             self.last.find_earlier_runs()
-            self.watching = True
-            self.refresh_all()
+            self.show(True)

@@ -8,6 +8,7 @@ from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.text.builtin import PREFIX, builtin_at
+from lmcore.training.events import Started
 from lmcore.training.recipe import (
     DEFAULT_SECONDS,
     LEARNING,
@@ -45,6 +46,7 @@ _BASICS = [
     Switch("name", later("What to call the result."), ()),
 ]
 _ALWAYS_SET = {"family": "transformer", "seconds": DEFAULT_SECONDS}
+SIZES = "layers", "width", "embedding", "context"
 
 
 class Form:
@@ -52,6 +54,25 @@ class Form:
         self.sources = [Source(PREFIX + "python-docs")]
         self.values: dict[str, Any] = dict(_ALWAYS_SET)
         self.row = 0
+        # What auto chose for a text, family and time. It stays, so that one change is only one.
+        self.sizes: dict[str, dict[str, int]] = {}
+        self.asked_for = "", ""  # the last recipe's name, and its key in `sizes`
+
+    @property
+    def basics(self) -> str:
+        names = "family", "seconds", "base", "tokenizer", "cut", "preset"
+        return repr([*((s.path, hash(s.text)) for s in self.sources), *map(self.values.get, names)])
+
+    def remember(self, started: Started) -> None:
+        if started.name == self.asked_for[0]:
+            sizes = self.sizes.setdefault(self.asked_for[1], {})
+            for name in SIZES:
+                if self.values.get(name) is None:
+                    sizes.setdefault(name, getattr(started.shape, name))
+
+    def value(self, name: str) -> Any:
+        chosen = self.values.get(name)
+        return self.sizes.get(self.basics, {}).get(name) if chosen is None else chosen
 
     def rows(self) -> list[Switch]:
         """Only the switches that would have an effect."""
@@ -95,8 +116,9 @@ class Form:
                     name=self.name(race),
                 )
             )
-        given = {switch.name: self.values.get(switch.name) for switch in self.rows()}
+        given = {switch.name: self.value(switch.name) for switch in self.rows()}
         given |= {"seconds": self.values["seconds"], "name": self.name(race)}
+        self.asked_for = self.name(race), self.basics
         sources = [{"path": source.path, "text": source.text} for source in self.sources]
         return make_recipe(recipe_values(given | {"sources": sources}))
 
@@ -108,6 +130,8 @@ class Form:
             return FAMILIES[self.values["family"]].title, f"bold {value}"
         if value is None:
             unset = {"base": _("scratch"), "preset": _("none")}.get(switch.name, _("auto"))
+            if (kept := self.value(switch.name)) is not None:
+                unset = _("{size}, as before", size=kept)
             return self.name() if switch.name == "name" else unset, "dim"
         if isinstance(value, bool):
             return _("on") if value else _("off"), ""

@@ -6,28 +6,31 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
+
 from lmcore import store
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.store import card_of
-from lmcore.training.events import Finished, Measured, Started
+from lmcore.training.events import Baseline, Finished, Measured, Started
 from lmplay.cards import describe_start
 from lmplay.columns import Columns
 from lmplay.engine import Engine
+from lmplay.findings import Finding
 from lmplay.plain import percent
 from lmplay.run import Run, Track, track_of
 from lmplay.session import Session
 from lmplay.widgets.column import Column, draw_column
-from lmplay.widgets.lines import Line, beside, cells, left, pad, spread, wrap
+from lmplay.widgets.lines import Line, beside, cells, left, pad, restyle, spread, wrap
 from lmplay.widgets.run_view import draw_curves, draw_look, draw_standings
 
 CANDIDATES = 10
 
 
-def saved_run(name: str, card: Card) -> Run:
+def saved_track(name: str, card: Card) -> Track:
     """A finished run, as its card tells it."""
-    history, run = card.history, Run(lambda _: None)
+    history = card.history
     started = Started(
         name=name,
         family=card.family,
@@ -40,8 +43,7 @@ def saved_run(name: str, card: Card) -> Run:
         uniform_loss=math.log(card.shape.vocabulary - 1),
         curve=history.curve,
     )
-    run.tracks[name], run.doing = track_of(started), ""
-    run.tracks[name].finished = Finished(
+    finished = Finished(
         name=name,
         valid_loss=history.score.loss if history.score else None,
         train_seconds=history.train_seconds,
@@ -51,6 +53,12 @@ def saved_run(name: str, card: Card) -> Run:
         accuracy=None,
         notes=history.notes,
     )
+    return replace(track_of(started), finished=finished, card=card)
+
+
+def saved_run(cards: dict[str, Card]) -> Run:
+    run = Run(lambda _: None)
+    run.tracks, run.doing = {name: saved_track(name, card) for name, card in cards.items()}, ""
     return run
 
 
@@ -63,6 +71,7 @@ class Watch:
         self.earlier: list[Track] = []
         self.overlay = self.prefers_loss = False
         self.column: Column | None = None  # kept on show while the next snapshot loads
+        self.column_look: Measured | None = None  # which snapshot that is; None for the saved model
 
     def __getstate__(self) -> dict[str, object]:
         """A copy for another screen is drawn, but asks nothing."""
@@ -90,6 +99,8 @@ class Watch:
     def model(self) -> str | None:
         """The saved model once there is one, unless a snapshot was asked for."""
         track, look = self.track, self.look
+        if track and track.card and track.card.weights_file != store.version_of(track.name):
+            return None  # the run is from a finding, and its model is not here
         if track and track.finished and (self.snapshot is None or len(track.looks) < 2):
             return track.name
         return look.snapshot if look else None
@@ -106,10 +117,27 @@ class Watch:
         """Losses can only share a chart if they come from the same text and tokenizer."""
         self.earlier = []
         digests = {track.started.text_digest for track in self.run.tracks.values()}
-        for name in set(store.own_names()) - self.run.tracks.keys():
+        for name in sorted(set(store.own_names()) - self.run.tracks.keys()):
             with suppress(LmError):
                 if card_of(name).history.text_digest in digests:
-                    self.earlier += saved_run(name, card_of(name)).tracks.values()
+                    self.earlier.append(saved_track(name, card_of(name)))
+
+    def add_to(self, finding: Finding) -> Finding:
+        if self.run.active:
+            raise LmError(_("The run is still going; s stops it and keeps it"))
+        tracks, baseline = self.run.tracks.values(), self.run.baseline
+        return msgspec.structs.replace(
+            finding,
+            runs={track.name: track.card for track in tracks if track.card},
+            overlaid={t.name: t.card for t in self.earlier if t.card and self.overlay},
+            baseline=baseline and (baseline.title, baseline.loss),
+        )
+
+    def take_up(self, finding: Finding) -> None:
+        self.earlier = [saved_track(name, card) for name, card in finding.overlaid.items()]
+        self.overlay = bool(self.earlier)
+        if finding.baseline:
+            self.run.baseline = Baseline(*finding.baseline, name="")
 
     def follow(self, session: Session) -> None:
         if (model := self.model) and self.columns:
@@ -128,7 +156,10 @@ class Watch:
         while cells(f"{about} {state}") > width and (shorter := re.match(r"(.+)(, |，)", about)):
             about = shorter[1]  # without its last detail
         caption = spread([(about, "dim")], [(f" {state}", "accent")], width)
+        earlier = self.earlier if self.overlay else []
         below = draw_standings(list(run.tracks.values()), track, width)
+        for old in earlier[-max(1, height // 8) :]:
+            below.append(restyle(draw_standings([old], old, width)[0], "dim"))
         notes = track.finished.notes if track.finished else []
         below += draw_look(look, notes, width, roomy=height > 30) + problem
         if track.started.read:
@@ -137,7 +168,6 @@ class Watch:
         side = min(40, max(20, width // 4)) if width >= 50 else 0
         mark = None if self.snapshot is None else look.point.seconds
         accuracy = self.is_task and not self.prefers_loss
-        earlier = self.earlier if self.overlay else []
         chart = draw_curves(run, earlier, accuracy, mark, width - side - 2, rows)
         blocks = [
             (pad(chart, rows), width - side - 2),
@@ -148,13 +178,13 @@ class Watch:
     def draw_candidates(self, look: Measured, width: int, height: int) -> list[Line]:
         column = self.columns.by_name.get(self.model or "") if self.columns else None
         if column and (column.prediction or column.problem or not self.column):
-            saved = self.track and self.model == self.track.name
-            accuracy = look.point.accuracy
-            right = "" if accuracy is None else _("{share} right", share=percent(accuracy))
-            title = _("saved model") if saved else _("step {step:,}", step=look.point.step)
-            self.column = replace(column, title=title, detail=right)
+            self.column, self.column_look = column, None if self.model in self.run.tracks else look
         if not self.column or not width:
             return []
+        point = (self.column_look or look).point
+        title = _("step {step:,}", step=point.step) if self.column_look else _("saved model")
+        right = "" if point.accuracy is None else _("{share} right", share=percent(point.accuracy))
+        column = replace(self.column, title=title, detail=right)
         candidates = self.column.prediction.candidates if self.column.prediction else ()
         longest = candidates[0].probability if candidates else 1.0
-        return draw_column(self.column, width, min(CANDIDATES, height - 3), longest)
+        return draw_column(column, width, min(CANDIDATES, height - 3), longest)

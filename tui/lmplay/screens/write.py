@@ -18,10 +18,11 @@ from lmcore.language import _, later
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
 from lmplay.continuation import Written, options, tokens_of, write_words
+from lmplay.findings import Continuation, Finding
 from lmplay.lane import Failure
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, beside, pad, window, wrap
+from lmplay.widgets.lines import Line, beside, pad, shortened, window, wrap
 from lmplay.widgets.writing import Option, draw_continuation, draw_options
 
 if TYPE_CHECKING:
@@ -42,12 +43,6 @@ LABELS = {
     "top_p": later("top-p"),
     "seed": later("seed"),
 }
-
-
-def _version(name: str) -> str:
-    with suppress(LmError):
-        return store.card_of(name).weights_file
-    return ""
 
 
 class Write(Page):
@@ -100,16 +95,30 @@ class Write(Page):
             self.stop()
             written, self.setting = self.mirrored
             self.written = dict(zip(self.session.models, written, strict=False))
+            self.by = {name: store.version_of(name) for name in self.written}
         self.redraw()
 
     def share(self) -> tuple[list[list[Written]], int]:
         return [self.written.get(name, []) for name in self.session.models], self.setting
 
+    def add_to(self, finding: Finding) -> Finding:
+        names = (name for name in self.session.models if self.written.get(name))
+        written = {name: Continuation(self.by[name], (*self.written[name],)) for name in names}
+        return replace(finding, written=written)
+
+    def take_up(self, finding: Finding) -> None:
+        self.clear()
+        for name, saved in finding.written.items():
+            self.written[name], self.by[name] = [Written(*w) for w in saved.words], saved.weights
+        self.redraw()
+
+    def own_words(self, name: str) -> list[Written]:
+        """Those from a finding are of no use to a model that has changed since."""
+        return self.written.get(name, []) if self.by.get(name) == store.version_of(name) else []
+
     def models_changed(self) -> None:
         self.answers.forget()
-        self.written = {
-            n: words for n, words in self.written.items() if self.by.get(n) == _version(n)
-        }
+        self.written = {name: self.own_words(name) for name in self.written}
 
     def clear(self) -> None:
         self.stop()
@@ -120,7 +129,7 @@ class Write(Page):
 
     def next_options(self) -> list[Option] | None:
         session, words = self.session, self.written.get(self.session.model, [])
-        if words and words[-1].ends_the_text:
+        if words and (words[-1].ends_the_text or not self.own_words(session.model)):
             return []
         question = session.text, session.sampling, tokens_of(words)
         edits = session.edits_of(session.model)
@@ -140,7 +149,8 @@ class Write(Page):
         rows, blocks = height - listed - 3, []
         for name in names:
             model, words = blank_column(name, session.models), self.written.get(name, [])
-            title = [(model.title, f"bold {model.family}" + " underline" * (name == session.model))]
+            style = f"bold {model.family}" + " underline" * (name == session.model)
+            title = [(shortened(model.title, wide), style)]
             shaded = [(word.text + "∎" * word.ends_the_text, word.probability) for word in words]
             body = draw_continuation(session.text, shaded, model.family, wide, rows - 1)
             body = wrap(self.problems[name], wide, "bad") if name in self.problems else body
@@ -176,8 +186,8 @@ class Write(Page):
     # Writing
 
     async def write(self, name: str, count: int, first: Option | None = None) -> None:
-        session, words = self.session, self.written.setdefault(name, [])
-        self.by[name] = _version(name)
+        session, words = self.session, self.own_words(name)
+        self.written[name], self.by[name] = words, store.version_of(name)
         self.problems.pop(name, None)
         if words and words[-1].ends_the_text:
             return

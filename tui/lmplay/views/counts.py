@@ -85,7 +85,8 @@ class Counts(View):
             row = self.row(scene, term, wide, found[1].pruned)
             lines.append(restyle(row, "bold on:panel") if term is chosen else row)
             lines[-1][0] = (f"{term.order or '':<1}{'▸' if term is chosen else ' '} ", "ngram")
-        total = f"P({scene.label(scene.at + 1)}) = {number(sum(term.adds for term in terms))}"
+        chance = sum(term.adds for term in terms)
+        total = f"P({scene.label(scene.at + 1)}) = {number(chance, 4 if chance >= 0.001 else 6)}"
         note = _("* counts different tokens seen before it") * any(t.continuation for t in terms)
         lines.append(
             [
@@ -144,7 +145,7 @@ class Counts(View):
         wide, rows = 18 if rows < 16 else min(width, 40), max(1, rows)
         most, listed = max((count for _token, count in term.followers), default=1), []
         for token, count in term.followers[: rows * ((width + 2) // (wide + 2))]:
-            name, figure = scene.name_of(token), f" {count:,} "
+            name, figure = scene.name_of(token), f" {'*' * term.continuation}{count:,} "
             line = spread([(name, "bold ngram" * (token == target))], [(figure, "dim")], 18)
             listed.append([*line, bar(count / most, wide - 18, "ngram")])
         columns = [(listed[first : first + rows], wide) for first in range(0, len(listed), rows)]

@@ -52,6 +52,9 @@ class Influence(View):
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         gradients, found = _gradients(scene), _measured(scene)
         guess = f"“{found[2]}” ({fine_percent(found[0])})" if found else _("the next")
+        if found and scene.trace.guess_after(scene.at)[0].endswith(" "):
+            chance = fine_percent(found[0])  # larger than the token's, which has the space in it
+            guess = _("“{word}” ({chance} after a space)", word=found[2], chance=chance)
         says = _("How much each word adds to the log-probability of {guess}", guess=guess)
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height))]
         rows, half = height - len(lines), min(70, max(40, width // 2))

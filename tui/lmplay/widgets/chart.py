@@ -89,7 +89,7 @@ def _dots_of(
     curve: Curve, bounds: tuple[float, float, float], across: int, down: int
 ) -> NDArray[np.bool_]:
     (x_max, y_min, y_max), (xs, ys) = bounds, np.array(curve.points).T
-    ys = ys.clip(y_min, y_max - (y_max - y_min) * 1e-6)
+    xs, ys = xs.clip(0, x_max), ys.clip(y_min, y_max - (y_max - y_min) * 1e-6)
     box = 0, x_max * 1.000001, y_min, y_max, across, down
     return pixel_matrix.render(xs, ys, *box, curve.joined) > 0
 

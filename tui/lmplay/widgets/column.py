@@ -17,6 +17,7 @@ from lmplay.widgets.lines import (
     pad,
     restyle,
     right,
+    shortened,
     spread,
     width_of,
     wrap,
@@ -53,7 +54,7 @@ def draw_column(
     current: bool = False,
 ) -> list[Line]:
     """Two lines of heading, `rows` candidates, and the rest. `longest` is a full bar's value."""
-    title = [(column.title, f"bold {column.family}" + " underline" * current)]
+    title = [(shortened(column.title, width), f"bold {column.family}" + " underline" * current)]
     detail = _(column.detail, **column.figures)
     fits = width_of(title) + cells(detail) < width
     heading = spread(title, [(detail if fits else "", "dim")], width)

@@ -65,6 +65,14 @@ def ending(text: str, width: int) -> str:
     return "…" + text
 
 
+def shortened(name: str, width: int) -> str:
+    """Without its middle, since runs' names differ at the end."""
+    if cells(name) <= width or width < 8:
+        return name
+    end = ending(name, width // 2 + 1)
+    return set_cell_size(visible(name), width - cells(end)) + end
+
+
 def spread(start: Line, end: Line, width: int) -> Line:
     """One part at each side. The start gives way if they do not fit."""
     return fit(fit(start, max(0, width - width_of(end))) + end, width)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lmcore.language import _
 from lmplay.plain import percent, token_label
 from lmplay.theme import heat
-from lmplay.widgets.lines import Line, cells, left, right, width_of, window
+from lmplay.widgets.lines import Line, cells, left, right, shortened, width_of, window
 
 if TYPE_CHECKING:
     from lmcore.analysis.candidates import Candidate
@@ -46,7 +46,10 @@ def draw_words(
     for row in window(
         len(firsts) - 1, bisect_right(firsts, focus) - 1, (height + 1) // (len(models) + 2)
     ):
-        heading, stacks = left("", MARGIN), [left(m.title, MARGIN, m.family) for m in models]
+        heading, stacks = (
+            left("", MARGIN),
+            [left(shortened(m.title, MARGIN - 1), MARGIN, m.family) for m in models],
+        )
         for index in range(firsts[row], firsts[row + 1]):
             word, wide = words[index], cell_width(words[index])
             style = "bold reverse" if index == focus else "bold" if word.text else "dim italic"

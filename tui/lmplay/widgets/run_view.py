@@ -8,7 +8,7 @@ from lmcore.language import _
 from lmplay.cards import describe_score
 from lmplay.plain import count, duration, percent
 from lmplay.widgets.chart import Curve, Level, draw_chart
-from lmplay.widgets.lines import Line, bar, left, right, spread, wrap
+from lmplay.widgets.lines import Line, bar, left, right, shortened, spread, wrap
 
 if TYPE_CHECKING:
     from lmcore.training.events import Measured
@@ -65,7 +65,8 @@ def draw_standings(tracks: list[Track], chosen: Track, width: int) -> list[Line]
     lines = []
     for track in tracks:
         family, latest, finished = track.started.family, track.latest, track.finished
-        name = left(track.name, min(24, width // 3), f"bold {family}")
+        wide = min(28, width // 3)
+        name = left(shortened(track.name, wide), wide, f"bold {family}")
         if len(tracks) > 1:
             name.insert(0, ("▸ " if track is chosen else "  ", family))
         state: Line = []
