@@ -40,8 +40,9 @@ def test_a_stopped_run_resumes():
     assert api.score(api.load("stopped"), "Sam I am").loss < LOSSES["stopped"]
 
 
-def test_a_finding_opens_whole():
-    file = SAVED / "finding.lmplay"
+@pytest.mark.parametrize("name", ["finding", "finding-write", "finding-train"])
+def test_a_finding_opens_whole(name):
+    file = SAVED / f"{name}.lmplay"
     opened = msgspec.json.encode(findings.read(file))
     assert json.loads(opened) == json.loads(file.read_bytes())
 

@@ -67,6 +67,7 @@ class Train(Page):
         self.last: Watch | None = None
         self.watching = False
         self.found: Watch | None = None  # a finding's run, which is shown in front of one's own
+        self.found_in = ""  # the lesson that it came with, and goes with
 
     @property
     def shown(self) -> Watch | None:
@@ -82,6 +83,8 @@ class Train(Page):
         return self.last.run if self.last and self.last.run.active else None
 
     def follow(self) -> None:
+        if self.found_in != self.session.lesson:
+            self.found = None
         if self.shown:
             self.shown.follow(self.session)
         self.redraw()
@@ -105,6 +108,7 @@ class Train(Page):
         if finding.runs:
             self.found = Watch(saved_run(finding.runs), self.main.engine, self.redraw)
             self.found.take_up(finding)
+            self.found_in = self.session.lesson
             self.refresh_all()
 
     def keys_now(self) -> list[tuple[str, str]]:
