@@ -37,15 +37,20 @@ def reshape(probabilities: Floats, sampling: Sampling) -> Floats:
     return weights * (1 / weights.sum())
 
 
-def allowed(reader: Reader, text: str, first: bool, probabilities: Floats) -> Floats:
-    """Without what cannot be written. A trailing space was set aside, so it must come first."""
+def after_typed_space(reader: Reader, text: str, probabilities: Floats) -> Floats:
+    """A trailing space was set aside, so the first token is one of those that begin with it."""
+    tokenizer = reader.bundle.tokenizer
+    if not (tokenizer.kind == "bpe" and text.endswith(" ")):
+        return probabilities
+    spaced, kept = spelling_of(tokenizer).beginning_with(b" "), np.zeros_like(probabilities)
+    kept[spaced] = probabilities[spaced] / (probabilities[spaced].sum() or 1)
+    return kept
+
+
+def allowed(probabilities: Floats) -> Floats:
+    """Without the tokens that spell nothing."""
     kept = probabilities.copy()
     kept[UNKNOWN] = kept[START] = 0
-    tokenizer = reader.bundle.tokenizer
-    if first and tokenizer.kind == "bpe" and text.endswith(" "):
-        spaced = spelling_of(tokenizer).beginning_with(b" ")
-        kept = np.zeros_like(kept)
-        kept[spaced] = probabilities[spaced]
     return kept
 
 
@@ -69,7 +74,8 @@ def draw(reader: Reader, text: str, sampling: Sampling, written: Path = ()) -> I
             state, unread = model.advance(tuple(tokens[read:-1]), state, reader.tap), tokens[-1:]
         log_probabilities, state = model.predict(np.array([unread]), state, reader.tap)
         read, probabilities = len(tokens), np.exp(log_probabilities[0, -1])
-        possible = allowed(reader, text, not count, probabilities)
+        probabilities = probabilities if count else after_typed_space(reader, text, probabilities)
+        possible = allowed(probabilities)
         running = (possible if plain else reshape(possible, sampling)).cumsum(dtype=np.float64)
         if not running[-1]:  # maximum likelihood, after a context that it never saw
             return

@@ -79,8 +79,14 @@ async def test_mistakes_and_a_killed_trainer_are_explained():
         assert "seconds: Expected" in app.screen()
         await app.press("enter", *"600", "enter", "s")
         await app.until("tokens/s")
+        await app.press("space", "S", "enter")
+        assert "still going" in app.screen()
+        await app.press("S", *"text", "enter", "enter")
+        assert "tokens/s" in Path("train-1.txt").read_text()
         child_of(app).kill()
         await app.until("the trainer was killed")
+        await app.press("S", "enter")
+        assert "left no model" in app.screen()
 
 
 async def test_own_models_are_replayed_overlaid_renamed_and_deleted():
@@ -115,5 +121,8 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
             "width": first.width,
             "context": first.context,
         }
+        assert form.recipe(race=True).settings == {"layers": 1}
+        form.set("width", None)
+        assert "width" not in form.recipe(False).settings
         form.set("seconds", 60.0)
         assert form.recipe(False).settings == {"layers": 1}

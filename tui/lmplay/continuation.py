@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lmcore.analysis.candidates import likeliest, raw_context
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.sampling import Drawn, allowed, draw, reshape, spell
+from lmcore.analysis.sampling import Drawn, after_typed_space, allowed, draw, reshape, spell
 from lmcore.analysis.settings import Sampling
 from lmcore.analysis.words import spelling_of
 from lmcore.models.protocol import Path
@@ -67,8 +67,7 @@ def options(
     reader: Reader, text: str, sampling: Sampling, written: Path, count: int
 ) -> list[Option]:
     (own,) = reader.after(raw_context(reader, text)[1] + written)
-    possible = allowed(reader, text, not written, own)
-    if not written and text.endswith(" ") and possible.any():
-        own = possible / possible.sum()  # given the space that was typed, as in Compare
+    own = own if written else after_typed_space(reader, text, own)
+    possible = allowed(own)
     drawn, label = reshape(possible, sampling), reader.bundle.tokenizer.label
     return [Option(t, label(t), float(own[t]), float(drawn[t])) for t in likeliest(possible, count)]

@@ -190,7 +190,8 @@ class ClassMain(Main, inherit_bindings=False):
             self.remember(own)
             self.guide.carry_on(own)
             with suppress(LmError):  # a run that is still going stays the teacher's alone
-                self.page.take_up(self.finding().lent_by(TEACHER))
+                if self.page.mirrored is not None and not (self.run and self.run.active):
+                    self.page.take_up(self.finding().lent_by(TEACHER))
             for page in self.pages.values():
                 page.mirrored = None
             self.change()

@@ -84,7 +84,7 @@ class Guide:
     def put_aside(self) -> Session:
         """What was on screen before the lesson. Undo brings back the lesson's text."""
         main, before, self.before = self.main, self.before, None
-        if not before:
+        if not (before and main.session.lesson):
             return replace(main.session, lesson="")
         main.remember(main.session)
         session, main.document = before

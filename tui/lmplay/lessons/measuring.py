@@ -14,7 +14,7 @@ from lmcore.analysis.candidates import raw_context
 from lmcore.analysis.judging import answer_accuracy, log_probabilities
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.retrieval import chance_with
-from lmcore.analysis.sampling import allowed, generate, reshape
+from lmcore.analysis.sampling import after_typed_space, allowed, generate, reshape
 from lmcore.analysis.scoring import score
 from lmcore.analysis.settings import Sampling
 from lmcore.analysis.standing import token_standing, word_probability, word_standing
@@ -287,7 +287,7 @@ def favourite(reader: Reader, m: Measure) -> float:
 @kind
 def kept(reader: Reader, m: Measure) -> float:
     (own,) = reader.after(raw_context(reader, m.text or "")[1])
-    possible = allowed(reader, m.text or "", True, own)
+    possible = allowed(after_typed_space(reader, m.text or "", own))
     return float(np.count_nonzero(reshape(possible, m.sampling or Sampling())))
 
 

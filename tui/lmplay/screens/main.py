@@ -260,8 +260,7 @@ class Main(Screen[None], inherit_bindings=False):
         self.change(edits=())
 
     async def action_save(self) -> None:
-        with self.reporting():
-            await offer_to_save(self)
+        await offer_to_save(self)
 
     def action_keys(self) -> None:
         self.set_focus(self.page)

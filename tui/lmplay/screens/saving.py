@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lmcore.errors import LmError
 from lmcore.files import here, user_path, write_atomically
 from lmcore.language import _, later
 from lmplay import findings
@@ -26,12 +27,16 @@ KINDS = {
 async def offer_to_save(main: Main) -> None:
     # Taken now, before a dialog covers the screen.
     contents = {
-        findings.ENDING: findings.encode(main.finding()),
         ".svg": main.app.export_screenshot(title="lmplay").encode(),
         ".txt": as_text(
             [*main.tabs.lines, *main.prompt.lines, *main.page.lines], main.page.size.width
         ).encode(),
     }
+    refusal = ""
+    try:
+        contents[findings.ENDING] = findings.encode(main.finding())
+    except LmError as error:
+        refusal = str(error)
 
     def write(file: Path, ending: str) -> None:
         with main.reporting():
@@ -53,6 +58,9 @@ async def offer_to_save(main: Main) -> None:
                 write(file, ending)
 
     async def chosen(ending: str) -> None:
+        if ending not in contents:
+            main.say(refusal, "bad")
+            return
         names = (f"{main.session.page}-{number}{ending}" for number in count(1))
         offered = next(name for name in names if not (here() / name).exists())
         await main.app.push_screen(

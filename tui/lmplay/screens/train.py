@@ -113,6 +113,8 @@ class Train(Page):
 
     def keys_now(self) -> list[tuple[str, str]]:
         run = self.running
+        if self.found and run:
+            return [("n", _("the run")), ("←→", _("snapshots"))]
         if not self.shown:
             hints = [("↑↓←→", _("set")), ("⏎", _("edit"))]
             hints += [("s", _("stop"))] if run else [("s", _("start")), ("r", _("race"))]
@@ -306,7 +308,7 @@ class Train(Page):
             self.follow()
 
     def action_flip(self) -> None:
-        self.show(bool(self.last) and not self.shown)
+        self.show(bool(self.last and (not self.shown or (self.found and self.running))))
 
     # One's own models
 

@@ -87,6 +87,8 @@ class Form:
         return self.rows()[min(self.row, len(self.rows()) - 1)]
 
     def set(self, name: str, value: Any) -> None:
+        if value is None and self.values.get(name) is None:  # from “as before” back to auto
+            self.sizes.get(self.basics, {}).pop(name, None)
         self.values[name] = _ALWAYS_SET.get(name) if value is None else value
         self.row = next((row for row, s in enumerate(self.rows()) if s.name == name), 0)
 
@@ -116,7 +118,8 @@ class Form:
                     name=self.name(race),
                 )
             )
-        given = {switch.name: self.value(switch.name) for switch in self.rows()}
+        value = self.values.get if race else self.value  # each family needs sizes of its own
+        given = {switch.name: value(switch.name) for switch in self.rows()}
         given |= {"seconds": self.values["seconds"], "name": self.name(race)}
         self.asked_for = self.name(race), self.basics
         sources = [{"path": source.path, "text": source.text} for source in self.sources]

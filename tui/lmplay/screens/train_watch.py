@@ -96,11 +96,19 @@ class Watch:
         return bool(self.look and self.look.point.accuracy is not None)
 
     @property
+    def model_is_gone(self) -> bool:
+        """As when the run is from someone else's finding."""
+        track = self.track
+        return bool(
+            track and track.card and track.card.weights_file != store.version_of(track.name)
+        )
+
+    @property
     def model(self) -> str | None:
         """The saved model once there is one, unless a snapshot was asked for."""
         track, look = self.track, self.look
-        if track and track.card and track.card.weights_file != store.version_of(track.name):
-            return None  # the run is from a finding, and its model is not here
+        if self.model_is_gone:
+            return None
         if track and track.finished and (self.snapshot is None or len(track.looks) < 2):
             return track.name
         return look.snapshot if look else None
@@ -126,6 +134,8 @@ class Watch:
         if self.run.active:
             raise LmError(_("The run is still going; s stops it and keeps it"))
         tracks, baseline = self.run.tracks.values(), self.run.baseline
+        if not any(track.card for track in tracks):
+            raise LmError(_("The run left no model, so it has no curve to keep"))
         return msgspec.structs.replace(
             finding,
             runs={track.name: track.card for track in tracks if track.card},
@@ -179,7 +189,7 @@ class Watch:
         column = self.columns.by_name.get(self.model or "") if self.columns else None
         if column and (column.prediction or column.problem or not self.column):
             self.column, self.column_look = column, None if self.model in self.run.tracks else look
-        if not self.column or not width:
+        if not self.column or not width or self.model_is_gone:
             return []
         point = (self.column_look or look).point
         title = _("step {step:,}", step=point.step) if self.column_look else _("saved model")

@@ -93,13 +93,16 @@ class Write(Page):
             self.clear()
         if self.mirrored:
             self.stop()
-            written, self.setting = self.mirrored
+            written, by, self.setting = self.mirrored
             self.written = dict(zip(self.session.models, written, strict=False))
-            self.by = {name: store.version_of(name) for name in self.written}
+            self.by = dict(zip(self.session.models, by, strict=False))
         self.redraw()
 
-    def share(self) -> tuple[list[list[Written]], int]:
-        return [self.written.get(name, []) for name in self.session.models], self.setting
+    def share(self) -> tuple[list[list[Written]], list[str], int]:
+        """By column, since a follower knows the teacher's own models by other names."""
+        names = self.session.models
+        written = [self.written.get(name, []) for name in names]
+        return written, [self.by.get(name, "") for name in names], self.setting
 
     def add_to(self, finding: Finding) -> Finding:
         names = (name for name in self.session.models if self.written.get(name))
@@ -118,7 +121,8 @@ class Write(Page):
 
     def models_changed(self) -> None:
         self.answers.forget()
-        self.written = {name: self.own_words(name) for name in self.written}
+        for name in filter(store.version_of, self.written):  # an absent model's words can stay
+            self.written[name] = self.own_words(name)
 
     def clear(self) -> None:
         self.stop()
