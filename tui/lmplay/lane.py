@@ -156,6 +156,7 @@ def main() -> None:
     if sys.argv[1] != "counts":
         import torch  # noqa: F401
     gc.freeze()
+    gc.set_threshold(10_000)  # a search makes thousands of objects that need no collector
     gc.enable()
     keep_freed_memory()
     try:
