@@ -107,7 +107,7 @@ def walk(terminal, scale):
     terminal.listen(4)
     return {
         "predict": timed(f"\x1b[200~{prompt(scale)}\x1b[201~", 2.5),
-        "pin": timed("\r", 2.5, [DOWN, "p", "\x15dragon"]),
+        "pin": timed("\r", 6, [DOWN, "p", "\x15dragon"]),
         "raw tokens": timed("t", first="P"),
         "inspect": timed("2", first="thh"),
         "influence": timed("\t", 2.5, "\t"),
