@@ -22,7 +22,6 @@ from lmcore.analysis.reader import Reader
 from lmcore.card import Card
 from lmcore.memory import keep_freed_memory
 from lmcore.priority import step_back
-from lmcore.store import card_of
 from lmcore.text.builtin import stories_in
 from lmplay.classroom.register import TEACHER
 from lmplay.columns import FIRST_ROWS
@@ -39,7 +38,7 @@ _loaded: dict[tuple[str, str], Reader] = {}  # before any fork, so that the weig
 def load_shipped() -> None:
     """The others are small or seldom used, so a lane loads them when it is asked for them."""
     for name in (name for code in store.languages() for name in store.default_names(code)):
-        reader = _loaded[name, card_of(name).weights_file] = Reader(store.load(name))
+        reader = _loaded[name, store.version_of(name)] = Reader(store.load(name))
         story = stories_in(reader.bundle.tokenizer.language)
         next_words(reader, story[:200], FIRST_ROWS)  # builds tables, and packs the experts' weights
         next_words(reader, "", FIRST_ROWS)

@@ -67,9 +67,13 @@ class Guide:
         return self.lessons[name]
 
     @property
+    def number(self) -> int:
+        """The step's. A finding may name one past the end of a lesson that has since shrunk."""
+        return min(self.main.session.step, len(self.lesson.steps) - 1) if self.lesson else 0
+
+    @property
     def step(self) -> Step | None:
-        steps = self.lesson.steps if self.lesson else []
-        return steps[min(self.main.session.step, len(steps) - 1)] if steps else None
+        return self.lesson.steps[self.number] if self.lesson else None
 
     # Moving
 
@@ -185,9 +189,7 @@ class Guide:
         def filled(words: lesson.Words) -> str:
             return CITED.sub(figure, in_language(words).strip()).replace("\n", " ")
 
-        place = (
-            f"{min(self.main.session.step + 1, len(self.lesson.steps))}/{len(self.lesson.steps)}"
-        )
+        place = f"{self.number + 1}/{len(self.lesson.steps)}"
         lines = wrap(f"{place} {filled(step.say)}", width)
         lines[0] = [(place, "bold accent"), (lines[0][0][0].removeprefix(place), "")]
         lines += wrap("▸ " + filled(step.do), width, "accent") if step.do else []

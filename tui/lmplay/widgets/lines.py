@@ -15,12 +15,13 @@ Span = tuple[str, str]
 Line = list[Span]
 
 _CHINESE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60\U00020000-\U0003ffff]"
-_CLOSING = set(",.;:?!)，。；：？！、）”》」】")
+_NARROW_CLOSING, _WIDE_CLOSING = ",.;:?!)", "，。；：？！、）”》」】"
+_CLOSING = set(_NARROW_CLOSING + _WIDE_CLOSING)
 # A line may end after a space, or on either side of a Chinese character.
 # But an opening mark stays with what follows it, and a closing one with what it follows.
 _BREAK = re.compile(
-    f"(?:(?<= )|(?<={_CHINESE})(?![,.;:?!)…])|(?={_CHINESE}))"
-    "(?<![(（“‘《「【])(?![ ，。；：？！、）”》」】])"
+    f"(?:(?<= )|(?<={_CHINESE})(?![{_NARROW_CLOSING}…])|(?={_CHINESE}))"
+    f"(?<![(（“‘《「【])(?![ {_WIDE_CLOSING}])"
 )
 
 
