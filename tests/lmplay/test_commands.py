@@ -178,6 +178,16 @@ def test_a_run_whose_reader_goes_away_still_makes_its_model():
     assert (process.returncode, store.card_of("a").history.steps) == (0, 30)
 
 
+def test_influence_says_when_its_figure_takes_a_space_as_given(lmplay):
+    def heading(*guess):
+        return lmplay(
+            "inspect", "Once upon a", "--model", "en/ngram", "--view", "influence", *guess
+        )
+
+    assert "after a space" in heading() and "after a space" in heading("--guess", " time")
+    assert "after a space" not in heading("--guess", ".")
+
+
 def test_json_may_come_before_a_subcommand(lmplay):
     assert json.loads(lmplay("models", "--json", "show", "demo/sam"))["family"] == "ngram"
 

@@ -27,10 +27,11 @@ def _measured(scene: Scene) -> Any:
             for best in next_words(reader, text, quick=True).candidates[:1]:
                 before, guess = (text + best.adds).removesuffix(best.word), best.word
         chance, found = chance_of(reader, before, guess) if guess else 0.0, []
-        yield chance, (), guess
+        spaced = before.endswith(" ")  # then it is likelier than the token, which holds the space
+        yield chance, (), guess, spaced
         for influence in influences(reader, before, guess) if guess else ():
             found.append(influence)
-            yield chance, tuple(found), guess
+            yield chance, tuple(found), guess, spaced
 
     return scene.need("influence", (text, word), work)
 
@@ -52,8 +53,8 @@ class Influence(View):
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         gradients, found = _gradients(scene), _measured(scene)
         guess = f"“{found[2]}” ({fine_percent(found[0])})" if found else _("the next")
-        if found and scene.trace.guess_after(scene.at)[0].endswith(" "):
-            chance = fine_percent(found[0])  # larger than the token's, which has the space in it
+        if found and found[3]:
+            chance = fine_percent(found[0])
             guess = _("“{word}” ({chance} after a space)", word=found[2], chance=chance)
         says = _("How much each word adds to the log-probability of {guess}", guess=guess)
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height))]
@@ -85,7 +86,7 @@ class Influence(View):
         return [[(_("log₁₀ of the gradient's size"), "dim")], *chart]
 
     def values(self, scene: Scene) -> Any:
-        chance, found, word = _measured(scene)
+        chance, found, word, _spaced = _measured(scene)
         return {
             "word": word,
             "probability": chance,
