@@ -11,6 +11,7 @@ from lmcore.limits import MAX_BYTES
 from lmcore.text.builtin import builtin_at
 from lmcore.text.parts import Cut, cut_into_parts
 from lmcore.text.reading import plain_line_ends, read_path, too_large
+from lmcore.training.practice import PRACTICES
 from lmcore.training.recipe import Source
 
 TINY = 2000  # characters; below this, nothing is held out
@@ -78,6 +79,8 @@ def reshape(parts: list[str], source: Source, cut: Cut, share: float) -> list[st
     for word, keep in source.thin.items():
         holds = re.compile(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])").search
         parts = [part for part in parts if not holds(part) or random.random() < keep]
+    if source.practice:
+        parts = list(PRACTICES[source.practice](parts, random))
     if source.curl:
         parts = [curl_quotes(part) if random.random() < source.curl else part for part in parts]
     return sample(parts, share)

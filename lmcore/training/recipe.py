@@ -53,6 +53,7 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     paragraphs: Annotated[int, Meta(ge=0)] = 0  # cut documents into pieces of about this many lines
     curl: Share = 0.0  # the share of parts whose straight quotes are curled
     thin: dict[str, Share] = {}  # of the parts that hold one of these words, the share to keep
+    practice: Literal["names", "runs"] | None = None  # turn the parts into copying practice
 
     @property
     def title(self) -> str:
@@ -109,7 +110,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         implied = {"smoothing": tuned[0]} if tuned else {}
         return PRESETS.get(self.preset or "", {}) | implied | self.shape
 
-    def for_family(self, family: str) -> "Recipe":
+    def for_family(self, family: str) -> Recipe:
         """As one entrant of a race, with those of the switches that its family has."""
         has = switches_of(family)
         return msgspec.structs.replace(
