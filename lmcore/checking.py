@@ -1,16 +1,14 @@
 """Turning plain values into a typed one, with a readable line for what is wrong."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from lmcore.errors import LmError
 from lmcore.language import _
 
-Kind = TypeVar("Kind")
 
-
-def checked(values: dict[str, Any], kind: type[Kind]) -> Kind:
+def checked[Kind](values: dict[str, Any], kind: type[Kind]) -> Kind:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -38,7 +36,7 @@ class _Version(msgspec.Struct):
     format: int
 
 
-def decode_saved(data: bytes | str, kind: type[Kind], newest: int) -> Kind:
+def decode_saved[Kind](data: bytes | str, kind: type[Kind], newest: int) -> Kind:
     """A saved JSON file. Its version is read first, since a newer one may differ in anything."""
     if msgspec.json.decode(data, type=_Version).format > newest:
         raise NewerFormat(_("it was saved by a newer lmplay; upgrade to open it"))

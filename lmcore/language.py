@@ -19,7 +19,7 @@ def of_locale(environment: Mapping[str, str]) -> str:
 def catalogue(language: str) -> dict[str, str]:
     if language == "en":
         return {}
-    return tomllib.loads((ASSETS / "locales" / f"{language}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((ASSETS / "locales" / f"{language}.toml").read_text())
 
 
 def translate(language: str, message: str, /, **values: object) -> str:

@@ -21,7 +21,7 @@ from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 if TYPE_CHECKING:
     from lmcore.bundle import Bundle
 
-SHIPPED = ASSETS / "models"
+SHIPPED = user_path(os.environ.get("LMPLAY_SHIPPED") or ASSETS / "models")
 DEMO = "demo"  # the folder of the lessons' small models
 CHECKPOINT = "checkpoint.safetensors"
 _NAME = re.compile(r"\w([\w.-]{0,38}\w)?")
@@ -123,7 +123,7 @@ def find(name: str, download: bool = True) -> Path:
     raise LmError(_("no model is named {name}; {hint}", name=name, hint=hint))
 
 
-def load(name: str, download: bool = True) -> "Bundle":
+def load(name: str, download: bool = True) -> Bundle:
     from lmcore import bundle  # here, so that the app can draw before numpy is loaded
 
     folder = find(name, download)

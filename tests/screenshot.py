@@ -14,7 +14,7 @@ async def main():
     async with playing("She opened the door and saw a ", size=(100, 23)) as app:
         await app.press("down", "p", *"dragon", "enter", "right", "right")
         picture = app.app.export_screenshot(title="lmplay")
-    (Path(__file__).parent.parent / "docs" / "compare.svg").write_text(picture, encoding="utf-8")
+    (Path(__file__).parent.parent / "docs" / "compare.svg").write_text(picture)
 
 
 if __name__ == "__main__":

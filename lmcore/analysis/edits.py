@@ -61,7 +61,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             "smoothing": _("{smoothing} smoothing", smoothing=_(self.smoothing)),
         }[self.kind]
 
-    def rivals(self, other: "Edit") -> bool:
+    def rivals(self, other: Edit) -> bool:
         """Whether the two set the same thing, so that only one can hold."""
         if self.kind in ("ban_expert", "force_expert") and other.kind in (
             "ban_expert",

@@ -43,7 +43,7 @@ class Reader:
         self.answers: LRUCache[Path, Floats] = LRUCache(CACHED_ANSWERS)
         self.lists: LRUCache[Hashable, list[Any]] = LRUCache(CACHED_LISTS)
 
-    def edited(self, edits: tuple[Edit, ...]) -> "Reader":
+    def edited(self, edits: tuple[Edit, ...]) -> Reader:
         """A reader of the same weights, with these edits to every pass."""
         if edits == self.edits:
             return self

@@ -62,7 +62,7 @@ class Tap:
         edit = self.edits.get(self.prefix + name)
         return value if edit is None else edit(value)
 
-    def layer(self, index: int) -> "Tap":
+    def layer(self, index: int) -> Tap:
         """The same tap, naming its sites `0.attention`, `1.attention` and so on."""
         return replace(self, prefix=f"{index}.") if self.on else self
 

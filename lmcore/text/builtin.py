@@ -40,7 +40,7 @@ def _python_source() -> str:
 
 
 def stories_in(language: str) -> str:
-    return (ASSETS / "texts" / f"stories-{language}.txt").read_text(encoding="utf-8")
+    return (ASSETS / "texts" / f"stories-{language}.txt").read_text()
 
 
 def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:

@@ -118,7 +118,7 @@ def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | 
 
 def _run(
     recipe: Recipe, corpus: Corpus, plan: Plan | None, control: Control, base: Bundle | None = None
-) -> Generator[Event, None, None]:
+) -> Generator[Event]:
     with store.making(recipe.name):
         if plan is None:
             yield from run_counting(recipe, corpus)

@@ -28,7 +28,7 @@ def chinese(monkeypatch):
 
 
 def arguments_in(file):
-    for call in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    for call in ast.walk(ast.parse(file.read_text())):
         if isinstance(call, ast.Call):
             name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
             yield from (call.args[n] for n in MESSAGES.get(name, []) if n < len(call.args))

@@ -39,7 +39,7 @@ def test_both_languages_say_everything_and_cite_the_same_figures(name):
 
 
 def test_every_kind_of_measure_can_be_taken_and_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs" / "lessons.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "lessons.md").read_text()
     assert kinds.KINDS.keys() == measuring._FUNCTIONS.keys()
     assert [name for name in kinds.KINDS if f"`{name}`" not in manual] == []
 
@@ -65,7 +65,7 @@ def test_every_kind_of_measure_can_be_taken_and_is_in_the_manual():
     ],
 )
 def test_a_mistake_is_reported_with_its_file_and_step(mistake, told, capsys):
-    Path("mine.toml").write_text(STEP + mistake, encoding="utf-8")
+    Path("mine.toml").write_text(STEP + mistake)
     assert run(["lesson", "--check", "mine.toml"]) == 1
     out, error = capsys.readouterr()
     assert "mine.toml, step 2" in error
@@ -168,14 +168,14 @@ async def test_a_screen_becomes_a_step_and_the_authors_comments_stay(home):
     async with playing("The cat sat on the ", models=("en/ngram", "en/moe")) as app:
         await app.press("down", "right", "w", "x", "N", *"week", "enter", *saying, "enter")
         first, file = app.session, home / "lessons" / "week.toml"
-        file.write_text("# mine\n" + file.read_text(encoding="utf-8"), encoding="utf-8")
+        file.write_text("# mine\n" + file.read_text())
         await app.press("c", "3", "N", "enter", *"Two", "enter")
         assert "Saved as step 2 of week" in app.screen()
         await app.press("6", "up", "enter")
         assert saying in app.screen()
         assert (app.session.edits, app.session.place) == (first.edits, first.place)
         assert first.edits
-        assert file.read_text(encoding="utf-8").startswith("# mine")
+        assert file.read_text().startswith("# mine")
 
 
 async def test_the_tour_is_offered_in_one_line_that_swallows_no_key():

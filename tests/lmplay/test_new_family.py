@@ -18,9 +18,7 @@ from tests.test_docs import DOCS
 
 @pytest.fixture(autouse=True)
 def gru(monkeypatch):
-    guide = (
-        (DOCS / "architecture.md").read_text(encoding="utf-8").partition("## Adding a family")[2]
-    )
+    guide = (DOCS / "architecture.md").read_text().partition("## Adding a family")[2]
     file, line = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)
     module = types.ModuleType("lmcore.models.gru")
     exec(file, vars(module))

@@ -1,7 +1,5 @@
 """A model's card in words."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from lmcore.card import Card, Score

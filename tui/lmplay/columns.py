@@ -1,7 +1,5 @@
 """Keeping columns of candidates up to date with the text."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator

@@ -38,7 +38,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     overlaid: dict[str, Card] = {}
     baseline: tuple[str, float] | None = None  # the N-gram's name and loss on the runs' text
 
-    def lent_by(self, number: int) -> "Finding":
+    def lent_by(self, number: int) -> Finding:
         def renamed(by_model: dict[str, Value]) -> dict[str, Value]:
             return {lent(name, number): value for name, value in by_model.items()}
 

@@ -4,8 +4,6 @@ Threads would not do: a model's many small operations and the drawing would queu
 lock. The two sides exchange pickles over private pipes, and nothing from outside is ever unpickled.
 """
 
-from __future__ import annotations
-
 import contextvars
 import gc
 import os
@@ -120,7 +118,7 @@ class Lane:
                 self.send(job, [next(answers)], done=False)
                 return True
             self.send(job, answers)
-        except (StopIteration, Unwanted):
+        except StopIteration, Unwanted:
             self.send(job, [])
         except Exception as error:  # one bad model must not take the others with it
             self.send(job, [Failure(explain(error))])

@@ -71,12 +71,12 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)
 
-    def tidied(self) -> "Session":
+    def tidied(self) -> Session:
         """For one from a file, which may name a model twice, or a column that is not there."""
         models = tuple(dict.fromkeys(self.models))
         return replace(self, models=models, column=models.index(self.model))
 
-    def with_model(self, name: str, swap: bool = False) -> "Session":
+    def with_model(self, name: str, swap: bool = False) -> Session:
         """In a new column, or in the current one. After one's own, the rest follow the language."""
         models = list(self.models)
         if swap:
@@ -93,13 +93,13 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
             self, models=tuple(models), column=models.index(name), follow_language=follows
         )
 
-    def renamed(self, names: Mapping[str, str | None]) -> "Session":
+    def renamed(self, names: Mapping[str, str | None]) -> Session:
         """A model whose new name is None has been deleted."""
         kept = tuple(filter(None, (names.get(name, name) for name in self.models)))
         edits = tuple(edit for edit in self.edits if edit[0] not in names)
         return replace(self, models=kept or new_session().models, edits=edits).tidied()
 
-    def lent_by(self, number: int) -> "Session":
+    def lent_by(self, number: int) -> Session:
         models = tuple(lent(model, number) for model in self.models)
         edits = tuple((lent(model, number), edit) for model, edit in self.edits)
         return replace(self, models=models, edits=edits).tidied()

@@ -1,7 +1,5 @@
 """The Class page: who is here, the training queue, and the guessing game."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

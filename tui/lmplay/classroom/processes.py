@@ -46,7 +46,7 @@ class Child:
         asyncio.get_running_loop().add_reader(process.sentinel, self._on_end)
 
     @classmethod
-    async def start(cls, function: str, home: Path, *arguments: object) -> "Child":
+    async def start(cls, function: str, home: Path, *arguments: object) -> Child:
         """Run `module:function` on its end of the line and the arguments, within `home`."""
         ours, theirs = socket.socketpair()
         with theirs:

@@ -1,7 +1,5 @@
 """The teacher's side of the guessing game: which word is asked for, and what the models say."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """The playground of someone in a class: it can follow or lead, and it reaches no server file."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import pickle

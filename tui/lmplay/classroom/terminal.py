@@ -25,7 +25,7 @@ FLOOD = later("That was too much input at once: the limit is 1 MB in 10 seconds.
 
 
 class Terminal(asyncssh.SSHServerSession[bytes]):
-    def __init__(self, on_open: Callable[["Terminal"], None]) -> None:
+    def __init__(self, on_open: Callable[[Terminal], None]) -> None:
         self.on_open, self.loop = on_open, asyncio.get_running_loop()
         self.on_resize: Callable[[], None] = lambda: None
         self.gone, self.why = asyncio.Event(), ""

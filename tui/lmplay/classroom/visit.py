@@ -53,7 +53,7 @@ class Visit:
         self.news.set()
 
     async def deliver(
-        self, writer: asyncio.StreamWriter, due: Callable[["Visit"], Iterable[Message]]
+        self, writer: asyncio.StreamWriter, due: Callable[[Visit], Iterable[Message]]
     ) -> None:
         with suppress(ConnectionError):
             while True:

@@ -1,7 +1,5 @@
 """The page of a step that has a figure: measured bars and curves, a worksheet, or a vote."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from lmcore.errors import LmError

@@ -1,7 +1,5 @@
 """Leading through a lesson: setting each step's screen, and saying what the step says."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Callable

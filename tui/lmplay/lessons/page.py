@@ -1,7 +1,5 @@
 """Lessons: the list to choose from."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from lmcore.errors import LmError, explain

@@ -3,8 +3,6 @@
 The screen imports this file too, so numpy and torch are imported only where they are needed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 

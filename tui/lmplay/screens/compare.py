@@ -1,7 +1,5 @@
 """Compare: every model's candidates for the next word, side by side."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import cache
 from pathlib import Path
@@ -42,7 +40,7 @@ MOST_ROWS = 30
 @cache
 def examples() -> list[tuple[str, str]]:
     """Prompts for the empty screen, each with what to look for."""
-    lines = (ASSETS / "texts" / "examples.tsv").read_text(encoding="utf-8").splitlines()
+    lines = (ASSETS / "texts" / "examples.tsv").read_text().splitlines()
     return [(line.split("\t")[0], line.split("\t")[1]) for line in lines]
 
 

@@ -20,7 +20,7 @@ def key_hints(hints: list[tuple[str, str]]) -> Line:
 
 
 class _Face(Canvas):
-    def __init__(self, dialog: "Dialog") -> None:
+    def __init__(self, dialog: Dialog) -> None:
         super().__init__()
         self.dialog = dialog
 

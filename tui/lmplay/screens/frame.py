@@ -1,7 +1,5 @@
 """What stays around the page: the tabs, the prompt, the banner and the footer."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from textual import events

@@ -1,7 +1,5 @@
 """The help, made from the bindings themselves so that it cannot drift from them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

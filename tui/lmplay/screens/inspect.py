@@ -1,7 +1,5 @@
 """Inspect: why one model made one guess."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The one screen: it holds the session, and the page that draws it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property

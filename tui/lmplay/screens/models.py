@@ -1,7 +1,5 @@
 """The list of models: choose one, or rename, delete or read about one's own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

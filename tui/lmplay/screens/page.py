@@ -1,7 +1,5 @@
 """What the pages under the prompt share."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from lmplay.findings import Finding

@@ -1,7 +1,5 @@
 """Read: how surprised each model is by each word of a text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Saving what is on screen: as a picture, as text, or as a finding to reopen."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import count
 from pathlib import Path

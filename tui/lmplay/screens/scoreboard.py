@@ -1,7 +1,5 @@
 """The scoreboard: the models on show, measured now."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from lmcore.analysis.scoreboard import measure, verdict

@@ -1,7 +1,5 @@
 """Train: set up a run, watch it learn, and keep the result as a column."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Write: every model continues the prompt, by drawing from its own probabilities."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress

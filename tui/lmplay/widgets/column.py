@@ -1,7 +1,5 @@
 """One model's column of candidates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 

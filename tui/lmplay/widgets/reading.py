@@ -1,7 +1,5 @@
 """The Read page's pictures: a text with each word's surprisal beneath it, a row a model."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_right
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """A training run: its curves, its figures and what the model writes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from lmcore.language import _
