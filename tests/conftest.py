@@ -7,10 +7,11 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from lmcore import language
+from lmcore import language, store
 from lmcore.training import hardware
 from lmplay import engine
 from lmplay.lane import Lane
+from tests.fixtures import shipped_folder
 
 settings.register_profile(
     "quick",
@@ -23,6 +24,9 @@ settings.register_profile(
 settings.load_profile("quick")
 torch.set_num_threads(1)
 hardware.THREADS = 1
+# `en/lstm` and the like are tiny fixtures, here and in child processes, but for tests/shipped.
+store.SHIPPED = shipped_folder()
+os.environ["LMPLAY_SHIPPED"] = str(store.SHIPPED)
 
 
 def lane_in_a_thread(kind):
