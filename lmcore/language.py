@@ -10,9 +10,10 @@ LANGUAGES = {"en": "English", "zh": "中文"}
 current = "en"
 
 
-def of_locale(environment: Mapping[str, str]) -> str:
+def of_locale(environment: Mapping[str, str], system: str = "") -> str:
+    """Windows sets none of these, and names its own locale like `Chinese (Simplified)_China`."""
     names = (environment.get(key) for key in ("LC_ALL", "LC_MESSAGES", "LANG"))
-    return "zh" if next(filter(None, names), "").lower().startswith("zh") else "en"
+    return "zh" if next(filter(None, names), system).lower().startswith(("zh", "chinese")) else "en"
 
 
 @cache

@@ -1,5 +1,6 @@
 """What is remembered between launches: that there was one, and a language that was chosen."""
 
+import locale
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,7 +24,8 @@ def take_up(environment: Mapping[str, str] = os.environ) -> bool:
     file, kept = home() / FILE, Preferences()
     with suppress(OSError, ValueError, msgspec.DecodeError):  # nothing here is worth stopping for
         kept = msgspec.json.decode(file.read_bytes(), type=Preferences)
-    language.current = kept.language or language.of_locale(environment)
+    system = locale.setlocale(locale.LC_CTYPE)  # only asks; Python set it at its start
+    language.current = kept.language or language.of_locale(environment, system)
     if is_first := not os.path.exists(file):  # noqa: PTH110
         _keep(kept)
     return is_first
