@@ -1,12 +1,19 @@
-"""The order in which a lane does its jobs."""
+"""The order in which a lane does its jobs, and what is said when one dies."""
 
+import asyncio
 import io
+import os
 import pickle
+import time
 
 import cloudpickle
+import pytest
 
+from lmcore import errors
 from lmcore.analysis.reader import check_wanted
+from lmplay.engine import Engine
 from lmplay.lane import Job, Lane
+from tests.lmplay.driving import playing
 
 MODEL = "demo/sam", ""
 
@@ -43,3 +50,31 @@ def test_two_askers_keep_their_own_slots_and_one_that_has_gone_is_dropped():
     while lane.jobs:
         lane.take_turn(next(iter(lane.jobs.values())))
     assert (answers_in(pipes[0]), answers_in(pipes[2])) == ([0], [2])
+
+
+async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
+    async with playing("I", models=("demo/sam",), follow_language=False) as app:
+        engine = app.app.main.engine
+        engine.pause = 0  # or the question that follows a pause would start the lane again
+        engine.ask("stuck", "demo/sam", lambda reader: time.sleep(60), print)
+        app.send("space")
+        while app.session.text != "I ":
+            await app.breathe()
+        engine.links["counts"].end()
+        await app.settle()
+        assert "the model's process was killed" in app.screen()
+        await app.press("a")
+        assert "killed" not in app.screen() and "100%" in app.line_with(" am ")
+
+
+@pytest.mark.parametrize("discreet", [False, True])
+async def test_a_crash_gives_its_cause_but_not_to_a_student(discreet, real_lanes, monkeypatch):
+    def crash(reader):
+        os.write(2, b"a warning\nOSError: /srv/lib.so is missing\n")
+        os._exit(1)
+
+    monkeypatch.setattr(errors, "discreet", discreet)
+    engine, answers = Engine(), asyncio.Queue()
+    engine.ask("slot", "demo/sam", crash, answers.put_nowait)
+    said = "was killed" if discreet else "crashed: OSError: /srv/lib.so is missing"
+    assert (await asyncio.wait_for(answers.get(), 60)).message == f"the model's process {said}"

@@ -4,18 +4,21 @@ import asyncio
 import contextvars
 import itertools
 import pickle
+import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from queue import SimpleQueue
 from typing import IO, Any
 
 import cloudpickle
 
-from lmcore import language
+from lmcore import errors, language
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
@@ -24,15 +27,30 @@ from lmcore.models.registry import family_of
 from lmcore.store import card_of
 from lmplay.lane import Failure, Work
 
-Pipes = tuple[IO[bytes], IO[bytes], Callable[[], object]]  # to a lane, from it, and what ends it
+# To a lane, from it, and what ends it. If it had crashed, that may give the cause.
+type Pipes = tuple[IO[bytes], IO[bytes], Callable[[], str | None]]
 
 
 def open_lane(kind: str) -> Pipes:
     # -P: a student's own `random.py` in the current folder must not be imported.
     command, pipe = [sys.executable, "-P", "-m", "lmplay.lane", kind], subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    log = tempfile.TemporaryFile()  # noqa: SIM115
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
     assert child.stdin and child.stdout
-    return child.stdin, child.stdout, lambda: (child.kill(), child.wait())  # type: ignore[func-returns-value]
+
+    @cache
+    def end() -> str | None:
+        child.kill()
+        with log:
+            status = child.wait()
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().splitlines()[-1:]
+        if status == -9:  # SIGKILL, about which the child knows nothing
+            return None
+        how = [signal.strsignal(-status) or ""] if status < 0 else []
+        return ": ".join(how + said) or f"exit {status}"
+
+    return child.stdin, child.stdout, end
 
 
 class Link:
@@ -58,9 +76,9 @@ class Link:
         for work in write, read:
             threading.Thread(target=work, daemon=True).start()
 
-    def close(self) -> None:
+    def close(self) -> str | None:
         self.outbox.put(None)
-        self.end()
+        return self.end()
 
 
 @dataclass
@@ -149,13 +167,13 @@ class Engine:
 
     def receive(self, lane: str, message: tuple[int, list[Any], bool] | None) -> None:
         if message is None:  # the lane has died; the next question starts another
-            if link := self.links.pop(lane, None):
-                link.close()
+            cause = self.links.pop(lane).close() if lane in self.links else None
+            report = _("the model's process was killed")
+            if cause and not errors.discreet:
+                report = _("the model's process crashed: {cause}", cause=cause[:300])
             for question in [q for q in self.latest.values() if q.lane == lane]:
                 self.drop(question.slot)
-                question.context.run(
-                    question.on_answer, Failure(_("the model's process was killed"))
-                )
+                question.context.run(question.on_answer, Failure(report))
         elif asked := self.waiting.get(message[0]):
             _number, answers, done = message
             if done:

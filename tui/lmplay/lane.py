@@ -13,20 +13,19 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from cachetools import LRUCache
 
 from lmcore import language
 from lmcore.errors import explain
 from lmcore.priority import step_back
-
-if TYPE_CHECKING:
-    from lmcore.analysis.reader import Reader
+lazy from lmcore import store
+lazy from lmcore.analysis.reader import Reader, Unwanted, unwanted
 
 LOADED_MODELS = 12
 # Each thing that it yields is sent back at once. A list is sent whole, which saves a message.
-Work = Callable[["Reader"], Iterator[Any] | list[Any]]
+type Work = Callable[[Reader], Iterator[Any] | list[Any]]
 
 
 @dataclass(frozen=True)
@@ -104,8 +103,6 @@ class Lane:
         return True
 
     def advance(self, job: Job) -> bool:
-        from lmcore.analysis.reader import Unwanted, unwanted
-
         if job.work is None or job.asker.closed:
             return False
         language.current = job.language
@@ -131,9 +128,6 @@ class Lane:
             job.asker.flush()
 
     def reader(self, model: tuple[str, str]) -> Reader:
-        from lmcore import store
-        from lmcore.analysis.reader import Reader
-
         if model not in self.readers:
             self.readers[model] = Reader(store.load(model[0], download=False))
         return self.readers[model]
@@ -145,7 +139,7 @@ def main() -> None:
     if sys.argv[1] != "guest":
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     step_back({"counts": 2, "guest": 12}.get(sys.argv[1], 4))
-    answers = os.fdopen(os.dup(1), "wb")
+    answers = os.fdopen(os.dup(1), "wb", closefd=False)  # so the app sees it close only at exit
     os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
     gc.disable()  # torch makes very many objects, and looking through them would delay a key
     import lmcore.analysis.candidates  # noqa: F401
@@ -157,10 +151,8 @@ def main() -> None:
     gc.set_threshold(10_000)  # a search makes thousands of objects that need no collector
     gc.enable()
     keep_freed_memory()
-    try:
-        Lane().serve(sys.stdin.buffer, answers)
-    finally:
-        os._exit(0)  # without waiting for a long job
+    Lane().serve(sys.stdin.buffer, answers)
+    os._exit(0)  # without waiting for a long job
 
 
 if __name__ == "__main__":
