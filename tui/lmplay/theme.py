@@ -27,6 +27,18 @@ _COLOURS = {
     "rose": ("#ff94b8", "#b82e68"),
     "olive": ("#c5d36a", "#667400"),
 }
+# Rounding to xterm's 256 colours would merge a heat map's steps, so they are chosen by number.
+# That palette has few faint tints, so the first steps are greys (232 to 255).
+_HEAT_IN_256 = {
+    "ngram": ((234, 235, 236, 237, 238, 239, 94, 130), (255, 223, 187, 215, 179, 172, 136, 130)),
+    "rnn": ((233, 234, 235, 236, 88, 124, 160, 131), (255, 224, 217, 210, 173, 203, 166, 130)),
+    "lstm": ((233, 234, 235, 236, 237, 238, 22, 29), (194, 157, 151, 114, 108, 71, 35, 29)),
+    "transformer": ((234, 235, 236, 237, 24, 25, 26, 27), (255, 189, 153, 117, 111, 75, 69, 33)),
+    "moe": ((234, 235, 53, 54, 55, 91, 92, 97), (255, 225, 189, 183, 177, 141, 135, 97)),
+    "ssm": ((233, 234, 235, 236, 237, 238, 23, 30), (195, 159, 152, 116, 80, 73, 37, 30)),
+    "rose": ((234, 235, 236, 237, 89, 125, 161, 132), (255, 224, 218, 211, 175, 205, 168, 132)),
+    "olive": ((233, 234, 235, 236, 237, 238, 22, 58), (193, 187, 150, 143, 106, 70, 100, 64)),
+}
 _SERIES = ("transformer", "ngram", "lstm", "moe", "rnn", "ssm", "rose", "olive")
 
 
@@ -45,23 +57,29 @@ def heat(name: str, strength: float) -> str:
     return f"heat:{name}:{round(min(1.0, max(0.0, strength)) * HEAT_LEVELS)}"
 
 
+def _heat_colour(name: str, level: int, dark: bool, only_256: bool) -> Color:
+    if only_256 and level:
+        steps = _HEAT_IN_256.get(name.replace("accent", "transformer"), _HEAT_IN_256["olive"])
+        return Color.from_ansi(steps[not dark][level - 1])
+    plain, full = (Color.parse(colour(c, dark)).get_truecolor() for c in ("background", name))
+    # Never the full colour, so that text on it can still be read.
+    return Color.from_triplet(blend_rgb(plain, full, cross_fade=0.55 * level / HEAT_LEVELS))
+
+
 @cache
-def style(words: str, dark: bool) -> Style:
+def style(words: str, dark: bool, only_256: bool = False) -> Style:
     result = Style(color=colour("text", dark), bgcolor=colour("background", dark))
     for word in words.split():
         kind, _, rest = word.partition(":")
         if word in ("bold", "reverse", "underline", "italic"):
             result += Style.parse(word)
+        elif word == "caret":
+            result += Style(reverse=True)
         elif kind == "on":
             result += Style(bgcolor=colour(rest, dark))
         elif kind == "heat":
             name, _, level = rest.partition(":")
-            plain, full = (
-                Color.parse(colour(c, dark)).get_truecolor() for c in ("background", name)
-            )
-            # Never the full colour, so that text on it can still be read.
-            mixed = blend_rgb(plain, full, cross_fade=0.55 * int(level) / HEAT_LEVELS)
-            result += Style(bgcolor=Color.from_triplet(mixed))
+            result += Style(bgcolor=_heat_colour(name, int(level), dark, only_256))
         else:
             result += Style(color=colour(word, dark))
     return result

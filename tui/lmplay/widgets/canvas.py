@@ -6,13 +6,13 @@ from operator import itemgetter
 from rich.segment import Segment
 from textual.binding import Binding
 from textual.filter import ANSIToTruecolor
-from textual.geometry import Region
+from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from lmplay import theme
 from lmplay.plain import visible
-from lmplay.widgets.lines import Line, fit, pad
+from lmplay.widgets.lines import Line, fit, pad, width_of
 
 
 def key(keys: str, action: str, label: str, shown: str | None = None, help: str = "") -> Binding:
@@ -20,6 +20,14 @@ def key(keys: str, action: str, label: str, shown: str | None = None, help: str 
     return Binding(
         keys, action, label, shown != "", shown or None, priority=True, tooltip=help, id=action
     )
+
+
+def _find_caret(lines: list[Line], width: int) -> Offset | None:
+    for y, line in enumerate(lines):
+        for index, (_text, style) in enumerate(line):
+            if style == "caret":
+                return Offset(min(width_of(line[:index]), width - 1), y)
+    return None
 
 
 class Canvas(Widget):
@@ -31,6 +39,7 @@ class Canvas(Widget):
         self._strips: dict[int, Strip] = {}
         self._look = (0, True)  # the width and the darkness that the strips were made for
         self._stale = True
+        self._caret: Offset | None = None
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -54,6 +63,7 @@ class Canvas(Widget):
             return
         self._stale = False
         old, self.lines = self.lines, pad(self.draw(width, height), height)
+        self._caret = _find_caret(self.lines, width)
         look = width, self.app.current_theme.dark
         if look != self._look or len(old) != height:
             self._look, self._strips = look, {}
@@ -65,6 +75,9 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Textual's own way works out colours and borders for every row, at twice the cost."""
+        if self._caret is not None and self.screen is self.app.screen:
+            # An input method opens its window at the terminal's own cursor.
+            self.app.cursor_position = self.content_region.offset + self._caret
         gutter = self.styles.gutter
         if gutter.height:  # it has a border
             return super().render_lines(crop)
@@ -85,6 +98,7 @@ class Canvas(Widget):
             edge = (" " * margin, "")
             runs = groupby([edge, *fit(self.lines[y], width), edge], itemgetter(1))  # of one style
             merged = (("".join([visible(text) for text, _ in run]), words) for words, run in runs)
-            segments = [Segment(text, theme.style(words, dark)) for text, words in merged if text]
+            few = self.app.console.color_system == "256"
+            segments = [Segment(t, theme.style(words, dark, few)) for t, words in merged if t]
             self._strips[y] = Strip(segments, width + 2 * margin)
         return self._strips[y]
