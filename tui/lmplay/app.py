@@ -1,16 +1,16 @@
 """The Textual app. It routes the keys; `screens/main.py` does the rest."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from lmplay import terminal  # isort: skip
 
+from rich.color import ColorSystem
 from textual import events
-from textual.app import App, SystemCommand
-from textual.screen import Screen
+from textual.app import App
 
 from lmcore.language import _
-from lmplay.screens.dialogs import Dialog, confirm
+from lmplay.pasting import Burst
+from lmplay.screens.dialogs import Choice, Dialog, Pick, confirm
 from lmplay.screens.main import Main
 from lmplay.screens.pages import TITLES
 from lmplay.theme import textual_theme
@@ -19,6 +19,7 @@ from lmplay.widgets.canvas import key
 
 class Playground(App[None]):
     BINDINGS = [key("ctrl+c,ctrl+q", "quit", "quit", "")]
+    ENABLE_COMMAND_PALETTE = False  # ours is a dialog, whose text is edited like any other
 
     def __init__(self, main: Main, dark: bool = True) -> None:
         super().__init__()
@@ -33,16 +34,19 @@ class Playground(App[None]):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self.main.redraw_all())
+        # Rich allows 16 colours to a terminal whose name it does not know, but all have 256.
+        if self.console.color_system == "standard" and not self.is_headless:
+            self.console._color_system = ColorSystem.EIGHT_BIT
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Burst) and not event.is_paste(self.text_rows()):
+            for pressed in event.as_keys():
+                await self.on_event(pressed)
+            return
         # Textual queues a key at the widget in focus, so in a burst a later key could act first.
         # Typing is handled here instead, and every binding has priority: all happens in order.
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
-            if isinstance(event, events.Key) and event.key.startswith("alt+") and event.character:
-                # Over a slow link Esc and the key after it arrive together, and look like Alt.
-                await self.on_event(events.Key("escape", None))
-                event = events.Key(event.character, event.character)
             quits = isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+q")
             if isinstance(self.screen, Dialog) and not quits:
                 await self.screen.take(event)
@@ -51,14 +55,23 @@ class Playground(App[None]):
                 return
         await super().on_event(event)
 
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        for name in self.main.digits.values():
-            yield SystemCommand(_(TITLES[name]), _("Open it"), partial(self.main.action_page, name))
-        yield SystemCommand(_("Add a model"), "", partial(self.main.action_pick_model, False))
-        yield SystemCommand(_("Dark or light"), _("Switch the theme"), self.action_switch_theme)
-        yield SystemCommand("English / 中文", "", self.main.action_switch_language)
-        yield SystemCommand(_("Help"), _("The keys of this screen"), self.main.action_help)
-        yield SystemCommand(_("Quit"), "", self.action_leave)
+    def text_rows(self) -> int:
+        """Of the field that is being typed in, if any. The prompt takes several."""
+        return self.screen.text_rows if isinstance(self.screen, Dialog) else 2 * self.main.typing
+
+    async def action_commands(self) -> None:
+        pages = self.main.digits.values()
+        actions = {_(TITLES[name]): f"page('{name}')" for name in pages} | {
+            _("Add a model"): "pick_model(False)",
+            _("Take the tour"): "tour",
+            _("Dark or light"): "app.switch_theme",
+            "English / 中文": "switch_language",
+            _("Help"): "help",
+            _("Quit"): "app.leave",
+        }
+        choices = [Choice(action, [(title, "")]) for title, action in actions.items()]
+        run = partial(self.run_action, default_namespace=self.main)
+        await self.push_screen(Pick(_("Commands"), choices, run))
 
     def action_switch_theme(self) -> None:
         self.theme = textual_theme(not self.current_theme.dark).name

@@ -12,8 +12,10 @@ from lmcore.language import _
 _PICTURES = {"\n": "↵", "\t": "⇥", "\x7f": "␡"} | {
     chr(c): chr(0x2400 + c) for c in range(32) if c not in (9, 10)
 }
-# Terminals disagree on how wide these make an emoji, so its parts are shown one by one.
-_JOINERS = {"\u200d", "\ufe0e", "\ufe0f", *map(chr, range(0x1F3FB, 0x1F400))}
+# Terminals disagree on how wide these make a cluster, so its parts are shown one by one: joiners,
+# variation selectors, skin tones, and the tags that spell a region's flag.
+_JOINERS = {*"\u200c\u200d\ufe0e\ufe0f"}
+_JOINERS |= {*map(chr, range(0x1F3FB, 0x1F400)), *map(chr, range(0xE0020, 0xE0080))}
 
 
 def visible(text: str) -> str:

@@ -4,9 +4,11 @@ import codecs
 import gc
 import os
 import selectors
-import sys
 from functools import partial
+from importlib import import_module
 from types import SimpleNamespace
+
+lazy from lmplay.pasting import PasteParser
 
 # The kitty protocol garbles a commit of several characters from a Chinese input method.
 os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
@@ -29,17 +31,12 @@ class Attentive(selectors.SelectSelector):
 
 
 def mend_input() -> None:
-    """Three things for which Textual has no setting."""
-    from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
-
-    # It takes Esc and a digit that arrive together for a Mac's Option key, and types ¡™£¢∞§.
-    for digit in "0123456789":
-        ANSI_SEQUENCES_KEYS.pop("\x1b" + digit, None)  # type: ignore[attr-defined]
-    # Its input thread dies on bytes that are not UTF-8.
-    if sys.platform != "win32":
-        from textual.drivers import linux_driver
-
-        lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
-        linux_driver.getincrementaldecoder = lambda _: lenient  # type: ignore[attr-defined]
-        # And it looks whether an Esc has waited long enough only every tenth of a second.
-        linux_driver.selectors = SimpleNamespace(**vars(selectors) | {"SelectSelector": Attentive})  # type: ignore[attr-defined, assignment]
+    """Things for which Textual has no setting."""
+    name = "win32" if os.name == "nt" else "linux_driver"
+    driver = vars(import_module(f"textual.drivers.{name}"))
+    driver["XTermParser"] = PasteParser
+    # Outside Windows, its input thread dies on bytes that are not UTF-8.
+    lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
+    driver["getincrementaldecoder"] = lambda _: lenient
+    # And it looks whether an Esc has waited long enough only every tenth of a second.
+    driver["selectors"] = SimpleNamespace(**vars(selectors) | {"SelectSelector": Attentive})

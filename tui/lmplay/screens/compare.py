@@ -3,7 +3,7 @@
 import asyncio
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from textual import events
 
@@ -28,10 +28,11 @@ from lmplay.widgets.lines import (
     window,
     wrap,
 )
-
-if TYPE_CHECKING:
-    from lmcore.analysis.candidates import Candidate
-    from lmplay.screens.main import Main
+lazy from lmcore.analysis.candidates import Candidate
+lazy from lmcore.analysis.retrieval import Document
+lazy from lmcore.analysis.words import is_one_word
+lazy from lmcore.text.reading import read_file
+lazy from lmplay.screens.main import Main
 
 NARROWEST, WIDEST = 18, 56
 MOST_ROWS = 30
@@ -164,7 +165,7 @@ class Compare(Page):
         session, shown = self.session, self.shown()
         says = _("The next word, and how likely each model finds it")
         if session.raw:
-            says = _("The next token, straight from each model's softmax (· is a space)")
+            says = _("The next token: each model's softmax, given what is typed (· is a space)")
         elif session.passages:
             says = _("The next word: without → with the retrieved passages")
         elif not session.text:
@@ -192,7 +193,7 @@ class Compare(Page):
         """Where there is room: the text as each model sees it, with the rest faint."""
         if self.size.height < 30:
             return []
-        width, text = self.size.width, self.session.text[-2 * self.size.width :].removesuffix(" ")
+        width, text = self.size.width, self.session.text.removesuffix(" ")
         lines = [[], rule(_("What each model sees"), width)]
         for index in self.shown():
             column = self.column(index)
@@ -261,9 +262,7 @@ class Compare(Page):
         await self.app.push_screen(Ask(question, self.toggle_pin, offered))
 
     def toggle_pin(self, word: str) -> None:
-        from lmcore.analysis.words import is_one_word
-
-        word, pins = word.strip(), self.session.pins
+        word, pins = normalize("NFC", word.strip()), self.session.pins
         if word in pins:
             self.main.change(pins=tuple(pin for pin in pins if pin != word))
         elif not is_one_word(word) or len(word) > 40:
@@ -272,9 +271,6 @@ class Compare(Page):
             self.main.change(pins=(*pins, word)[-MAX_PINS:])
 
     async def action_document(self) -> None:
-        from lmcore.analysis.retrieval import Document
-        from lmcore.text.reading import read_file
-
         async def attach(path: str) -> None:
             with self.main.reporting():
                 document = await asyncio.to_thread(lambda: Document(read_file(Path(path)).content))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any
+from unicodedata import normalize
 
 from textual import events
 from textual.app import ComposeResult
@@ -42,6 +43,7 @@ class Dialog(ModalScreen[None]):
     }
     """
     hints: list[tuple[str, str]] = []
+    text_rows = 1  # of its text field
 
     def __init__(self, heading: str, rows: int) -> None:
         super().__init__()
@@ -76,10 +78,11 @@ class Ask(Dialog):
     def __init__(self, heading: str, then: Callable[[str], Any], offered: str = "", rows: int = 1):
         super().__init__(heading, rows + 2)
         self.then, self.draft, self.untouched = then, Draft(offered), bool(offered)
+        self.text_rows = rows
 
     def draw(self, width: int, height: int) -> list[Line]:
         if self.untouched:
-            return [[], [(self.draft.text, "reverse")]]
+            return [[], [(self.draft.text, "reverse"), ("", "caret")]]
         return [[], *draw_draft(self.draft, width, max(1, height - 2), caret=True)]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
@@ -99,6 +102,11 @@ class Choice:
     line: Line
 
 
+def _folded(text: str) -> str:
+    """A Mac's file names have their accents apart from their letters."""
+    return normalize("NFC", text).casefold()
+
+
 class Pick(Dialog):
     """A list to choose from. Typing narrows it."""
 
@@ -110,13 +118,15 @@ class Pick(Dialog):
         self.draft, self.row = Draft(), 0
 
     def matching(self) -> list[Choice]:
-        wanted = self.draft.text.casefold()
-        found = [c for c in self.choices if wanted in "".join(t for t, _ in c.line).casefold()]
-        return sorted(found, key=lambda c: wanted not in c.line[0][0].casefold())
+        wanted = _folded(self.draft.text)
+        found = [c for c in self.choices if wanted in _folded("".join(t for t, _ in c.line))]
+        return sorted(found, key=lambda c: wanted not in _folded(c.line[0][0]))
 
     def draw(self, width: int, height: int) -> list[Line]:
         matching = self.matching()
-        lines = draw_draft(self.draft, width, 1, caret=True) if self.draft.text else [[]]
+        lines: list[Line] = [[("", "caret")]]
+        if self.draft.text:
+            lines = draw_draft(self.draft, width, 1, caret=True)
         for row in window(len(matching), self.row, height - 1):
             line = matching[row].line
             if row == self.row:
@@ -149,6 +159,7 @@ class Sheet(Dialog):
     """Something to read, which scrolls."""
 
     hints = [("↑↓", later("scroll"))]
+    text_rows = 0
 
     def __init__(self, heading: str, content: Callable[[int], list[Line]]) -> None:
         super().__init__(heading, len(content(72)))

@@ -1,7 +1,5 @@
 """What stays around the page: the tabs, the prompt, the banner and the footer."""
 
-from typing import TYPE_CHECKING
-
 from textual import events
 from textual.geometry import Size
 
@@ -15,10 +13,7 @@ from lmplay.theme import heat
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, draw_draft
 from lmplay.widgets.lines import Line, Span, fit, restyle, spread, width_of
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
-
+lazy from lmplay.screens.main import Main
 
 Hints = list[tuple[str, str]]  # keys, each with what it does
 

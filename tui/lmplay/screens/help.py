@@ -1,17 +1,23 @@
 """The help, made from the bindings themselves so that it cannot drift from them."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
-from lmcore.language import _
+from lmcore.language import _, later
 from lmplay.screens.pages import TITLES
 from lmplay.widgets.lines import Line, left, rule, wrap
+lazy from lmplay.screens.main import Main
 
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+TEXT_KEYS = {
+    "Ctrl+N": later("Start a new line (or Ctrl+J)"),
+    "Ctrl+W": later("Delete a word"),
+    "Ctrl+U": later("Delete all before the caret"),
+    "Ctrl+X": later("Delete all after it (or Ctrl+K)"),
+    "Home": later("Go to the start (or Ctrl+A)"),
+    "End": later("Go to the end (or Ctrl+E)"),
+}
 
 
 def key_name(binding: Binding) -> str:
@@ -38,11 +44,6 @@ def help_lines(main: Main, width: int) -> list[Line]:
         [*left(f"1-{len(main.digits)}", 8, "accent"), (screens, "")],
         *_key_lines(main.BINDINGS),
         rule(_("In the text"), width),
-        *wrap(
-            _(
-                "Every printable key is text. Ctrl+J starts a new line, Ctrl+W deletes a word, and "
-                "Ctrl+U all that is before the caret. Esc or ↓ leaves the text."
-            ),
-            width,
-        ),
+        *wrap(_("Every printable key is text. Esc or ↓ leaves the text."), width),
+        *([*left(keys, 8, "accent"), (_(does), "")] for keys, does in TEXT_KEYS.items()),
     ]

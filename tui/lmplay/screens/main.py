@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 from textual import events
@@ -31,13 +32,14 @@ from lmplay.session import Session, in_language, language_of, new_session
 from lmplay.widgets.canvas import Canvas, key
 from lmplay.widgets.editing import Draft, History, edit
 from lmplay.widgets.lines import Line, Span
-
-if TYPE_CHECKING:
-    from lmcore.analysis.candidates import Candidate
-    from lmcore.analysis.retrieval import Document
-    from lmcore.training.events import Event
-    from lmplay.lessons.guide import Guide
-    from lmplay.run import Run
+lazy from lmcore.analysis.candidates import Candidate
+lazy from lmcore.analysis.retrieval import Document
+lazy from lmcore.training.events import Event
+lazy from lmplay.lessons import shelf
+lazy from lmplay.lessons.guide import Guide
+lazy from lmplay.run import Run
+lazy from lmplay.screens.scoreboard import Scoreboard
+lazy from lmplay.screens.texts import FilePicker
 
 STEP_KEYS = {"space": 1, "greater_than_sign": 1, "less_than_sign": -1, "0": 0}
 
@@ -68,6 +70,7 @@ class Main(Screen[None], inherit_bindings=False):
         key("ctrl+t", "tour", "tour", "", "Take the tour"),
         key("L", "switch_language", "language", "", "English / 中文"),
         key("T", "app.switch_theme", "theme", "", "Switch between dark and light"),
+        key("colon,ctrl+p", "app.commands", "commands", "", "Find a command by name (or Ctrl+P)"),
         key("question_mark,f1", "help", "help", "", "This help"),
         key("q", "app.leave", "quit", "", "Quit (Ctrl+C anywhere)"),
     ]
@@ -98,6 +101,11 @@ class Main(Screen[None], inherit_bindings=False):
     @property
     def page(self) -> Page:
         return self.pages[self.session.page]
+
+    @property
+    def typing(self) -> bool:
+        """Keys can come before anything has the focus."""
+        return self.focused is not self.page and self.shows_prompt()
 
     def compose(self) -> ComposeResult:
         yield from (self.tabs, self.prompt, self.page, self.banner, self.footer)
@@ -130,9 +138,7 @@ class Main(Screen[None], inherit_bindings=False):
     async def take(self, event: events.Key | events.Paste) -> bool:
         """Handle a key if it is typing or Esc. A paste is text wherever the focus is."""
         self.say("")
-        # Keys can come before anything has the focus.
-        typing = self.focused is not self.page and self.shows_prompt()
-        if typing or isinstance(event, events.Paste):
+        if self.typing or isinstance(event, events.Paste):
             old = Draft(self.session.text, self.session.after)
             if (draft := edit(old, event)) is not None:
                 # Letters that carry on a word are undone with it.
@@ -149,7 +155,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     def write(self, text: str, after: str | None = None, new_step: bool = True) -> None:
         old = Draft(self.session.text, self.session.after)
-        new = Draft(text, old.after if after is None else after)
+        new = Draft(normalize("NFC", text), old.after if after is None else after)
         if len(new.text) > MAX_PROMPT:
             self.say(
                 _("That would be over the limit of {most:,} characters", most=MAX_PROMPT), "bad"
@@ -252,7 +258,7 @@ class Main(Screen[None], inherit_bindings=False):
         await self.action_page("inspect")
 
     async def action_scoreboard(self) -> None:
-        await self.app.push_screen(resolve_name("lmplay.screens.scoreboard:Scoreboard")(self))
+        await self.app.push_screen(Scoreboard(self))
 
     def action_clear_edits(self) -> None:
         self.change(edits=())
@@ -285,9 +291,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     @cached_property
     def guide(self) -> Guide:
-        from lmplay.lessons import guide, shelf
-
-        return guide.Guide(self, self.lessons_folder or shelf.own_folder())
+        return Guide(self, self.lessons_folder or shelf.own_folder())
 
     async def action_tour(self) -> None:
         self.offers_tour = False
@@ -299,13 +303,9 @@ class Main(Screen[None], inherit_bindings=False):
     # What a classroom does differently
 
     def new_run(self, on_event: Callable[[Event | None], None]) -> Run:
-        from lmplay.run import Run
-
         return Run(on_event)
 
     async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:
-        from lmplay.screens.texts import FilePicker
-
         await self.app.push_screen(FilePicker(then, folders))
 
     def looks_different(self) -> None:

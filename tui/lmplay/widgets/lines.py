@@ -1,13 +1,15 @@
 """Lines of styled text, and ways to lay them out by terminal cells.
 
-A line is a list of (text, style) spans. Its text is never parsed as markup.
+A line is a list of (text, style) spans. Its text is never parsed as markup, and never cut inside a
+grapheme cluster, which is what a reader takes for one character: a flag, or a letter and its marks.
 """
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import accumulate, pairwise, zip_longest
+from unicodedata import iter_graphemes
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len
 
 from lmplay.plain import visible
 
@@ -33,6 +35,32 @@ def width_of(line: Line) -> int:
     return sum([len(text) if text.isascii() else cells(text) for text, _ in line])
 
 
+def graphemes(text: str) -> list[str]:
+    return list(map(str, iter_graphemes(text)))
+
+
+def rejoined(parts: list[str]) -> list[str]:
+    """The parts of a text, without the cuts that fell inside a grapheme cluster."""
+    text = "".join(parts)
+    cuts = set(accumulate(map(len, parts))) & {cluster.end for cluster in iter_graphemes(text)}
+    return [text[start:end] for start, end in pairwise([0, *sorted(cuts)])]
+
+
+def beginning(text: str, width: int) -> str:
+    """As much of a text as fits in `width` cells."""
+    if text.isascii():
+        return text[: max(0, width)]
+    for cluster in iter_graphemes(text):
+        if (width := width - cells(str(cluster))) < 0:
+            return text[: cluster.start]
+    return text
+
+
+def _cut(text: str, width: int) -> str:
+    kept = beginning(text, width)
+    return visible(kept) + " " * (width - cells(kept))
+
+
 def fit(line: Line, width: int, fill: str = "") -> Line:
     """Exactly `width` cells: padded in the style `fill`, or cut with an ellipsis."""
     spare = width - width_of(line)
@@ -42,7 +70,7 @@ def fit(line: Line, width: int, fill: str = "") -> Line:
     room = width - 1
     for text, style in line if width > 0 else []:
         if cells(text) > room:
-            return [*fitted, (set_cell_size(visible(text), room) + "…", style)]
+            return [*fitted, (_cut(text, room) + "…", style)]
         fitted.append((text, style))
         room -= cells(text)
     return fitted
@@ -58,12 +86,14 @@ def right(text: str, width: int, style: str = "") -> Line:
 
 def ending(text: str, width: int) -> str:
     """The end of a text, within `width` cells."""
-    if cells(text) <= width:
+    if text.isascii():
+        return text if len(text) <= width else "…" + text[len(text) - width + 1 :]
+    clusters = graphemes(text[-8 * max(1, width) :])  # enough code points, even of emoji
+    used = list(accumulate(map(cells, reversed(clusters)), initial=0))
+    if used[-1] <= width:
         return text
-    text = text[-width:] if width > 0 else ""
-    while text and cells(text) > width - 1:
-        text = text[1:]
-    return "…" + text
+    fitting = sum(size < width for size in used[1:])
+    return "…" + "".join(clusters[len(clusters) - fitting :])
 
 
 def shortened(name: str, width: int) -> str:
@@ -71,7 +101,7 @@ def shortened(name: str, width: int) -> str:
     if cells(name) <= width or width < 8:
         return name
     end = ending(name, width // 2 + 1)
-    return set_cell_size(visible(name), width - cells(end)) + end
+    return _cut(name, width - cells(end)) + end
 
 
 def spread(start: Line, end: Line, width: int) -> Line:
@@ -119,8 +149,13 @@ def flow_around(spans: list[Span], focus: int, width: int, height: int) -> list[
 
 def pieces(text: str, width: int) -> list[str]:
     """A text cut between words or Chinese characters, or anywhere in too long a word."""
-    words = filter(None, _BREAK.split(visible(text)))
-    return [piece for word in words for piece in chop_cells(word, max(2, width))]
+    found = []
+    for word in rejoined(_BREAK.split(text)):
+        while word:
+            piece = beginning(word, width) or str(next(iter_graphemes(word)))
+            found.append(visible(piece))
+            word = word[len(piece) :]
+    return found
 
 
 def wrap(text: str, width: int, style: str = "") -> list[Line]:
