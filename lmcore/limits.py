@@ -7,5 +7,7 @@ MAX_FILES = 20_000  # in a folder
 MAX_VOCABULARY = 500_000
 MAX_PARAMETERS = 100_000_000
 MAX_COUNTED = 60_000_000  # tokens for an N-gram, which takes up to 3 GB to count them
+MAX_LISTED = 20_000_000  # N-grams in an ARPA file
+MAX_ORDER = 6  # of an N-gram, as in KenLM's usual build
 MAX_DOCUMENT = 2_000_000  # characters to retrieve from
 MAX_WRITTEN = 100_000  # tokens in one continuation

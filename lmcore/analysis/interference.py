@@ -12,6 +12,7 @@ from lmcore.analysis.edits import Edit
 from lmcore.checking import check_fields
 from lmcore.errors import LmError
 from lmcore.language import _
+from lmcore.models.ngram.counted import Counted
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import HasVectors, Model
 from lmcore.models.shape import Smoothing
@@ -83,7 +84,7 @@ def _fits(edit: Edit, probe: Tap, name: str, experts: int) -> bool:
     return edit.kind == "unscaled" or edit.index < experts
 
 
-def smoothings(model: Ngram) -> tuple[Smoothing, ...]:
+def smoothings(model: Counted) -> tuple[Smoothing, ...]:
     """Maximum likelihood and add-k use the top order alone, so they need all of its counts."""
     return ("kneser-ney", "interpolated", *(() if model.pruned else ("add-k", "mle")))
 
@@ -93,8 +94,14 @@ def _recount(model: Ngram, edits: tuple[Edit, ...]) -> Ngram:
     for edit in edits:
         if edit.kind == "order" and edit.value in range(1, model.shape.order + 1):
             shape = replace(shape, order=int(edit.value))
-        elif edit.kind == "smoothing" and edit.smoothing in smoothings(model):
+        elif edit.kind == "smoothing" and not isinstance(model, Counted):
+            raise LmError(_("smoothing needs counts, and an imported N-gram has none"))
+        elif (
+            isinstance(model, Counted)
+            and edit.kind == "smoothing"
+            and edit.smoothing in smoothings(model)
+        ):
             shape = replace(shape, smoothing=edit.smoothing)
         else:
             raise LmError(_("this N-gram cannot have {edit}", edit=edit))
-    return Ngram(shape, model.tables[: shape.order])
+    return type(model)(shape, model.tables[: shape.order])

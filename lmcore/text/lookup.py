@@ -1,13 +1,17 @@
 """Tokenizers that are a table: one token a character, or one token a word."""
 
 import json
+import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, repeat
+from collections.abc import Iterator, Sequence
+from itertools import chain, filterfalse, repeat
 from typing import Self
 
 from lmcore.text.tokenizer import SPECIALS, UNKNOWN, Tokenizer
+
+EDGES = {"<s>", "</s>"}
+MARKS = {"<unk>", "<UNK>", *EDGES}  # what KenLM and SRILM do not take for words
 
 
 class LookupTokenizer(Tokenizer):
@@ -19,6 +23,7 @@ class LookupTokenizer(Tokenizer):
         self.units: list[str] = json.loads(saved)
         self.ids = {unit: token for token, unit in enumerate(self.units, start=len(SPECIALS))}
         self.pieces = [b""] * len(SPECIALS) + [(self.separator + u).encode() for u in self.units]
+        self.skipped = EDGES - self.ids.keys()
 
     @staticmethod
     @abstractmethod
@@ -28,14 +33,22 @@ class LookupTokenizer(Tokenizer):
     def learn(cls, parts: list[str], size: int) -> Self:
         """Keep the commonest units, up to `size` tokens in all."""
         counts = Counter(chain.from_iterable(map(cls.split, parts)))
-        units = [unit for unit, _ in counts.most_common(size - len(SPECIALS))]
-        return cls(json.dumps(units).encode())
+        units = [unit for unit, _ in counts.most_common() if unit not in MARKS]
+        return cls(json.dumps(units[: size - len(SPECIALS)]).encode())
 
     def encode(self, text: str) -> list[int]:
-        return list(map(self.ids.get, self.split(text), repeat(UNKNOWN)))
+        return list(map(self.ids.get, self._kept(text), repeat(UNKNOWN)))
+
+    def _kept(self, text: str) -> Iterator[str]:
+        return filterfalse(self.skipped.__contains__, self.split(text))
+
+    def ends(self, text: str) -> list[int]:
+        """Where each token of the text ends."""
+        units = re.finditer(r"\S+" if self.separator else r"(?s).", text)
+        return [unit.end() for unit in units if unit[0] not in self.skipped]
 
     def first_unknown(self, text: str) -> str:
-        return next((unit for unit in self.split(text) if unit not in self.ids), "")
+        return next((unit for unit in self._kept(text) if unit not in self.ids), "")
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.units, ensure_ascii=False).encode()
@@ -50,7 +63,11 @@ class CharTokenizer(LookupTokenizer):
 
 
 class WordTokenizer(LookupTokenizer):
-    """Splits on white space and keeps case. A literal `<unk>` in the text is a word like any."""
+    """Splits on white space and keeps case.
+
+    Texts that were prepared for N-gram tools hold marks. `<unk>` is the unknown word. `<s>` and
+    `</s>` are skipped, since every part gets its own. A saved table may have any of them as a word.
+    """
 
     kind = "word"
     separator = " "

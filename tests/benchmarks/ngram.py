@@ -14,7 +14,7 @@ import treebank
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score as scored
 from lmcore.memory import keep_freed_memory
-from lmcore.models.ngram.arpa import arpa_lines, arpa_word
+from lmcore.models.ngram.arpa import arpa_lines, arpa_words
 from tests.helpers import make
 
 
@@ -39,7 +39,7 @@ def main():
         file = Path(folder) / "ptb.arpa"
         file.write_text("\n".join(arpa_lines(made.model, made.tokenizer)) + "\n")
         theirs = kenlm.Model(str(file))
-    words = [arpa_word(made.tokenizer, token) for token in range(len(made.tokenizer))]
+    words = arpa_words(made.tokenizer)
     ours, looping, worst = [], [], 0.0
     for line in treebank.penn["valid"].splitlines()[:100]:
         history, state, scratch = made.prompt_tokens(line)[:7], kenlm.State(), kenlm.State()

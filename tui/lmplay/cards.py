@@ -77,7 +77,9 @@ def describe(card: Card) -> list[tuple[str, str]]:
     if card is UNOPENED:
         return [(_("family"), _("A guest from Hugging Face. The scoreboard (b) measures it."))]
     family, history, shape = family_of(card.family), card.history, card.shape
+    imported = history.recipe.get("imported")
     unused = {
+        "smoothing": bool(imported),
         "add_k": shape.smoothing != "add-k",
         "interpolation": shape.smoothing != "interpolated",
     }
@@ -103,6 +105,8 @@ def describe(card: Card) -> list[tuple[str, str]]:
             ),
         ),
     ]
+    if imported:
+        facts.append((_("imported"), _("{file}, which has no counts", file=imported)))
     if history.steps:
         sources = ", ".join(history.sources)
         effort = plural(

@@ -1,1 +1,1 @@
-"""The N-gram: counting, smoothing, predicting and exporting, in numpy alone."""
+"""The N-gram: counting, smoothing, predicting and the ARPA format, in numpy alone."""

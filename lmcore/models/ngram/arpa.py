@@ -3,72 +3,125 @@
 A line holds an N-gram's full log10 probability, its tokens, and its back-off weight as a context.
 """
 
+import math
 import re
 from collections.abc import Iterator
 
 import numpy as np
 
+from lmcore.models.ngram.counted import Counted
+from lmcore.models.ngram.listed import LOG_OF_ZERO, UNLISTED, Entries, Listed, spell_out
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats
-from lmcore.text.tokenizer import SPECIALS, START, Tokenizer
+from lmcore.text.lookup import MARKS, WordTokenizer
+from lmcore.text.parts import Cut
+from lmcore.text.tokenizer import SPECIALS, START, UNKNOWN, Tokenizer, Tokens
 
-LOG_OF_ZERO = -99.0  # the format's custom
-
-
-def arpa_word(tokenizer: Tokenizer, token: int) -> str:
-    """A token's name: different for every token, and without white space."""
-    if token < len(SPECIALS):
-        return SPECIALS[token]
-    piece = tokenizer.pieces[token]
-    if tokenizer.kind == "word":
-        word = piece.decode()[1:]
-        return "\\" + word if word.lstrip("\\") in (*SPECIALS, "<UNK>") else word
-    if tokenizer.kind == "bpe" and token < len(SPECIALS) + 256:
-        return f"<0x{piece[0]:02X}>"
-    spelled = re.sub(r"[^\S ]|[▁\0]", lambda found: f"<U+{ord(found[0]):04X}>", piece.decode())
-    return spelled.replace(" ", "▁")
+# ARPA takes a text to be lines of words. Any other way of reading is named in a comment.
+COMMENT = "# lmplay: tokenizer {}, cut {}"
+BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
-def arpa_lines(model: Ngram, tokenizer: Tokenizer) -> Iterator[str]:
-    size, order = model.shape.vocabulary, model.shape.order
-    words = [arpa_word(tokenizer, token) for token in range(size)]
+def arpa_words(tokenizer: Tokenizer) -> list[str]:
+    """The tokens' names: all different, and without white space."""
+    if isinstance(tokenizer, WordTokenizer):
+        words = [*SPECIALS, *("\\" * (word in MARKS) + word for word in tokenizer.units)]
+        # If a model has learned `<unk>` as a word, that is the one KenLM must find in a text.
+        if literal := tokenizer.ids.get("<unk>"):
+            words[UNKNOWN], words[literal] = words[literal], words[UNKNOWN]
+        return words
+    words = [*SPECIALS, *BYTES * (tokenizer.kind == "bpe")]
+    for piece in tokenizer.pieces[len(words) :]:
+        spelled = re.sub(r"[^\S ]|[▁\0]", lambda found: f"<U+{ord(found[0]):04X}>", piece.decode())
+        words.append(spelled.replace(" ", "▁"))
+    return words
+
+
+def arpa_lines(model: Ngram, tokenizer: Tokenizer, cut: Cut = "lines") -> Iterator[str]:
+    words, orders = np.array(arpa_words(tokenizer), object), _entries(model)
+    if len(orders) == 1:  # KenLM reads nothing below order 2
+        orders.append(Entries(np.zeros((0, 2), int), np.zeros(0), np.zeros(0)))
+    if (tokenizer.kind, cut) != ("word", "lines"):
+        yield COMMENT.format(tokenizer.kind, cut)
     yield "\\data\\"
-    for n, table in enumerate(model.tables, start=1):
-        yield f"ngram {n}={len(table.keys)}"
-    if order == 1:
-        yield "ngram 2=0"  # KenLM reads nothing below order 2
+    for n, entries in enumerate(orders, start=1):
+        yield f"ngram {n}={len(entries.ngrams)}"
+    for n, (ngrams, log10, backoff) in enumerate(orders, start=1):
+        yield f"\n\\{n}-grams:"
+        line = "{:.7g}\t{}" if n == model.shape.order else "{:.7g}\t{}\t{:.7g}"
+        yield from map(
+            line.format, log10.tolist(), map(" ".join, words[ngrams]), backoff.tolist(), strict=True
+        )
+    yield "\n\\end\\"
 
-    names, probabilities = words, model.unigrams(top=order == 1)
-    begins_part = np.arange(size) == START
+
+def _entries(model: Ngram) -> list[Entries]:
+    if isinstance(model, Listed):
+        return list(_all_listed(model))
+    assert isinstance(model, Counted)
+    orders = list(_smoothed(model))
+    return orders if model.has_parts else list(_with_opening(model, orders))
+
+
+def _all_listed(model: Listed) -> Iterator[Entries]:
+    """KenLM wants every context listed, so any other gets the probability that it backs off to."""
+    for ngrams, table in zip(spell_out(model.tables), model.tables, strict=True):
+        log10, unlisted = table.log10.copy(), table.log10 == UNLISTED
+        log10[unlisted] = _of_last(model, ngrams[unlisted])
+        yield Entries(ngrams, log10, table.backoff)
+
+
+def _smoothed(model: Counted) -> Iterator[Entries]:
+    """Each order's probabilities with the lower orders mixed in, so that back-off finds them."""
+    size, order = model.shape.vocabulary, model.shape.order
+    probabilities = model.unigrams(top=order == 1)
     tails = np.zeros(size, np.int64)  # the row, one order down, of each N-gram less its first token
-    for n in range(1, order + 1):
-        if n == order:
-            yield from _section(n, names, probabilities, None)
-            break
+    *lower, highest = spell_out(model.tables)
+    for n, ngrams in enumerate(lower, start=1):
         # A context is the longest in use at the top order, and where it begins with `<s>`.
-        top = begins_part | (n + 1 == order)
+        top = (ngrams[:, 0] == START) | (n + 1 == order)
         (top_own, top_backoff), (own, backoff) = model.weights(n, True), model.weights(n, False)
         backoff = np.where(top, top_backoff[:-1], backoff[:-1])
-        yield from _section(n, names, probabilities, backoff)
+        yield Entries(ngrams, _log10(probabilities), _log10(backoff))
 
         contexts, tokens = np.divmod(model.tables[n].keys, size)
         tails = model.tables[n - 1].find(tails[contexts] * size + tokens)
         own = np.where(top[contexts], top_own[:-1], own[:-1])
         probabilities = own + backoff[contexts] * probabilities[tails]
-        names = [f"{names[c]} {words[t]}" for c, t in np.column_stack([contexts, tokens]).tolist()]
-        begins_part = begins_part[contexts]
-    if order == 1:
-        yield "\n\\2-grams:"
-    yield "\n\\end\\"
+    yield Entries(highest, _log10(probabilities), np.zeros(len(highest)))
 
 
-def _section(n: int, names: list[str], own: Floats, backoff: Floats | None) -> Iterator[str]:
-    yield f"\n\\{n}-grams:"
-    ends = [""] * len(names) if backoff is None else [f"\t{b:.7g}" for b in _log10(backoff)]
-    for probability, name, end in zip(_log10(own), names, ends, strict=True):
-        yield f"{probability:.7g}\t{name}{end}"
+def _with_opening(model: Counted, orders: list[Entries]) -> Iterator[Entries]:
+    """A stream's first tokens have a short context, which is not the same as an unseen one.
+
+    ARPA can say so by listing N-grams once more, after `<s>`. Kneser-Ney treats the first token
+    differently, and add-k every token until the context is full.
+    """
+    yield orders[0]
+    for n in range(1, len(orders)):
+        kept = orders[n].ngrams[:, 0] != START
+        entries = Entries(*(column[kept] for column in orders[n]))
+        add_k = model.shape.smoothing == "add-k"
+        if n == 1 or add_k:
+            ngrams = orders[n - 1].ngrams
+            inner = ngrams[:, 0] != START
+            backoff = model.weights(n, True)[1][:-1] if add_k else np.ones(len(ngrams))
+            opening = (
+                np.insert(ngrams[inner], 0, START, axis=1),
+                _of_last(model, ngrams[inner]),
+                _log10(backoff[inner]),
+            )
+            entries = Entries(*map(np.concatenate, zip(opening, entries, strict=True)))
+        yield entries
 
 
-def _log10(values: Floats) -> list[float]:
+def _of_last(model: Ngram, ngrams: Tokens) -> Floats:
+    """The log10 probability of each N-gram's last token, were its others all that is known."""
+    rows, n = ngrams.shape
+    found = model.log_probabilities(ngrams.ravel(), np.tile(np.arange(n), rows))
+    return (found[n - 1 :: n] / math.log(10)).clip(min=LOG_OF_ZERO)
+
+
+def _log10(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.log10(values).clip(LOG_OF_ZERO, 0).tolist()
+        return np.log10(values).clip(LOG_OF_ZERO, 0)

@@ -21,14 +21,11 @@ Counts = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True)
-class Table:
-    """One order. `totals` and `spectrum` are from before any pruning."""
+class Rows:
+    """The N-grams of one order."""
 
     order: int
     keys: Tokens  # (rows,)
-    counts: Counts  # (2, rows)
-    totals: Counts  # (2, contexts): the sum of the counts after each context
-    spectrum: Counts  # (2, 4): how many N-grams have a count of 1, 2, 3 and 4
 
     def find(self, keys: Tokens) -> Tokens:
         """The row of each key, or -1."""
@@ -36,6 +33,15 @@ class Table:
             return np.full_like(keys, -1)
         rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[rows] == keys, rows, -1)
+
+
+@dataclass(frozen=True)
+class Table(Rows):
+    """With their counts. `totals` and `spectrum` are from before any pruning."""
+
+    counts: Counts  # (2, rows)
+    totals: Counts  # (2, contexts): the sum of the counts after each context
+    spectrum: Counts  # (2, 4): how many N-grams have a count of 1, 2, 3 and 4
 
 
 def count(packed: Tokens, order: int, vocabulary: int) -> list[Table]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmcore.models.ngram.counted import Counted
 from lmcore.models.ngram.counts import CONTINUATION, RAW
-from lmcore.models.ngram.model import Ngram
+from lmcore.models.ngram.listed import Listed
 from lmcore.models.ngram.smoothing import kind_of_count, leftover, shares
 from lmcore.models.protocol import Path
 from lmcore.text.tokenizer import START
@@ -35,7 +36,7 @@ class Term:
         return self.reaching * self.share
 
 
-def explain(model: Ngram, history: Path, token: int) -> list[Term]:
+def explain(model: Counted, history: Path, token: int) -> list[Term]:
     """The terms from the longest context down. Their `adds` sum to the token's probability."""
     whole, terms, reaching = model.context_of(history), [], 1.0
     for length in range(len(whole), -1, -1):
@@ -70,3 +71,35 @@ def explain(model: Ngram, history: Path, token: int) -> list[Term]:
             terms.append(term)
         reaching *= terms[-1].backoff
     return [*terms, Term(0, (), reaching, float(model.uniform[token]))]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """One order of a model without counts. Only the longest that lists the token adds anything."""
+
+    order: int
+    context: Path
+    reaching: float  # the product of the back-off weights above it; 0 once the token is found
+    listed: float | None  # the token's probability after this context, if the file has it
+    backoff: float
+    followers: tuple[tuple[int, float], ...]  # the likeliest (token, probability) that are listed
+    different_followers: int
+
+    @property
+    def adds(self) -> float:
+        return self.reaching * (self.listed or 0)
+
+
+def look_up(model: Listed, history: Path, token: int) -> list[Lookup]:
+    """`explain`, for an imported model."""
+    whole, steps, reaching = model.context_of(history), [], 1.0
+    for context in (whole[first:] for first in range(len(whole) + 1)):
+        tokens, log10, backoff = model.after(context)
+        listed = next(iter((10 ** log10[tokens == token]).tolist()), None)
+        best = np.argsort(-log10, kind="stable")[:FOLLOWERS]
+        followers = tuple(zip(tokens[best].tolist(), (10 ** log10[best]).tolist(), strict=True))
+        steps.append(
+            Lookup(len(context) + 1, context, reaching, listed, 10**backoff, followers, len(tokens))
+        )
+        reaching *= 10**backoff if listed is None else 0
+    return steps

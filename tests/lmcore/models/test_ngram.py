@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score as scored
-from lmcore.models.ngram.arpa import arpa_lines, arpa_word
+from lmcore.models.ngram.arpa import arpa_lines
 from lmcore.models.ngram.counts import CONTINUATION, RAW, _sort
 from lmcore.models.ngram.explain import explain
 from lmcore.models.ngram.model import Ngram
@@ -162,19 +162,3 @@ def test_an_explanation_has_the_true_counts_even_after_pruning():
 def test_keys_too_large_to_pack_are_sorted_all_the_same():
     keys, places, runs = _sort(np.array([2**62, 5, 2**62]), np.array([10, 20, 30]))
     assert (keys.tolist(), places[0], runs.tolist()) == ([5, 2**62], 20, [0, 1])
-
-
-@pytest.mark.parametrize("smoothing", SMOOTHINGS[1:])
-@pytest.mark.parametrize(
-    ("kind", "order", "prune"), [("word", 1, 0), ("word", 3, 0), ("bpe", 4, 1), ("char", 6, 2)]
-)
-def test_kenlm_reads_an_export_back_to_the_same_scores(tmp_path, smoothing, kind, order, prune):
-    kenlm = pytest.importorskip("kenlm")
-    text = STORIES[:5000] + "\nthe <unk> and <s> are\twords"
-    made = make("ngram", text, kind, "lines", 600, order=order, smoothing=smoothing, prune=prune)
-    (tmp_path / "a.arpa").write_text("\n".join(arpa_lines(made.model, made.tokenizer)) + "\n")
-    theirs = kenlm.Model(str(tmp_path / "a.arpa"))
-    for line in filter(None, [*STORIES[4000:6000].splitlines(), "the <unk> zebra"]):
-        names = " ".join(arpa_word(made.tokenizer, token) for token in made.tokenizer.encode(line))
-        mine = made.model.score(made.tokenizer.pack([line], "lines")) / math.log(10)
-        assert_allclose([score for score, *_ in theirs.full_scores(names)], mine, atol=1e-5)

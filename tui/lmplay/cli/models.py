@@ -1,7 +1,8 @@
-"""`lmplay models` and `lmplay export`: looking after models."""
+"""`lmplay models`, `lmplay import` and `lmplay export`: looking after models."""
 
+import gzip
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -18,6 +19,14 @@ from lmplay.cli.common import (
     print_table,
 )
 from lmplay.plain import visible
+lazy from lmcore import api, store
+lazy from lmcore.analysis.scoreboard import measure, verdict
+lazy from lmcore.bundle import save
+lazy from lmcore.files import write_atomically
+lazy from lmcore.importing import import_arpa
+lazy from lmcore.models.ngram.arpa import arpa_lines
+lazy from lmcore.models.ngram.model import Ngram
+lazy from lmplay.cards import BOARD_HEADINGS, board_row, describe
 
 name_argument = click.argument("name", shell_complete=complete_model)
 
@@ -31,8 +40,6 @@ def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
     if context.invoked_subcommand:  # these options mean the same before it as after it
         context.default_map = {context.invoked_subcommand: {"as_json": as_json, "as_csv": as_csv}}
         return
-    from lmcore import store
-
     rows: list[dict[str, Any]] = []
     for name in store.shipped_names() + store.own_names():
         try:
@@ -68,10 +75,6 @@ def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
 @csv_option
 def board(names: tuple[str, ...], lang: str | None, as_json: bool, as_csv: bool) -> None:
     """Measure models side by side, and say which wins."""
-    from lmcore import api
-    from lmcore.analysis.scoreboard import measure, verdict
-    from lmplay.cards import BOARD_HEADINGS, board_row
-
     entries = [measure(api.load(name)) for name in model_names(names, lang)]
     if as_json:
         print_json({"models": entries, "verdict": verdict(entries)})
@@ -88,9 +91,6 @@ def board(names: tuple[str, ...], lang: str | None, as_json: bool, as_csv: bool)
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Print a model's card, its curve and its snapshots."""
-    from lmcore import store
-    from lmplay.cards import describe
-
     card = store.card_of(name)
     if as_json:
         print_json(card)
@@ -112,8 +112,6 @@ def show(name: str, as_json: bool) -> None:
 @click.argument("new_name")
 def rename(name: str, new_name: str) -> None:
     """Rename one of your models."""
-    from lmcore import store
-
     store.rename(name, new_name)
 
 
@@ -122,9 +120,37 @@ def rename(name: str, new_name: str) -> None:
 @click.confirmation_option("--yes", prompt="Delete it, with its snapshots?")
 def delete(name: str) -> None:
     """Delete one of your models."""
-    from lmcore import store
-
     store.delete(name)
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--name", required=True, help="What to call the model.")
+@click.option(
+    "--tokenizer",
+    type=click.Choice(["word", "char"], False),
+    help="char reads a text a character at a time. Default: word, or as lmplay exported it.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace a model of that name.")
+@json_option
+def import_(
+    file: Path, name: str, tokenizer: Literal["word", "char"] | None, overwrite: bool, as_json: bool
+) -> None:
+    """Make a model of an ARPA file from KenLM, SRILM or IRSTLM. It may be in gzip."""
+    with store.claim(name) as folder:
+        if store.is_taken(name) and not overwrite:
+            raise LmError(f"you already have a model named {name}; --overwrite replaces it")
+        made = import_arpa(file, name, tokenizer)
+        with store.making(name):
+            save(made, folder)
+    card = made.card
+    if as_json:
+        facts = {"order": card.shape.order, "parameters": card.parameters}
+        print_json({"models": [{"name": name, "family": card.family} | facts]})
+    else:
+        for label, value in describe(card):
+            click.echo(visible(f"{label:12}{value}"))
+        click.echo(f"Try it: lmplay --model {name}")
 
 
 @click.command()
@@ -135,11 +161,6 @@ def delete(name: str) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 def export(name: str, file: Path, overwrite: bool) -> None:
     """Write an N-gram as an ARPA file, which KenLM and SRILM read."""
-    from lmcore import store
-    from lmcore.files import write_atomically
-    from lmcore.models.ngram.arpa import arpa_lines
-    from lmcore.models.ngram.model import Ngram
-
     if file.exists() and not overwrite:
         raise LmError(f"{file} exists; --overwrite replaces it")
     if not file.parent.is_dir():
@@ -147,8 +168,11 @@ def export(name: str, file: Path, overwrite: bool) -> None:
     bundle = store.load(name)
     if not isinstance(bundle.model, Ngram):
         raise LmError(f"only an N-gram has an ARPA form; {name} is saved in {store.find(name)}")
-    data = "".join(line + "\n" for line in arpa_lines(bundle.model, bundle.tokenizer)).encode()
+    lines = arpa_lines(bundle.model, bundle.tokenizer, bundle.card.cut)
+    data = "".join(line + "\n" for line in lines).encode()
     if str(file) == "-":
         click.echo(data, nl=False)
+    elif file.suffix == ".gz":
+        write_atomically(file, gzip.compress(data, 6))
     else:
         write_atomically(file, data)

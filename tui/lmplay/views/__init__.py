@@ -6,11 +6,21 @@ from lmplay.views.counts import Counts
 from lmplay.views.gates import Gates
 from lmplay.views.influence import Influence
 from lmplay.views.lens import Lens
+from lmplay.views.listed import Lists
 from lmplay.views.router import Router
 from lmplay.views.view import View
 from lmplay.views.words import Words
 
-VIEWS: list[View] = [Counts(), Gates(), Router(), Attention(), Lens(), Influence(), Words()]
+VIEWS: list[View] = [
+    Counts(),
+    Lists(),
+    Gates(),
+    Router(),
+    Attention(),
+    Lens(),
+    Influence(),
+    Words(),
+]
 
 
 def views_of(trace: Trace) -> list[View]:

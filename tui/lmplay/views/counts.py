@@ -8,8 +8,8 @@ from lmcore.analysis.interference import smoothings
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.trace import Trace
 from lmcore.language import _, later
+from lmcore.models.ngram.counted import Counted
 from lmcore.models.ngram.explain import Term, explain
-from lmcore.models.ngram.model import Ngram
 from lmcore.models.shape import Smoothing
 from lmplay.plain import plural
 from lmplay.session import Place
@@ -41,7 +41,7 @@ class Saved(NamedTuple):
 
 def _explain(reader: Reader, trace: Trace, at: int) -> tuple[list[Term], Saved]:
     model, saved = reader.model, reader.bundle.model
-    assert isinstance(model, Ngram) and isinstance(saved, Ngram)
+    assert isinstance(model, Counted) and isinstance(saved, Counted)
     terms = explain(model, trace.earlier[-6:] + trace.tokens[: at + 1], trace.tokens[at + 1])
     ring = tuple(dict.fromkeys([saved.shape.smoothing, *smoothings(saved)]))
     return terms, Saved(saved.shape.order, ring, saved.pruned)
@@ -53,6 +53,13 @@ def _terms(scene: Scene) -> tuple[list[Term], Saved] | None:
 
 def _in_columns(texts: list[str], style: str = "") -> Line:
     return [s for text, width in zip(texts, WIDTHS, strict=True) for s in right(text, width, style)]
+
+
+def order_edit(scene: Scene, key: str, saved: int) -> Edit | None:
+    now = scene.trace.shape.order
+    order = 1 + clamp(now - 1 + LAYERS[key], saved)
+    # Going back to the saved value takes the edit off.
+    return None if order == now else Edit("order", value=now if order == saved else order)
 
 
 class Counts(View):
@@ -170,11 +177,7 @@ class Counts(View):
             return scene.moved(item=clamp(clamp(scene.place.item, orders) + DOWN[key], orders))
         saved = found[1] if found else None
         if key in LAYERS and saved:
-            order = 1 + clamp(shape.order - 1 + LAYERS[key], saved.order)
-            if order == shape.order:
-                return None
-            # Going back to the saved value takes the edit off.
-            return Edit("order", value=shape.order if order == saved.order else order)
+            return order_edit(scene, key, saved.order)
         if key == "s" and saved:
             ring = saved.smoothings
             following = ring[(ring.index(shape.smoothing) + 1) % len(ring)]
