@@ -1,21 +1,28 @@
 """Guests: Hugging Face models, named `hf:ORGANISATION/MODEL` or `hf:FOLDER`.
 
-This file imports nothing slow. `loading.py` needs the optional `transformers` library.
+This file imports nothing slow. The others need the optional `transformers` library.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from textwrap import shorten
+
+lazy import huggingface_hub as hub
 
 from lmcore.card import Card
 from lmcore.errors import LmError, explain
 from lmcore.files import user_path
 from lmcore.language import _
 from lmcore.models.shape import Shape
+lazy from lmcore.guests.checking import read_config, read_tokenizer
 
 PREFIX = "hf:"
 FAMILY = "guest"
 # Never code, and never pickled weights, which can hold code.
-_FILES = ["*.json", "model*.safetensors", "merges.txt", "tokenizer.model"]
+_SMALL_FILES = ["*.json", "merges.txt", "tokenizer.model"]
+_WEIGHTS = "model*.safetensors"
 # All that is known before it is loaded.
 UNOPENED = Card(
     family=FAMILY,
@@ -40,21 +47,49 @@ def fetch(name: str, download: bool = True) -> Path:
     source = name.removeprefix(PREFIX)
     if user_path(source).is_dir():
         return user_path(source)
-    from huggingface_hub import snapshot_download
+    with refusing(name):
+        with suppress(OSError, LmError):
+            return _with_weights(source, offline=True)
+        if not download:
+            raise LmError(_("lmplay --model {name} downloads it", name=name))
+        # The small files first: they show most of the models that we cannot run.
+        read_config(_snapshot(source, ["config.json"]))
+        read_tokenizer(_snapshot(source, _SMALL_FILES))
+        return _with_weights(source, offline=False)
 
-    for offline in [True, False] if download else [True]:
-        try:
-            folder = snapshot_download(
-                source, allow_patterns=_FILES, ignore_patterns=["*/*"], local_files_only=offline
-            )
-        except Exception as error:  # the hub's errors have no common class
-            problem = (
-                explain(error)[:160]
-                if download
-                else _("lmplay --model {name} downloads it", name=name)
-            )
-            continue
-        if any(Path(folder).glob("*.safetensors")):
-            return Path(folder)
-        problem = _("it has no weights in the safetensors format")
-    raise LmError(_("cannot get {name}: {problem}", name=name, problem=problem))
+
+def _with_weights(source: str, offline: bool) -> Path:
+    folder = _snapshot(source, [*_SMALL_FILES, _WEIGHTS], offline)
+    if not any(folder.glob(_WEIGHTS)):
+        raise LmError(_("it has no weights in the safetensors format"))
+    return folder
+
+
+def _snapshot(source: str, files: list[str], offline: bool = False) -> Path:
+    try:
+        folder = hub.snapshot_download(
+            source, allow_patterns=files, ignore_patterns=["*/*"], local_files_only=offline
+        )
+    except hub.errors.GatedRepoError:
+        problem = _(
+            "it is gated: ask for access at https://huggingface.co/{source}, "
+            "then sign in with `hf auth login`",
+            source=source,
+        )
+    except hub.errors.RepositoryNotFoundError, hub.errors.HFValidationError:
+        problem = _("no folder or public model has that name; a private one needs `hf auth login`")
+    except hub.errors.LocalEntryNotFoundError:
+        problem = _("it is not downloaded yet, and Hugging Face cannot be reached or refuses it")
+    else:
+        return Path(folder)
+    raise LmError(problem)
+
+
+@contextmanager
+def refusing(name: str) -> Iterator[None]:
+    """A model from anywhere can fail in any way. Whichever it is becomes one line."""
+    try:
+        yield
+    except Exception as error:
+        problem = explain(error) if isinstance(error, LmError) else shorten(explain(error), 300)
+        raise LmError(_("cannot open {name}: {problem}", name=name, problem=problem)) from None

@@ -4,14 +4,16 @@ import copy
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import groupby
+from textwrap import shorten
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lmcore.errors import LmError
+from lmcore.errors import LmError, explain
 from lmcore.guests.tokenizer import SHIFT
+from lmcore.language import _
 from lmcore.models import windows
 from lmcore.models.layers.weights import count_parameters
 from lmcore.models.protocol import Floats, Path, State, Tensors
@@ -21,60 +23,114 @@ from lmcore.text.tokenizer import END, START, Tokens
 
 MOST_CONTEXT = 256  # a longer one would make each key slow
 BRANCHES_AT_ONCE = 16  # each has its own copy of the cache
+TOLERANCE = 1e-3  # of the logits' spread
 
 
 class Guest:
-    def __init__(self, theirs: Any, begin: int, end: int) -> None:
-        self.theirs, self.begin, self.end = theirs, begin, end
-        config = theirs.config
-        self.routers = [m for m in theirs.modules() if type(m).__name__.endswith("TopKRouter")]
+    """Its state is transformers' cache or, where that does not work, the tokens read so far."""
+
+    def __init__(self, theirs: Any, specials: dict[int, int]) -> None:
+        self.theirs, self.specials, self.caches = theirs, specials, False
+        config = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
+        self.routers = [
+            module
+            for module in theirs.modules()
+            if type(module).__name__.endswith("TopKRouter") and hasattr(module, "num_experts")
+        ]
+        limit = _setting(config, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
         self.shape = Shape(
-            vocabulary=config.vocab_size + SHIFT,
-            layers=config.num_hidden_layers,
-            width=config.hidden_size,
-            heads=getattr(config, "num_attention_heads", 1),
-            context=min(MOST_CONTEXT, getattr(config, "max_position_embeddings", MOST_CONTEXT)),
+            vocabulary=self.examine(),
+            layers=_setting(config, "num_hidden_layers"),
+            width=_setting(config, "hidden_size"),
+            heads=_setting(config, "num_attention_heads"),
+            context=min(MOST_CONTEXT, limit),
             experts=self.routers[0].num_experts if self.routers else 2,
             top_k=self.routers[0].top_k if self.routers else 2,
         )
+
+    def examine(self) -> int:
+        """Try two texts that begin alike, since no setting says this for every architecture.
+
+        The model must not look ahead, and its cache is used only if it changes no answer.
+        Gives the size of the vocabulary.
+        """
+        texts = torch.tensor([[START, 11, 12, 13, 14, 15], [START, 11, 12, 16, 17, 18]])
+        whole = self.run(texts, None, OFF)[0]
+        if not _alike(whole[0, :3], whole[1, :3]):
+            raise LmError(_("it looks at later tokens, so it cannot predict the next one"))
+        self.caches = True
+        try:
+            state = self.run(texts[:1, :3], None, OFF)[1]
+            branched, state = self.run(texts[:, 3:5], state, OFF)
+            last = self.run(texts[:1, 5:], state, OFF)[0]
+            self.caches = _alike(branched, whole[:, 3:5]) and _alike(last, whole[:1, 5:])
+        except LmError:
+            self.caches = False
+        return whole.shape[-1]
 
     @torch.inference_mode()
     def run(self, tokens: Any, state: State, tap: Tap, last: int = 0) -> tuple[Tensor, State]:
         """Our (B, T, V) logits, or only the `last` of them."""
         tokens = torch.as_tensor(tokens)
-        ids = torch.where(
-            tokens == START, self.begin, torch.where(tokens < SHIFT, self.end, tokens - SHIFT)
-        )
-        cache = copy.deepcopy(state)  # theirs changes as it is used, and a state must not
-        if cache is not None and len(ids) > 1:
-            cache.reorder_cache(torch.zeros(len(ids), dtype=torch.long))
+        ids = torch.where(tokens < SHIFT, self.specials[END], tokens - SHIFT)
+        for ours, theirs in self.specials.items():
+            ids[tokens == ours] = theirs
         routed: list[Any] = []
         with ExitStack() as hooks:
             for router in self.routers if tap.on else []:
                 hooks.enter_context(
                     router.register_forward_hook(lambda *call: routed.append(call[-1]))
                 )
-            out = self.theirs(
-                ids,
-                cache=cache,
-                use_cache=True,
-                logits_to_keep=last,
-                output_attentions=tap.records("attention"),
-            )
-        self.report(tap, getattr(out, "attentions", None) or (), routed, len(ids))
-        logits = torch.nn.functional.pad(out.logits, (SHIFT, 0), value=-torch.inf)
-        logits[..., END], logits[..., self.end + SHIFT] = out.logits[..., self.end], -torch.inf
-        return logits, out.cache
+            try:
+                out, state = self.forward(
+                    ids, state, last or ids.shape[1], tap.records("attention")
+                )
+            except Exception as error:  # their code, which can fail in any way
+                raise LmError(
+                    _("transformers cannot run it: {problem}", problem=shorten(explain(error), 200))
+                ) from None
+        if tap.on:
+            self.report(tap, getattr(out, "attentions", None) or (), routed, *ids.shape)
+        theirs = out.logits[:, -(last or ids.shape[1]) :]
+        logits = torch.nn.functional.pad(theirs, (SHIFT, 0), value=-torch.inf)
+        for ours in self.specials.keys() - {START}:
+            at = self.specials[ours]
+            logits[..., ours], logits[..., at + SHIFT] = theirs[..., at], -torch.inf
+        return logits, state
 
-    def report(self, tap: Tap, attentions: Sequence[Tensor], routed: list[Any], batch: int) -> None:
+    def forward(self, ids: Tensor, state: State, last: int, attention: bool) -> tuple[Any, State]:
+        wanted = {"logits_to_keep": last, "output_attentions": attention, "return_dict": True}
+        if not self.caches:
+            ids = ids if state is None else torch.cat([state[:1].expand(len(ids), -1), ids], dim=1)
+            return self.theirs(ids, use_cache=False, **wanted), ids
+        cache = copy.deepcopy(state)  # theirs changes as it is used, and a state must not
+        if cache is not None:
+            cache.reorder_cache(torch.zeros(len(ids), dtype=torch.long))
+        out = self.theirs(ids, cache=cache, use_cache=True, **wanted)
+        return out, out.cache
+
+    def report(
+        self, tap: Tap, attentions: Sequence[Any], routed: list[Any], batch: int, new: int
+    ) -> None:
+        """Only what every layer has in the usual form. RWKV's "attention", for one, is not."""
+        size = (batch, self.shape.heads)
+        attentions = [
+            a for a in attentions if a is not None and a.ndim == 4 and a.shape[:2] == size
+        ]
         for layer, weights in enumerate(attentions if len(attentions) == self.shape.layers else ()):
-            tap.layer(layer)("attention", weights, "head", "query", "key")
-            new, keys = weights.shape[-2:]
+            tap.layer(layer)("attention", weights[:, :, -new:], "head", "query", "key")
+            keys = weights.shape[-1]
             tap.layer(layer)(
                 "mask", torch.full((new, keys), -torch.inf).triu(keys - new + 1), "query", "key"
             )
+        sizes = [self.shape.experts, self.shape.top_k, self.shape.top_k]
+        routed = [
+            found
+            for found in routed
+            if [values.shape[-1] for values in found] == sizes and not found[2].is_floating_point()
+        ]
         for layer, found in enumerate(routed if len(routed) == self.shape.layers else ()):
-            logits, weights, chosen = (values.view(batch, -1, values.shape[-1]) for values in found)
+            logits, weights, chosen = (v.view(batch, -1, v.shape[-1])[:, -new:] for v in found)
             tap.layer(layer)("router_logits", logits, "token", "expert")
             tap.layer(layer)("gates", logits.softmax(dim=-1), "token", "expert")
             tap.layer(layer)("chosen", chosen, "token", "rank")
@@ -89,7 +145,7 @@ class Guest:
 
     def branch(self, paths: Sequence[Path], state: State, tap: Tap = OFF) -> Floats:
         found: dict[Path, Floats] = {}
-        for _, alike in groupby(sorted(paths, key=len), len):
+        for _length, alike in groupby(sorted(paths, key=len), len):
             rows = list(alike)
             for batch in (
                 rows[n : n + BRANCHES_AT_ONCE] for n in range(0, len(rows), BRANCHES_AT_ONCE)
@@ -116,3 +172,16 @@ class Guest:
     @classmethod
     def from_tensors(cls, shape: Shape, tensors: Tensors) -> Self:
         raise LmError("a guest cannot be saved or trained")
+
+
+def _setting(config: Any, *names: str, default: int = 1) -> int:
+    """Architectures name their sizes differently, and some have none, or -1 for no limit."""
+    found = (getattr(config, name, None) for name in names)
+    return next((size for size in found if isinstance(size, int) and size > 0), default)
+
+
+def _alike(logits: Tensor, others: Tensor) -> bool:
+    """Equal but for rounding."""
+    possible = ~logits.isneginf()
+    gap = (logits[possible] - others[possible]).abs().max()
+    return bool(gap <= TOLERANCE * logits[possible].std())

@@ -8,7 +8,7 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.text.tokenizer import SPECIALS, Tokenizer
+from lmcore.text.tokenizer import END, SPECIALS, START, UNKNOWN, Tokenizer
 
 SHIFT = len(SPECIALS)
 
@@ -17,28 +17,55 @@ class GuestTokenizer(Tokenizer):
     kind = "bpe"
     cuts_anywhere = False
 
-    def __init__(self, theirs: Any, size: int) -> None:
+    def __init__(self, theirs: Any) -> None:
+        if not hasattr(theirs, "backend_tokenizer"):
+            raise LmError(_("its tokenizer is not of the tokenizers library, so we cannot read it"))
         self.theirs = theirs.backend_tokenizer
         self.theirs.encode_special_tokens = True  # a typed <|endoftext|> is only text
-        decoder = json.dumps(json.loads(self.theirs.to_str())["decoder"], ensure_ascii=False)
-        if "ByteLevel" not in decoder and "▁" not in decoder:
+        self.theirs.no_truncation()  # both can be saved with a tokenizer
+        self.theirs.no_padding()
+        self.pieces = [b""] * SHIFT + _pieces(self.theirs)
+
+        # Their numbers for our specials. Many use one token for all three.
+        begin, end, unknown = theirs.bos_token_id, theirs.eos_token_id, theirs.unk_token_id
+        self.specials: dict[int, int] = {START: end if begin is None else begin, END: end}
+        if unknown not in (None, begin, end):
+            self.specials[UNKNOWN] = unknown
+        if not self.encode("a"):
+            raise LmError(_("its tokenizer's files are missing"))
+        if self.decode(self.encode("a a")).lstrip() != "a a":
             raise LmError(_("its tokenizer does not keep spaces, so its words cannot be spelled"))
-        bytes_of = {letter: byte for byte, letter in bytes_to_unicode().items()}
-        added = self.theirs.get_added_tokens_decoder()
+        if end is None:
+            raise LmError(_("its tokenizer has no token for the end of a text"))
 
-        def spell(token: int) -> bytes:
-            name = self.theirs.id_to_token(token) or ""
-            if token in added:
-                return b"" if added[token].special else name.encode()
-            if "ByteLevel" in decoder:
-                return bytes(bytes_of[letter] for letter in name)
-            byte = re.fullmatch(r"<0x(..)>", name)
-            return bytes.fromhex(byte[1]) if byte else name.replace("▁", " ").encode()
-
-        self.pieces = [b""] * SHIFT + [spell(token) for token in range(size)]
+    def fit(self, size: int) -> None:
+        """A model may have more outputs than its tokenizer has tokens, or fewer."""
+        self.pieces = (self.pieces + [b""] * size)[:size]
 
     def encode(self, text: str) -> list[int]:
-        return [token + SHIFT for token in self.theirs.encode(text, add_special_tokens=False).ids]
+        ids = self.theirs.encode(text, add_special_tokens=False).ids
+        unknown, known = self.specials.get(UNKNOWN), len(self) - SHIFT
+        return [UNKNOWN if token == unknown or token >= known else token + SHIFT for token in ids]
 
     def to_bytes(self) -> bytes:
         return self.theirs.to_str().encode()
+
+
+def _pieces(theirs: Any) -> list[bytes]:
+    """GPT-2's kind writes each byte as a letter. Llama's has `▁` for a space and `<0xE5>`."""
+    saved = json.loads(theirs.to_str())
+    in_letters = "ByteLevel" in json.dumps([saved["pre_tokenizer"], saved["decoder"]])
+    bytes_of = {letter: bytes([byte]) for byte, letter in bytes_to_unicode().items()}
+    added = theirs.get_added_tokens_decoder()
+
+    def spell(token: int) -> bytes:
+        name = theirs.id_to_token(token) or ""
+        if token in added and added[token].special:
+            return b""
+        if in_letters:
+            plain = token in added or not bytes_of.keys() >= set(name)
+            return name.encode() if plain else b"".join(map(bytes_of.__getitem__, name))
+        byte = re.fullmatch(r"<0x([0-9A-F]{2})>", name)
+        return bytes.fromhex(byte[1]) if byte else name.replace("▁", " ").encode()
+
+    return [spell(token) for token in range(max(theirs.get_vocab().values(), default=-1) + 1)]
