@@ -1,106 +1,104 @@
-"""Files of minimal pairs: BLiMP's JSON Lines, or two columns with the good sentence first."""
+"""Minimal pairs from a table: a good sentence and a bad one."""
 
-import csv
-import io
 import re
-
-import msgspec
+from difflib import SequenceMatcher
+from itertools import batched
+from pathlib import Path
 
 from lmcore.errors import LmError
-from lmcore.text.reading import Text
+from lmcore.text.tables import FULL_STOP, NUMBER, Row, Table, column_named, read_table
 
-_HEADING = r"(sentence[_ ]?)?({})([_ ]sentence|句子?)?"
-_GOOD = re.compile(_HEADING.format("good|correct|right|grammatical|acceptable|正确|好"))
-_BAD = re.compile(_HEADING.format("bad|wrong|incorrect|ungrammatical|unacceptable|错误|坏|病"))
-_STOP = re.compile(r"[.?!。？！]\W*$")
+_NOUN = "(?:sentences?|sent|form|version|example|text|的?句子?)"
+_HEADING = rf"(?:{_NOUN}[-_ ]?)?(?:{{}})(?:[-_ ]?{_NOUN})?"
 
-Rows = list[tuple[int, list[str]]]  # each line's number, and its cells
-
-
-class _Blimp(msgspec.Struct):
-    sentence_good: str
-    sentence_bad: str
-
-
-def read_pairs(text: Text) -> list[tuple[str, str]]:
-    is_json = text.content.lstrip().startswith("{") or ".json" in text.name.lower()[-9:]
-    numbered = _from_json(text) if is_json else _from_columns(text)
-    for line, pair in numbered:
-        if len(pair) != 2 or not all(pair):
-            found = len(pair) if len(pair) > 2 else sum(map(bool, pair))
-            raise LmError(f"{text.name}, line {line}: expected 2 sentences, found {found}")
-    if not numbered:
-        raise LmError(f"{text.name} holds no pairs")
-    # Spreadsheets and web pages leave no-break spaces, which would decide a pair by themselves.
-    return [(" ".join(good.split()), " ".join(bad.split())) for _, (good, bad) in numbered]
+_GOOD = _HEADING.format("good|correct|right|grammatical|acceptable|正确|好")
+_BAD = _HEADING.format("bad|wrong|incorrect|ungrammatical|unacceptable|错误|坏|病")
+# BLiMP has plain headings. The others are those of RuBLiMP and CrowS-Pairs.
+_HEADINGS = [(_GOOD, _BAD), ("source_sentence", "target_sentence"), ("sent_more", "sent_less")]
+_CLIMP = ["", "0", "1", "2", "3"]  # a sentence a row: number, phenomenon, paradigm, sentence, label
+_HEADING_WORD = re.compile(r"(?i)\b(sentence|version|option|variant|column|item|text)(\b|_)|句")
+_NUMBERING = re.compile(r"\(?\d+[.)、](?!\d) *")
 
 
-def _from_json(text: Text) -> Rows:
-    pairs = []
-    for number, line in enumerate(text.content.split("\n"), start=1):
-        if line.strip():
-            try:
-                row = msgspec.json.decode(line, type=_Blimp)
-            except msgspec.DecodeError as error:
-                raise LmError(f"{text.name}, line {number}: {error}") from None
-            pairs.append((number, [row.sentence_good.strip(), row.sentence_bad.strip()]))
-    return pairs
+def read_pairs(
+    path: Path, encoding: str | None = None, good: str | None = None, bad: str | None = None
+) -> list[tuple[str, str]]:
+    """`good` and `bad` name the columns, by heading or number, where the file does not."""
+
+    def knows(cells: list[str]) -> bool:
+        by_heading = [None if name and name.isdecimal() else name for name in (good, bad)]
+        return cells == _CLIMP or _named_columns(cells, *by_heading) is not None
+
+    table = read_table(path, encoding, knows)
+    if not table.rows:
+        raise LmError(f"{table.name} holds no pairs")
+    if not table.headings and _begins_with_headings(table.rows):
+        table = Table(table.name, table.rows[0].cells, table.rows[1:])
+    columns = _named_columns(table.headings or [""] * table.width, good, bad)
+    if not (columns or good or bad):
+        columns = _sentence_columns(table)
+    if not columns:
+        raise LmError(
+            f"{table.name}: name two columns with --good and --bad; {table.describe_columns()}"
+        )
+    for row in table.rows:
+        if len(row.cells) > table.width:  # as when a sentence holds the separator
+            problem = f"expected {table.width} columns, found {len(row.cells)}"
+            raise LmError(f"{table.name}, line {row.line}: {problem}")
+        for column in columns:
+            if not row.cell(column):
+                name = table.headings[column] if table.headings else column + 1
+                raise LmError(f"{table.name}, line {row.line}: no sentence in column {name}")
+    sentences = [row.cells[column] for row in table.rows for column in columns]
+    if len(sentences) % 2:
+        raise LmError(f"{table.name}, line {table.rows[-1].line}: this sentence has no partner")
+    if all(map(_NUMBERING.match, sentences[::2])):
+        sentences = [s[n.end() :] if (n := _NUMBERING.match(s)) else s for s in sentences]
+    # Linguists put a star before a bad sentence, which would decide the pair by itself.
+    return [(a, b.removeprefix("*").lstrip()) for a, b in batched(sentences, 2, strict=True)]
 
 
-def _from_columns(text: Text) -> Rows:
-    rows = _rows(text, max("\t;|,", key=lambda separator: _fit(text, separator)))
-    if (header := _header(rows)) is None:
-        if rows and _has_other_headings(rows):
-            raise LmError(f"{text.name}, line {rows[0][0]}: the headings must be good and bad")
-        return rows
-    at, columns = header  # what stands above a header is a title
-    return [
-        (line, [cells[c] if c < len(cells) else "" for c in columns] + cells[len(rows[at][1]) :])
-        for line, cells in rows[at + 1 :]
-    ]
+def _named_columns(headings: list[str], good: str | None, bad: str | None) -> list[int] | None:
+    def find(name: str | None, usual: str) -> int | None:
+        if name:
+            return column_named(headings, name)
+        return next((n for n, h in enumerate(headings) if re.fullmatch(usual, h.lower())), None)
 
-
-def _fit(text: Text, separator: str) -> tuple[int, ...]:
-    """Sentences hold commas too. The separator parts the most lines, and cuts no quotation."""
-    rows = _rows(text, separator)
-    parted = sum(len(cells) > 1 for _, cells in rows)
-    cut_quotations = sum(cell.count('"') % 2 for _, cells in rows for cell in cells)
-    return _header(rows) is not None, parted, separator == "\t", -cut_quotations
-
-
-def _has_other_headings(rows: Rows) -> bool:
-    """Whether the first row is unlike the rest: single words, or the only one with no full stop."""
-    first, rest = rows[0][1], [cell for _, cells in rows[1:] for cell in cells]
-    if all(re.fullmatch(r"[A-Za-z_]+\d*", cell) for cell in first) and " " in "".join(rest):
-        return True
-    return bool(rest) and all(map(_STOP.search, rest)) and not any(map(_STOP.search, first))
-
-
-def _rows(text: Text, separator: str) -> Rows:
-    lines, rows = io.StringIO(text.content), []
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        found = [(reader.line_num, cells) for cells in reader]
-    except csv.Error:  # then its quotes belong to the sentences
-        found = [
-            (n, line.split(separator)) for n, line in enumerate(text.content.split("\n"), start=1)
-        ]
-    for line, cells in found:
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not (line == 1 and cells[0].startswith("sep=")):  # Excel's note to itself
-            rows.append((line, cells))
-    return rows
-
-
-def _header(rows: Rows) -> tuple[int, list[int]] | None:
-    """Which row names the columns, and which columns are the good and the bad."""
-    for at, (_, cells) in enumerate(rows[:10]):
-        found = [
-            [n for n, cell in enumerate(cells) if name.fullmatch(cell.lower())]
-            for name in (_GOOD, _BAD)
-        ]
-        if all(found):
-            return at, [columns[0] for columns in found]
+    for usual_good, usual_bad in _HEADINGS:
+        first, second = find(good, usual_good), find(bad, usual_bad)
+        if first is not None and second is not None and first != second:
+            return [first, second]
     return None
+
+
+def _sentence_columns(table: Table) -> list[int] | None:
+    """Two columns, or one in which good and bad take turns, if the rest only number or label."""
+    if table.headings == _CLIMP:
+        labels = [row.cell(4) for row in table.rows]
+        return [3] if {*labels[::2]} == {"1"} and {*labels[1::2]} == {"0"} else None
+    if table.headings:
+        return None
+    cells = [[row.cell(n) for row in table.rows] for n in range(table.width)]
+    # One of CLiMP's files has no headings, and the paradigm's name in every row.
+    names = [c for c in cells if len(c) > 3 and len({*c}) == 1 and re.fullmatch(r"(?a)\w+", c[0])]
+    columns = [
+        n
+        for n, c in enumerate(cells)
+        if any(c) and c not in names and not all(map(NUMBER.fullmatch, c))
+    ]
+    return columns if len(columns) == 2 or (len(columns) == 1 and names) else None
+
+
+def _begins_with_headings(rows: list[Row]) -> bool:
+    """Among bare phrases: a row that speaks of sentences, or is the only one that is no pair."""
+    if len(rows) < 2 or any(len(row.cells) < 2 for row in rows[:20]):
+        return False
+    first, *rest = (SequenceMatcher(None, *row.cells[-2:]).ratio() for row in rows[:20])
+    cells = rows[0].cells[-2:]
+    named = all(_HEADING_WORD.search(cell) and len(cell.split()) < 3 for cell in cells)
+    only_capitals = [row.cells[-1][:1].isupper() for row in rows[:20]] == [
+        True,
+        *[False] * len(rest),
+    ]
+    no_pair = first < min(rest) if only_capitals else first < min(0.5, min(rest) - 0.2)
+    return not any(map(FULL_STOP.search, cells)) and (named or no_pair)

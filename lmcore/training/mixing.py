@@ -9,8 +9,10 @@ from lmcore.files import user_path
 from lmcore.language import _
 from lmcore.limits import MAX_BYTES
 from lmcore.text.builtin import builtin_at
+from lmcore.text.normal import nfc
 from lmcore.text.parts import Cut, cut_into_parts
 from lmcore.text.reading import plain_line_ends, read_path, too_large
+from lmcore.text.wrapping import unwrap
 from lmcore.training.practice import PRACTICES
 from lmcore.training.recipe import Source
 
@@ -26,7 +28,7 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
         contents = [builtin.load()]
     elif source.path:
         texts, skipped = read_path(user_path(source.path), encoding)
-        contents = [text.content for text in texts]
+        contents = [unwrap(text.content, cut) for text in texts]
         detail = _(", ") + _(" and ").join(sorted({text.encoding for text in texts}))
         detail += _(", {count} files", count=len(texts)) if len(texts) > 1 else ""
         if skipped:
@@ -34,7 +36,7 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
                 ", {count} passed over as not text ({first})", count=len(skipped), first=skipped[0]
             )
     elif source.text.strip():
-        contents = [plain_line_ends(source.text)]
+        contents = [unwrap(nfc(plain_line_ends(source.text)), cut)]
     else:
         raise LmError(_("the pasted text is empty"))
     parts = cut_into_parts(("\n" if cut == "stream" else "\n\n").join(contents), cut)

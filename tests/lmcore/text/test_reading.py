@@ -26,6 +26,35 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text, encoding, li
     assert read_file(file).content == text
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("¿Qué?", "utf-8-sig"),
+        ("¿Qué?", "cp1252"),
+        ("嗯，好吧。", "gbk"),
+        ("嗯，好吧。", "big5"),
+        ("今日はいい天気ですね。", "shift_jis"),
+        ("오늘 날씨가 좋네요.", "euc-kr"),
+        ("Привет, как дела?", "cp1251"),
+        ("C++ and +AGE- ~{ab~}", "ascii"),
+        (CHINESE, "utf-16-le"),
+        (STORIES * 40 + CHINESE, "gbk"),
+    ],
+    ids=range(10),
+)
+def test_the_encoding_is_found(text, encoding):
+    assert reading.decode(text.encode(encoding), "a").content == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [(WESTERN, "utf-8"), (CHINESE, "utf-8"), (CHINESE, "gbk")], ids=range(3)
+)
+def test_a_stray_byte_spoils_only_itself(text, encoding):
+    before, after = text.split("\n", 1)
+    data = before.encode(encoding) + b"\xff\n" + after.encode(encoding)
+    assert reading.decode(data, "a").content == f"{before}\ufffd\n{after}"
+
+
 @pytest.mark.parametrize(("name", "pack"), [("a.txt.gz", gzip.compress), ("A.XZ", lzma.compress)])
 def test_compressed_files_are_opened(tmp_path, name, pack):
     (tmp_path / name).write_bytes(pack(WESTERN.encode()))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy import msgspec
 
 from lmplay.cli.common import (
     csv_option,
@@ -14,6 +15,13 @@ from lmplay.cli.common import (
     print_rows,
     progress_bar,
 )
+lazy from lmcore import api
+lazy from lmcore.analysis.judging import unknown_tokens
+lazy from lmcore.analysis.scoring import cut_alike
+lazy from lmcore.store import card_of
+lazy from lmcore.text.pairs import read_pairs
+lazy from lmcore.text.reading import read_file
+lazy from lmcore.text.wrapping import unwrap
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 encoding_option = click.option(
@@ -39,16 +47,13 @@ def score(
 
     Only bits per byte can be compared between models with different tokenizers.
     """
-    import msgspec
-
-    from lmcore import api
-    from lmcore.text.reading import read_file
-
     text, rows = read_file(file, encoding).content, list[dict[str, Any]]()
-    for name in model_names(names, lang, text):
+    chosen = model_names(names, lang, text)
+    with_end = cut_alike(map(card_of, chosen))
+    for name in chosen:
         model = api.load(name)
         with progress_bar(name) as advance:
-            found = api.score(model, text, advance)
+            found = api.score(model, unwrap(text, model.bundle.card.cut), advance, with_end)
         problem = model.bundle.card.caveat(found.unknown)
         note = (
             f"no chance for {found.impossible}"
@@ -72,12 +77,16 @@ def score(
 
 @click.command()
 @file_argument
+@click.option("--good", metavar="COLUMN", help="The good sentences' heading, or number from 1.")
+@click.option("--bad", metavar="COLUMN", help="The bad sentences' heading, or number from 1.")
 @model_options
 @encoding_option
 @json_option
 @csv_option
 def pairs(
     file: Path,
+    good: str | None,
+    bad: str | None,
     names: tuple[str, ...],
     lang: str | None,
     encoding: str | None,
@@ -86,14 +95,10 @@ def pairs(
 ) -> None:
     """Print how often each model prefers the good sentence of a pair.
 
-    FILE is BLiMP's JSON Lines, or two columns with the good sentence first.
+    FILE is a table (CSV, TSV, .xlsx, JSON or JSON Lines) with columns named good and bad,
+    or with the good sentence first, or a published set such as BLiMP.
     """
-    from lmcore import api
-    from lmcore.analysis.judging import unknown_tokens
-    from lmcore.text.pairs import read_pairs
-    from lmcore.text.reading import read_file
-
-    found, rows = read_pairs(read_file(file, encoding)), []
+    found, rows = read_pairs(file, encoding, good, bad), []
     for name in model_names(names, lang, found[0][0]):
         model = api.load(name)
         accuracy = api.pair_accuracy(model, found)

@@ -1,7 +1,10 @@
 """Choosing a text to train on: a built-in one, a file or folder, or a paste."""
 
 import os
-from collections.abc import Callable
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,18 @@ def text_choices() -> list[Choice]:
         Choice("paste", [(_("Paste or type a text…"), "accent")]),
         *(Choice(PREFIX + name, [(_(builtin.title), "")]) for name, builtin in BUILTINS.items()),
     ]
+
+
+def paths_meant(typed: str) -> Iterator[str]:
+    """Dropping a file on a terminal pastes its path, and each terminal quotes it in its own way."""
+    yield typed
+    yield typed.strip("'\"")  # Windows, where a backslash parts folders
+    if powershell := re.fullmatch(r"(?:& *)?'(.*)'", typed):
+        yield powershell[1].replace("''", "'")
+    with suppress(ValueError):
+        yield " ".join(shlex.split(typed))  # macOS and Linux, where it escapes a space
+    with suppress(ValueError):
+        yield str(Path.from_uri(typed.strip("'\"")))
 
 
 class FilePicker(Pick):
@@ -61,11 +76,12 @@ class FilePicker(Pick):
         self.row = int(self.folders and len(self.choices) > 1)
 
     def matching(self) -> list[Choice]:
-        # Dropping a file on a terminal pastes its path, perhaps in quotes.
-        typed = self.draft.text.strip().strip("'\"")
-        if os.sep in typed or typed in ("..", "~"):
-            path = Path(os.path.normpath(self.folder / user_path(typed)))
-            return [Choice(path, [(str(path), "")])] if os.path.exists(path) else []  # noqa: PTH110
+        typed = self.draft.text.strip()
+        if re.search(r"""[/\\]|^["'&]""", typed) or typed in ("..", "~"):
+            for meant in paths_meant(typed):
+                path = Path(os.path.normpath(self.folder / user_path(meant)))
+                if os.path.exists(path):  # noqa: PTH110
+                    return [Choice(path, [(str(path), "")])]
         return [c for c in super().matching() if c.value != self.folder or not typed]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
