@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 
+from lmcore.analysis.healing import HealedPrompt, Step, checked_prompt
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.search import MAX_PATH_TOKENS, Node, Search
 from lmcore.checking import check_range
-from lmcore.errors import LmError
-from lmcore.language import _
-from lmcore.limits import MAX_PROMPT, MAX_VOCABULARY
+from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.protocol import Floats, Path
 from lmcore.text.parts import open_part
-from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
+from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN, Vocabulary, inside_a_character
 
 FLOOR = 2e-3  # divided by the number of candidates: less likely paths are dropped
 QUICK_BARS = (0.002, 0.002, 0.01, 0.03, 0.1)  # what a path must hold to be followed, pass by pass
@@ -46,28 +45,17 @@ class Prediction:
         return max(0.0, 1 - sum(candidate.probability for candidate in self.candidates))
 
 
-def check_prompt(text: str) -> None:
-    if len(text) > MAX_PROMPT:
-        raise LmError(
-            _(
-                "the text has {count:,} characters; the limit is {limit:,}",
-                count=len(text),
-                limit=MAX_PROMPT,
-            )
-        )
-
-
 def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) -> Prediction:
     """Whole words, marks and the end of the text. They exclude each other, so sum to at most 1.
 
     A `quick` list is the top of the same list: it stops short of words that are both unlikely and
     many tokens long, which take the most passes to find.
     """
-    check_prompt(text)
+    text = checked_prompt(text)
     check_range("top", top, 1, MAX_VOCABULARY)
     if (candidates := reader.lists.get((text, top, quick))) is None:
         if reader.bundle.tokenizer.kind == "word":
-            candidates = word_token_candidates(reader, text, top)
+            candidates = _token_list(reader, text, top, as_word)  # there is nothing to search
         else:
             candidates = (quick and _quick_list(reader, text, top)) or _full_list(reader, text, top)
         reader.lists[text, top, quick] = candidates
@@ -95,7 +83,7 @@ def _quick_list(reader: Reader, text: str, top: int) -> list[Candidate]:
         if not search.step(_could_change_the_list(search, top, bar)):
             break
     # A word is listed only if no path that was left open could come above it.
-    unsure = max([bars[0], *(node.mass / search.tail_mass for node in search.open)])
+    unsure = max([bars[0], *(node.mass / search.prompt.mass for node in search.open)])
     return [candidate for candidate in _listed(search, top) if candidate.probability >= unsure]
 
 
@@ -114,11 +102,11 @@ def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[
             hopes[node.reading.guess] += node.mass
     best = sorted(hopes, key=hopes.__getitem__, reverse=True)[:top]
     # Hopes shrink as they are tested, so look a little below the last place and save a pass.
-    entry = max(least * search.tail_mass, 0.7 * hopes[best[-1]] if len(best) == top else 0.0)
+    entry = max(least * search.prompt.mass, 0.7 * hopes[best[-1]] if len(best) == top else 0.0)
     best = [guess for guess in best if hopes[guess] >= entry]
     beginnings = {(word[:end], typed) for word, typed in best for end in range(len(word) + 1)}
     beginnings.add(("", 0))
-    matters = min(entry, max(MATTERS, least / 4) * search.tail_mass)
+    matters = min(entry, max(MATTERS, least / 4) * search.prompt.mass)
 
     def wanted(node: Node) -> bool:
         if node.mass >= entry:
@@ -130,65 +118,62 @@ def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[
     return wanted
 
 
-def word_token_candidates(reader: Reader, text: str, top: int) -> list[Candidate]:
-    """Where every token is a word there is nothing to search."""
-    bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
-    text = open_part(text, bundle.card.cut)
-    typed = text.split()[-1] if text[-1:].strip() else ""
-    tokens = bundle.prompt_tokens(text)
-    found: list[Candidate] = []
-    finished = 1.0  # the chance that the typed word is all there
-    if typed:
-        (before,) = reader.after(tokens[:-1])
-        start = f" {typed}".encode()
-        fits = [t for t, piece in enumerate(tokenizer.pieces) if piece.startswith(start)]
-        if total := float(before[fits].sum()):  # otherwise it is an unknown word, taken as given
-            finished = float(before[tokens[-1]]) / total if tokens[-1] != UNKNOWN else 0.0
-            for token in fits:
-                if before[token] and (word := tokenizer.label(token)[1:]) != typed:
-                    chance = float(before[token]) / total
-                    found.append(Candidate(word, word[len(typed) :], chance, len(typed)))
-    (after,) = reader.after(tokens)
-    for token in likeliest(after * finished, top):
-        adds = tokenizer.decode([token])
-        word = adds[1:] or SPECIALS[token]
-        found.append(Candidate(word, adds if typed else adds[1:], float(after[token]) * finished))
-    return sorted(found, key=lambda candidate: -candidate.probability)[:top]
+def next_tokens(reader: Reader, text: str, top: int = 10) -> Prediction:
+    """The model's softmax, over the tokens that agree with what is typed and add to it."""
+    text = checked_prompt(text)
+    check_range("top", top, 1, MAX_VOCABULARY)
+    return _prediction(reader, text, _token_list(reader, text, top, as_token))
+
+
+def _token_list(
+    reader: Reader, text: str, top: int, show: Callable[[Vocabulary, Step], Candidate]
+) -> list[Candidate]:
+    prompt = HealedPrompt(reader, text)
+    return [show(prompt.tokenizer, prompt.step(n)) for n in likeliest(prompt.chances.ravel(), top)]
+
+
+def as_token(tokenizer: Vocabulary, step: Step) -> Candidate:
+    label, adds = tokenizer.label(step.token), step.adds.decode(errors="ignore")
+    typed = len(label) - len(adds) if adds and label.endswith(adds) else 0
+    return Candidate(label, adds, step.probability, typed, step.token)
+
+
+def as_word(tokenizer: Vocabulary, step: Step) -> Candidate:
+    """For a tokenizer whose every token is a space and a word."""
+    token = as_token(tokenizer, step)
+    word = token.word.removeprefix(" ")
+    return Candidate(word, token.adds, token.probability, max(0, token.typed - 1))
 
 
 def raw_context(reader: Reader, text: str) -> tuple[str, Path]:
-    """A trailing space is set aside, since tokens carry their space in front."""
-    if reader.bundle.tokenizer.kind != "char":
-        text = text.removesuffix(" ")
-    return text, reader.bundle.prompt_tokens(text)
-
-
-def next_tokens(reader: Reader, text: str, top: int = 10) -> Prediction:
-    """The model's softmax as it is."""
-    check_prompt(text)
-    check_range("top", top, 1, MAX_VOCABULARY)
-    tokenizer = reader.bundle.tokenizer
-    context, tokens = raw_context(reader, text)
-    (after,) = reader.after(tokens)
-    candidates = []
-    for token in likeliest(after, top):
-        adds = tokenizer.pieces[token].decode(errors="ignore").removeprefix(text[len(context) :])
-        candidates.append(Candidate(tokenizer.label(token), adds, float(after[token]), 0, token))
-    return _prediction(reader, context, candidates)
+    return text, reader.bundle.prompt_tokens(text.removesuffix(" "))
 
 
 def likeliest(probabilities: Floats, top: int) -> list[int]:
-    """The top tokens in order, leaving out those with no chance at all."""
-    best = np.argpartition(-probabilities, min(top, len(probabilities) - 1))[:top]
-    best = best[np.lexsort((best, -probabilities[best]))]
-    return best[probabilities[best] > 0].tolist()
+    """The top tokens in order, the first of equals first, without those that have no chance."""
+    place = max(0, len(probabilities) - top)
+    least = np.partition(probabilities, place)[place]
+    best = np.flatnonzero(probabilities >= least if least else probabilities)
+    return best[np.argsort(-probabilities[best], kind="stable")[:top]].tolist()
 
 
 def _prediction(reader: Reader, text: str, candidates: list[Candidate]) -> Prediction:
-    bundle = reader.bundle
-    _, tokens = raw_context(reader, text)
-    seen = tokens[max(1, reader.model.window_start(len(tokens))) :]
-    earlier_parts = text[: len(text) - len(open_part(text, bundle.card.cut))]
-    total = len(tokens) - 1 + len(bundle.tokenizer.encode_typed(earlier_parts))
-    spelled = "".join(bundle.tokenizer.labels(seen)) if UNKNOWN in seen else None
-    return Prediction(tuple(candidates), spelled or bundle.tokenizer.decode(seen), len(seen), total)
+    bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
+    # A trailing space is not counted where it is the front of a token that is still to come.
+    tokens = bundle.prompt_tokens(text if tokenizer.kind == "char" else text.removesuffix(" "))
+    first = max(1, reader.model.window_start(len(tokens)))
+    earlier_parts = text.removesuffix(open_part(text, bundle.card.cut))
+    total = len(tokens) - 1 + len(tokenizer.encode_typed(earlier_parts))
+    return Prediction(
+        tuple(candidates), _seen(tokenizer, tokens, first), len(tokens) - first, total
+    )
+
+
+def _seen(tokenizer: Vocabulary, tokens: Path, first: int) -> str:
+    """The text from one token on. What is left of a character that is cut reads `🙂³🙂⁴`."""
+    seen = tokens[first:]
+    starts = (not inside_a_character(tokenizer.pieces[token]) for token in seen)
+    cut = len(seen) if UNKNOWN in seen else next(compress(count(), starts), len(seen))
+    earlier = tokens[max(0, first - 3) : first]
+    labels = tokenizer.labels(earlier + seen[: cut + 3])[len(earlier) :] if cut else []
+    return "".join(labels[:cut]) + tokenizer.decode(seen[cut:])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.standing import word_probability
 from lmcore.analysis.words import word_spans
+from lmcore.text.normal import nfc
 
 MOST_WORDS = 60
 
@@ -24,6 +25,7 @@ def chance_of(reader: Reader, text: str, word: str) -> float:
 
 def influences(reader: Reader, text: str, word: str) -> Iterator[Influence]:
     """Take each word out of the text in turn, nearest first, and ask for `word` again."""
+    text = nfc(text)
     whole = chance_of(reader, text, word)
     for first, end in word_spans(text)[: -MOST_WORDS - 1 : -1]:
         before, after = text[:first], text[end:]

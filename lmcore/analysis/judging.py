@@ -7,22 +7,24 @@ import numpy as np
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.scoring import score_in_chunks
 from lmcore.errors import LmError
+from lmcore.text.normal import nfc
 from lmcore.text.tokenizer import END, START, UNKNOWN, shared_length
 
 
-def log_probabilities(reader: Reader, sentences: Sequence[str]) -> list[float]:
+def log_probabilities(
+    reader: Reader, sentences: Sequence[str], with_end: bool = True
+) -> list[float]:
     """Of each sentence as a text of its own, with its end if the model has ends."""
-    end = [] if reader.bundle.card.cut == "stream" else [END]
-    runs = [
-        [START, *tokens, *end] for tokens in reader.bundle.tokenizer.encode_all(list(sentences))
-    ]
+    end = [END] * (with_end and reader.bundle.card.cut != "stream")
+    encoded = reader.bundle.tokenizer.encode_all(list(map(nfc, sentences)))
+    runs = [[START, *tokens, *end] for tokens in encoded]
     scores = np.concatenate([[], *(found for _, found in score_in_chunks(reader, runs))])
     owners = np.repeat(np.arange(len(runs)), [len(run) - 1 for run in runs])
     return np.bincount(owners, scores, len(runs)).tolist()
 
 
 def unknown_tokens(reader: Reader, sentences: Iterable[str]) -> int:
-    return sum(reader.bundle.tokenizer.encode(sentence).count(UNKNOWN) for sentence in sentences)
+    return sum(reader.bundle.tokenizer.encode(nfc(one)).count(UNKNOWN) for one in sentences)
 
 
 def pair_accuracy(reader: Reader, pairs: Sequence[tuple[str, str]]) -> float:
@@ -42,9 +44,9 @@ def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> floa
     rows: dict[tuple[int, int], list[int]] = {}
     checks = []
     for example, (question, answer) in enumerate(examples):
-        tokens = [START, *tokenizer.encode(question + answer)]
+        tokens = [START, *tokenizer.encode(nfc(question + answer))]
         # A token may hold both the question's end and the answer's beginning.
-        asked = shared_length(tokens, [START, *tokenizer.encode(question)])
+        asked = shared_length(tokens, [START, *tokenizer.encode(nfc(question))])
         for place in range(min(asked, len(tokens) - 1), len(tokens)):
             start = min(model.window_start(place), place - 1)
             rows[example, start] = tokens[start:place]

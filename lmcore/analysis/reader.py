@@ -14,6 +14,7 @@ from lmcore.bundle import Bundle
 from lmcore.models.protocol import Floats, Path, State
 from lmcore.models.tap import Tap
 
+AT_ONCE = 48  # paths that a search gives to one pass of the model
 CACHED_ANSWERS = 256
 CACHED_STATES = 4
 CACHED_LISTS = 8  # of candidates: a class often asks for the same
@@ -82,8 +83,12 @@ class Reader:
             # Without the mask a new token changes all the earlier ones, so no state can be reused.
             passes = (self.model.predict(np.array([stem + b]), None, self.tap)[0] for b in branches)
             return np.exp([log_probabilities[0, -1] for log_probabilities in passes])
+        return self.model.branch(branches, self.state_after(stem), self.tap)
+
+    def state_after(self, stem: Path) -> State:
+        """The model reads on from the longest beginning of these tokens that it remembers."""
         known = max((s for s in self.states if stem[: len(s)] == s), key=len, default=())
         state, unread = self.states.get(known), stem[len(known) :]
         if unread:
             state = self.states[stem] = self.model.advance(unread, state, self.tap)
-        return self.model.branch(branches, state, self.tap)
+        return state

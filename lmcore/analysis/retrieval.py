@@ -1,10 +1,12 @@
 """Retrieval: find the passages of a document that fit the prompt, and let a model use them."""
 
+import os
 import re
 from dataclasses import replace
 from functools import lru_cache
 
 import msgspec
+lazy import bm25s
 
 from lmcore.analysis.candidates import Candidate, Prediction, next_words
 from lmcore.analysis.reader import Reader
@@ -18,6 +20,7 @@ from lmcore.limits import MAX_DOCUMENT, MAX_PROMPT
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.shape import Shape
 from lmcore.text.lookup import CharTokenizer
+from lmcore.text.normal import nfc
 
 PASSAGE = 200  # characters, about
 QUERY = 120  # characters from the end of the prompt
@@ -45,8 +48,6 @@ def terms(text: str) -> list[str]:
 
 class Document:
     def __init__(self, text: str) -> None:
-        import bm25s
-
         if len(text) > MAX_DOCUMENT:
             raise LmError(
                 _(
@@ -54,16 +55,18 @@ class Document:
                     limit=MAX_DOCUMENT,
                 )
             )
-        self.passages = split_passages(text)
+        self.passages = split_passages(nfc(text))
         found = [terms(passage) for passage in self.passages]
         if not any(found):
             raise LmError(_("the document has no words"))
+        # With tqdm, bm25s starts a process for a lock, which fails where the app has taken stderr.
+        os.environ.setdefault("DISABLE_TQDM", "1")
         self.index = bm25s.BM25()  # Robertson and Zaragoza 2009
         self.index.index(found, show_progress=False)
 
     def search(self, prompt: str, count: int = 2) -> tuple[str, ...]:
         """The best passages, best first. One that shares no word with the prompt is never given."""
-        if not (query := terms(prompt[-QUERY:])):
+        if not (query := terms(nfc(prompt)[-QUERY:])):
             return ()
         scores = self.index.get_scores(query)
         best = (-scores).argsort(kind="stable")[:count]
@@ -73,7 +76,7 @@ class Document:
 @lru_cache(maxsize=4)
 def _counter(host: Bundle, passages: tuple[str, ...]) -> Reader:
     """An N-gram of the passages, in the model's own tokens unless those would hide a word."""
-    tokenizer = host.tokenizer
+    tokenizer, passages = host.tokenizer, tuple(map(nfc, passages))
     if tokenizer.kind != "bpe":
         tokenizer = CharTokenizer.learn([" ", *passages], 10_000)
     shape = Shape(vocabulary=len(tokenizer), order=6, smoothing="interpolated", interpolation=0.8)

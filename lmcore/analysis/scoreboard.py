@@ -50,7 +50,7 @@ def measure(reader: Reader) -> Entry:
     bundle, card, history = reader.bundle, reader.bundle.card, reader.bundle.card.history
     language = bundle.tokenizer.language
     text = stories_in(language)
-    found = score(Reader(bundle), text)
+    found = score(Reader(bundle), text, with_end=False)  # not every model predicts an end
     read_them = f"{PREFIX}stories-{language}" in history.sources and not card.sees_the_answer
     return Entry(
         name=bundle.name,

@@ -9,11 +9,12 @@ import numpy as np
 
 from lmcore.analysis.reader import Reader, check_wanted
 from lmcore.analysis.words import tail_of
-from lmcore.card import Score
+from lmcore.card import Card, Score
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.models.protocol import Floats
-from lmcore.text.parts import part_spans
+from lmcore.text.normal import nfc
+from lmcore.text.parts import Cut, count_bytes, part_spans
 from lmcore.text.tokenizer import END, START, UNKNOWN, Tokenizer, Tokens
 
 CHUNK = 8192  # tokens
@@ -58,30 +59,51 @@ class Tally:
         )
 
 
+def cut_alike(cards: Iterable[Card]) -> bool:
+    """Whether these models' scores may count the end of a text, and still be set side by side.
+
+    A stream model never predicts an end, where another may pay twenty bits for it.
+    """
+    return len({card.cut for card in cards}) <= 1
+
+
+def parts_to_score(text: str, cut: Cut, with_end: bool) -> Iterator[tuple[int, int, bool]]:
+    """Where each part lies, and whether `</s>` follows it."""
+    last = len(text) if with_end else len(text.rstrip())
+    for first, end in part_spans(text, cut):
+        yield first, min(end, last), cut != "stream" and (with_end or end < last)
+
+
+def bytes_to_score(text: str, cut: Cut, with_end: bool) -> int:
+    """Without the end, all models stop at the same character and divide by the same bytes."""
+    if with_end:
+        return sum(count_bytes([text[first:end]], cut) for first, end in part_spans(text, cut))
+    return len(text.rstrip().encode())
+
+
 def score(
-    reader: Reader, text: str, on_progress: Callable[[float], object] = lambda _: None
+    reader: Reader,
+    text: str,
+    on_progress: Callable[[float], object] = lambda _: None,
+    with_end: bool = True,
 ) -> Score:
     """Cut the text as the model's training text was cut, and score every token of it."""
-    bundle, tally, size = reader.bundle, Tally(reader.bundle.tokenizer), 0
+    bundle, tally, text = reader.bundle, Tally(reader.bundle.tokenizer), nfc(text)
 
     def runs() -> Iterator[list[int]]:
-        nonlocal size
-        for first, end in part_spans(text, bundle.card.cut):
+        for first, end, closed in parts_to_score(text, bundle.card.cut, with_end):
             yield [START]
             for at, piece in _slices(text, first, end, bundle.tokenizer):
-                size += len(piece.encode())
                 tally.stranger = tally.stranger or bundle.tokenizer.first_unknown(piece)
                 yield bundle.tokenizer.encode(piece)
                 on_progress(at / len(text))
-            if bundle.card.cut != "stream":
-                size += 1
-                yield [END]
+            yield [END] * closed
 
     for packed, scores in score_in_chunks(reader, runs()):
         tally.add(packed, scores)
     if not tally.tokens:
         raise LmError(_("there is no text to score"))
-    return tally.score(size)
+    return tally.score(bytes_to_score(text, bundle.card.cut, with_end))
 
 
 def _slices(text: str, at: int, end: int, tokenizer: Tokenizer) -> Iterator[tuple[int, str]]:

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lmcore.analysis.candidates import Candidate, Prediction, raw_context, word_token_candidates
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.search import AT_ONCE, TAIL_TOLERANCE, AimedSearch, Node, Search
+from lmcore.analysis.candidates import Candidate, Prediction, as_token, as_word
+from lmcore.analysis.healing import TOLERANCE, HealedPrompt
+from lmcore.analysis.reader import AT_ONCE, Reader
+from lmcore.analysis.search import AimedSearch, Node, Search
 from lmcore.analysis.words import Guess, unfinished_word
+from lmcore.text.normal import nfc
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN
 
 RANK_FLOOR = 1e-6  # rivals less likely than this are not counted one by one
@@ -28,8 +30,9 @@ def word_probability(
 ) -> tuple[float, Guess]:
     """As the next word, or as a completion: whichever is likelier, unless `typed` says."""
     if reader.bundle.tokenizer.kind == "word":
-        return _word_token_standing(reader, text, word).probability, Guess(word, 0)
-    word = "" if word == SPECIALS[END] else word
+        standing, guess = _word_token_standing(HealedPrompt(reader, text), word, typed)
+        return standing.probability, guess
+    word = "" if word == SPECIALS[END] else nfc(word)
     search = AimedSearch(reader, text, word)
     guesses = [Guess(word, n) for n in ([0, len(search.typed)] if typed is None else [typed])]
 
@@ -45,7 +48,7 @@ def word_probability(
         # Once the likeliest spelling has settled, most of the others can be dropped.
         least = 0.0
         hope = max((node.mass for node in filter(on_the_way, search.open)), default=0.0)
-        least = TAIL_TOLERANCE * max(search.masses.get(best(), 0.0), hope)
+        least = TOLERANCE * max(search.masses.get(best(), 0.0), hope)
         if not search.step(on_the_way):
             break
     return search.probability(best()), best()
@@ -54,14 +57,14 @@ def word_probability(
 def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
     """The probability at once, then with the rivals counted so far; the last has the rank."""
     if reader.bundle.tokenizer.kind == "word":
-        yield _word_token_standing(reader, text, word)
+        yield _word_token_standing(HealedPrompt(reader, text), word)[0]
         return
     probability, guess = word_probability(reader, text, word)
     yield Standing(probability)
     if not probability:
         return
     search = Search(reader, text, max(probability / 4, RANK_FLOOR))
-    own = probability * search.tail_mass
+    own = probability * search.prompt.mass
 
     def rank() -> int:
         return 1 + sum(mass > own for rival, mass in search.masses.items() if rival != guess)
@@ -73,24 +76,45 @@ def word_standing(reader: Reader, text: str, word: str) -> Iterator[Standing]:
     yield Standing(probability, rank(), unsure)
 
 
-def _word_token_standing(reader: Reader, text: str, word: str) -> Standing:
-    candidates = word_token_candidates(reader, text, top=len(reader.bundle.tokenizer))
-    for rank, candidate in enumerate(candidates, start=1):
-        if candidate.word == word:
-            return Standing(candidate.probability, rank)
-    return Standing(0.0)
+def _indexes(prompt: HealedPrompt, token: int) -> range:
+    """Where a token is in the flattened chances: once for each overlap with what is typed."""
+    return range(token, prompt.chances.size, len(prompt.tokenizer))
+
+
+def _standing_at(prompt: HealedPrompt, index: int) -> Standing:
+    chances = prompt.chances.ravel()
+    if not (chance := float(chances[index])):
+        return Standing(0.0)
+    return Standing(chance, 1 + int((chances > chance).sum() + (chances[:index] == chance).sum()))
+
+
+def _word_token_standing(
+    prompt: HealedPrompt, word: str, typed: int | None = None
+) -> tuple[Standing, Guess]:
+    word, tokenizer = nfc(word), prompt.tokenizer
+    tokens = [SPECIALS.index(word)] if word in SPECIALS else tokenizer.encode(word)
+    found = {n: as_word(tokenizer, prompt.step(n)) for t in tokens for n in _indexes(prompt, t)}
+    fits = [n for n, c in found.items() if c.word == word and typed in (None, c.typed)]
+    if not fits:
+        return Standing(0.0), Guess(word, typed or 0)
+    best = max(fits, key=lambda n: found[n].probability)
+    return _standing_at(prompt, best), Guess(word, found[best].typed)
 
 
 def token_standing(reader: Reader, text: str, word: str) -> tuple[str, Standing]:
     """Among raw tokens: the first token of the word, with or without a space, and its place."""
-    tokenizer = reader.bundle.tokenizer
-    (after,) = reader.after(raw_context(reader, text)[1])
-    spaced = [" " + word] if tokenizer.kind == "bpe" and not word[0].isspace() else []
-    firsts = [tokenizer.encode(spelling) for spelling in [word, *spaced]]
-    token = max(firsts, key=lambda tokens: (-len(tokens), after[tokens[0]]))[0]
-    chance = float(after[token]) if token != UNKNOWN else 0.0
-    rank = int((after > chance).sum()) + 1 if chance else None
-    return tokenizer.label(token), Standing(chance, rank)
+    prompt, word = HealedPrompt(reader, text), nfc(word)
+    tokenizer, chances = prompt.tokenizer, prompt.chances.ravel()
+    ways = [tokenizer.encode(word) or [UNKNOWN]]
+    if tokenizer.kind == "bpe":
+        ways += [] if word[:1].isspace() else [tokenizer.encode(" " + word)]
+        # A token may begin with what is typed already, as 为什么 does for 么 after 为什.
+        joined = (prompt.tail[at:] + word.encode() for at in range(len(prompt.tail)))
+        ways += [[token] for piece in joined for token in prompt.spelling.equal_to(piece)]
+    firsts = [(-len(way), chances[n], n) for way in ways for n in _indexes(prompt, way[0])]
+    *_order, best = max(firsts)
+    token = prompt.step(best).token
+    return tokenizer.label(token), Standing(0.0) if token == UNKNOWN else _standing_at(prompt, best)
 
 
 def rescored(
@@ -99,21 +123,29 @@ def rescored(
     """This reader's probabilities for another's candidates. Where `own` lists one, it is that."""
     known = {(c.word, c.typed, c.token): c.probability for c in own.candidates}
     missing = [c for c in candidates if (c.word, c.typed, c.token) not in known]
-    if any(c.token is not None for c in missing):
-        (after,) = reader.after(raw_context(reader, text)[1])
-        found = [float(after[c.token]) for c in missing]
+    if not missing:
+        found = []
+    elif missing[0].token is not None:
+        prompt = HealedPrompt(reader, text)
+        found = [_token_chance(prompt, c) for c in missing]
     elif reader.bundle.tokenizer.kind == "word":
-        found = [word_probability(reader, text, c.word)[0] for c in missing]
+        prompt = HealedPrompt(reader, text)
+        found = [_word_token_standing(prompt, c.word, c.typed)[0].probability for c in missing]
     else:
-        found = _usually_spelled(reader, text, missing) if missing else []
+        found = _usually_spelled(HealedPrompt(reader, text), missing)
     known |= {(c.word, c.typed, c.token): p for c, p in zip(missing, found, strict=True)}
     return [known[c.word, c.typed, c.token] for c in candidates]
 
 
-def _usually_spelled(reader: Reader, text: str, candidates: Sequence[Candidate]) -> list[float]:
+def _token_chance(prompt: HealedPrompt, wanted: Candidate) -> float:
+    steps = map(prompt.step, _indexes(prompt, wanted.token or UNKNOWN))
+    return sum(s.probability for s in steps if as_token(prompt.tokenizer, s).typed == wanted.typed)
+
+
+def _usually_spelled(prompt: HealedPrompt, candidates: Sequence[Candidate]) -> list[float]:
     """Many words in one pass, by following only the way that the tokenizer would spell each."""
-    search = Search(reader, text, floor=1.0)
-    trunk, spelling, tokens_of = search.trunk, search.spelling, reader.bundle.prompt_tokens
+    reader, text, trunk, spelling = prompt.reader, prompt.text, prompt.trunk, prompt.spelling
+    tokens_of = reader.bundle.prompt_tokens
     wholes = [tokens_of(text + c.adds) + (END,) * (not c.adds) for c in candidates]
     paths = [whole[len(trunk) :] if whole[: len(trunk)] == trunk else () for whole in wholes]
     steps = list({path[:n] for path in paths for n in range(len(path) + 1)})
@@ -133,5 +165,5 @@ def _usually_spelled(reader: Reader, text: str, candidates: Sequence[Candidate])
             chances[-1] = float(
                 after[path[:-1]][spelling.beginning_with(spelling.pieces[path[-1]])].sum()
             )
-        found.append(math.prod(chances) / search.tail_mass)
+        found.append(math.prod(chances) / prompt.mass)
     return found

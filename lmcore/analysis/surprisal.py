@@ -9,11 +9,12 @@ from itertools import accumulate
 import numpy as np
 
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoring import Tally, score_in_chunks
+from lmcore.analysis.scoring import Tally, bytes_to_score, parts_to_score, score_in_chunks
 from lmcore.analysis.words import word_spans
 from lmcore.card import Score
 from lmcore.models.protocol import Floats
-from lmcore.text.parts import count_bytes, part_spans
+from lmcore.text.lookup import LookupTokenizer
+from lmcore.text.normal import nfc
 from lmcore.text.tokenizer import END, START, Tokenizer
 
 
@@ -31,34 +32,29 @@ class Word:
     bits: tuple[float, ...]  # for each model
 
 
-def surprisal(reader: Reader, text: str) -> Surprisal:
-    tokenizer, cut = reader.bundle.tokenizer, reader.bundle.card.cut
-    spans, closing = list(part_spans(text, cut)), [] if cut == "stream" else [END]
-    runs, ends = [], []
-    for first, end in spans:
+def surprisal(reader: Reader, text: str, with_end: bool = True) -> Surprisal:
+    """Places are counted in the text's composed form, here and in `line_up`."""
+    tokenizer, cut, text = reader.bundle.tokenizer, reader.bundle.card.cut, nfc(text)
+    runs, ends, scores = [], [], []
+    for first, end, closed in parts_to_score(text, cut, with_end):
         tokens = tokenizer.encode(text[first:end])
-        runs.append([START, *tokens, *closing])
+        runs.append([START, *tokens, *[END] * closed])
         ends += [first + at for at in _token_ends(tokenizer, tokens, text[first:end])]
-        ends += [end + 0.5] * len(closing)
-    tally, scores = (
-        Tally(
-            tokenizer, tokenizer.first_unknown(text if cut == "stream" else text.replace("\n", " "))
-        ),
-        [],
-    )
+        ends += [end + 0.5] * closed
+    stranger = tokenizer.first_unknown(text if cut == "stream" else text.replace("\n", " "))
+    tally = Tally(tokenizer, stranger)
     for packed, found in score_in_chunks(reader, runs):
         tally.add(packed, found)
         scores.append(found)
-    size = count_bytes([text[first:end] for first, end in spans], cut)
+    size = bytes_to_score(text, cut, with_end)
     return Surprisal(
         np.array(ends, float), -np.concatenate([[], *scores]) / math.log(2), tally.score(size)
     )
 
 
 def _token_ends(tokenizer: Tokenizer, tokens: list[int], text: str) -> Iterator[float]:
-    if tokenizer.kind != "bpe":
-        units = re.finditer(r"\S+" if tokenizer.kind == "word" else r"(?s).", text)
-        return (unit.end() for unit in units)
+    if isinstance(tokenizer, LookupTokenizer):
+        return iter(tokenizer.ends(text))
     # A character is counted at its first byte, so all its byte tokens end where it does.
     pieces = (tokenizer.pieces[token] for token in tokens)
     lengths = [sum(byte & 0xC0 != 0x80 for byte in piece) for piece in pieces]
@@ -71,12 +67,19 @@ def line_up(text: str, found: Sequence[Surprisal]) -> list[Word]:
 
     Where some model has a token across two words, the two are taken together.
     """
+    text = nfc(text)
     cuts = np.array([end for _, end in word_spans(text)], float)
     for one in found:
         cuts = cuts[np.isin(cuts, one.ends)]
     for one in found:  # the ends of parts, and whatever follows the last word
         cuts = np.union1d(cuts, [*one.ends[one.ends % 1 > 0], *one.ends[-1:]])
-    bits = [np.bincount(cuts.searchsorted(one.ends), one.bits, len(cuts)).tolist() for one in found]
+    # One model's end of a part is set beside the line breaks that another predicts there.
+    breaks = {gap.start(): gap.end() for gap in re.finditer(r"\n(?:\s*\n)?", text)}
+    reach = [breaks.get(int(cut), cut) if cut % 1 else cut for cut in cuts.tolist()]
+    slots = np.maximum.accumulate([0, *reach])[1:]
+    bits = [
+        np.bincount(slots.searchsorted(one.ends), one.bits, len(cuts)).tolist() for one in found
+    ]
     words, start = [], 0
     for cut, row in zip(cuts.tolist(), zip(*bits, strict=True), strict=True):
         piece = text[start : int(cut)]

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmcore.analysis.candidates import check_prompt, raw_context
+from lmcore.analysis.healing import HealedPrompt, checked_prompt
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.words import read as read_word
 from lmcore.analysis.words import unfinished_word
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, Path
 from lmcore.models.shape import Shape
+from lmcore.text.normal import nfc
 from lmcore.text.tokenizer import END, SPECIALS, Vocabulary, shared_length
 
 LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each place
@@ -50,16 +51,18 @@ class Trace:
         decode, whole = self.tokenizer.decode, self.earlier + self.tokens
         cut = len(self.earlier) + at + 1
         before = decode(whole[:cut]).rstrip("\ufffd")  # a token may end inside a character
-        rest = decode(whole)[len(before) :]
+        rest = decode(whole)[len(before) :].rstrip("\ufffd")
         if self.tokenizer.kind == "word":
             return before.lstrip() + " ", self.labels[at + 1].strip()
+        if self.guess is None and at == len(self) - 1 and self.tokens[-1] != END:
+            # The top token may be a space, or the start of a word.
+            typed = self.tokenizer.pieces[self.tokens[-1]][: self.to_end[-1]]
+            return (self.tokenizer.spell(whole[:-1]) + typed).decode(errors="replace"), ""
         found = read_word(unfinished_word(before), rest[:200].encode(), True)
         if self.guess and at == self.guess_at and found and self.guess in rest[len(found.adds) :]:
             # The token begins with words that are typed already, as in 了一|个.
             before = (before + rest).removesuffix(self.guess)
             found = read_word(unfinished_word(before), self.guess.encode(), True)
-        if self.guess is None and at == len(self) - 1 and self.tokens[-1] != END:
-            return before, ""  # the top token may be a space, or the start of a word
         if not found or not found.guess.word:
             return before, SPECIALS[END] if self.tokens[-1] == END else ""
         # Up to where the word begins, so that taking out other words leaves its start alone.
@@ -70,23 +73,26 @@ class Trace:
 
 
 def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
-    """`guess` is what a candidate adds: "" for the end of the text, None for the top token."""
-    check_prompt(text)
+    """`guess` is what a candidate adds: "" for the end of the text, None for the top token.
+
+    Either may take in the end of the text, which is then cut into tokens in a new way.
+    """
+    text, guess = checked_prompt(text), guess and nfc(guess)
     bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
-    read = raw_context(reader, text)[1]
-    guess_at = len(read) - 1
-    if guess and len(whole := bundle.prompt_tokens(text + guess)) > 1:
-        # A completion's word began in the text, and may be cut into tokens in a new way.
-        completes = (
-            unfinished_word(text) and unfinished_word(text + guess[:1]) and not guess[0].isspace()
-        )
-        before = (
-            raw_context(reader, text.removesuffix(unfinished_word(text)))[1] if completes else read
-        )
+    if guess is None:
+        prompt = HealedPrompt(reader.edited(()), text)
+        step = prompt.step(int(prompt.chances.argmax()))
+        read, last = prompt.trunk + step.tokens[:-1], step.token
+        guess_at, new_bytes = len(read) - 1, len(step.adds)
+    elif guess and len(whole := bundle.prompt_tokens(nfc(text + guess))) > 1:
+        word = unfinished_word(text)
+        completes = unfinished_word(text + guess[:1]) and not guess[0].isspace()
+        before = bundle.prompt_tokens(text.removesuffix(word) if completes else text)
         shared = shared_length(before, whole)
-        read, last, guess_at = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1
+        read, last, guess_at, new_bytes = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1, 0
     else:
-        last = END if guess is not None else int(reader.edited(()).after(read)[0].argmax())
+        read, last = bundle.prompt_tokens(text), END
+        guess_at, new_bytes = len(read) - 1, 0
 
     # An N-gram's window is a few tokens and slides, so a longer stretch of its text is shown.
     slides = isinstance(reader.model, Ngram)
@@ -101,7 +107,8 @@ def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
 
     tokens = (*read[start:], last)
     sizes = [len(tokenizer.pieces[token]) or 1 for token in tokens[1:]]
-    sizes[-1] *= bool(guess)  # the likeliest token differs between models, so it is not counted
+    if not guess:  # the likeliest token differs between models, so only what is typed of it counts
+        sizes[-1] = len(tokenizer.pieces[last]) - new_bytes
     return Trace(
         text=text,
         guess=guess,

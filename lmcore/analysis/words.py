@@ -5,7 +5,7 @@ itself, and so is any other mark.
 """
 
 import codecs
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -117,15 +117,16 @@ class Spelling:
                     return len(tokens) - first
         return 0
 
+    def equal_to(self, wanted: bytes) -> list[int]:
+        """The tokens that spell just this. A letter has two: its own, and its byte's."""
+        first = bisect_left(self.sorted_pieces, wanted)
+        end = bisect_right(self.sorted_pieces, wanted, first)
+        return self.in_order[first:end].tolist() if wanted else []
+
     def short_of(self, wanted: bytes) -> list[int]:
         """The tokens that spell a beginning of `wanted`, but not all of it."""
-        tokens = []
-        for length in range(1, min(len(wanted), self.longest + 1)):
-            at = bisect_left(self.sorted_pieces, wanted[:length])
-            while at < len(self.sorted_pieces) and self.sorted_pieces[at] == wanted[:length]:
-                tokens.append(int(self.in_order[at]))
-                at += 1
-        return tokens
+        lengths = range(1, min(len(wanted), self.longest + 1))
+        return [token for length in lengths for token in self.equal_to(wanted[:length])]
 
 
 spelling_of = lru_cache(maxsize=8)(Spelling)

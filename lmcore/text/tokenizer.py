@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from threading import Lock
 
 import numpy as np
@@ -24,6 +25,11 @@ def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     return next(differ, min(len(one), len(other)))
 
 
+def inside_a_character(data: bytes) -> bool:
+    """Whether these bytes of UTF-8 begin after the first byte of a character."""
+    return b"\x80" <= data[:1] < b"\xc0"
+
+
 class Vocabulary:
     """The half of a tokenizer that turns tokens back into text."""
 
@@ -33,8 +39,11 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def spell(self, tokens: Iterable[int]) -> bytes:
+        return b"".join(self.pieces[token] for token in tokens)
+
     def decode(self, tokens: Iterable[int]) -> str:
-        return b"".join(self.pieces[token] for token in tokens).decode(errors="replace")
+        return self.spell(tokens).decode(errors="replace")
 
     def label(self, token: int) -> str:
         """One token for display; a piece of a character is shown as its byte."""
@@ -46,15 +55,22 @@ class Vocabulary:
             return f"<{self.pieces[token].hex().upper()}>"
 
     def labels(self, tokens: Sequence[int]) -> list[str]:
-        """A label a token, where the bytes of one character read `🙂¹ 🙂² 🙂³ 🙂⁴`."""
-        labels = [self.label(token) for token in tokens]
-        for first, token in enumerate(tokens):
-            piece = self.pieces[token]
-            if len(piece) == 1 and piece[0] >= 0xC0:
-                length = 2 + (piece[0] >= 0xE0) + (piece[0] >= 0xF0)
-                character = self.decode(tokens[first : first + length])
-                if len(character) == 1 and character != "\ufffd":
-                    labels[first : first + length] = [character + n for n in "¹²³⁴"[:length]]
+        """A label a token, where the tokens that share a character read `🙂¹ 🙂² 🙂³ 🙂⁴`."""
+        labels, data = [self.label(token) for token in tokens], self.spell(tokens)
+        cuts = [0, *accumulate(len(self.pieces[token]) for token in tokens)]
+        for at, (start, end) in enumerate(pairwise(cuts)):
+            first, last = start, end  # widened to whole characters
+            while first > max(0, start - 3) and inside_a_character(data[first : first + 1]):
+                first -= 1
+            while last < end + 3 and inside_a_character(data[last : last + 1]):
+                last += 1
+            if start < end and (first, last) != (start, end):
+                with suppress(UnicodeDecodeError):
+                    text = data[first:last].decode()
+                    earlier = len({cut for cut in cuts[: at + 1] if cut > first})
+                    head = text[0] + "¹²³⁴"[earlier] if earlier else ""
+                    rest = text[bool(earlier) :]
+                    labels[at] = head + rest + "¹" * bool(rest and last > end)
         return labels
 
 

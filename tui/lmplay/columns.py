@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from lmcore import language, store
 from lmcore.analysis.edits import Edit
@@ -15,14 +15,16 @@ from lmcore.guests import PREFIX, is_guest
 from lmcore.language import later
 from lmcore.models.registry import family_of
 from lmcore.store import card_of
+from lmcore.text.normal import nfc
 from lmplay.engine import Engine
 from lmplay.lane import Failure
 from lmplay.plain import count
 from lmplay.session import Session, languages_of
 from lmplay.widgets.column import Column
-
-if TYPE_CHECKING:
-    from lmcore.analysis.reader import Reader
+lazy from lmcore.analysis.candidates import next_tokens, next_words
+lazy from lmcore.analysis.reader import Reader
+lazy from lmcore.analysis.retrieval import chance_with, next_words_with
+lazy from lmcore.analysis.standing import Standing, rescored, token_standing, word_standing
 
 # A key gets a quick list. Longer lists and pins are filled in when the typing pauses.
 FIRST_ROWS = 10
@@ -171,14 +173,10 @@ class Columns:
 
 
 def _predict(question: Question, top: int, quick: bool, reader: Reader) -> list[dict[str, Any]]:
-    from lmcore.analysis.candidates import next_tokens, next_words
-
     reader, text = reader.edited(question.edits), question.text
     if question.raw:
         prediction = next_tokens(reader, text, top)
     elif question.passages:
-        from lmcore.analysis.retrieval import next_words_with
-
         prediction = next_words_with(reader, text, question.passages, question.weight, top)
     else:
         prediction = next_words(reader, text, top, quick)
@@ -189,8 +187,6 @@ def _fill_in(
     question: Question, top: int, pins: tuple[str, ...], reader: Reader
 ) -> Iterator[dict[str, Any]]:
     """The rest of a long list, its figures before the edits, and where the pinned words stand."""
-    from lmcore.analysis.standing import Standing, rescored, token_standing, word_standing
-
     text, raw, edits, passages, weight, _language = question
     (answer,) = _predict(question, top, False, reader)
     yield answer
@@ -201,15 +197,13 @@ def _fill_in(
         yield {"before": dict(zip(listed, before, strict=True))}
     found: dict[str, tuple[str, Standing]] = {}
     for word in pins:
-        place = next((place for place, known in enumerate(listed) if known.word == word), None)
+        place = next((at for at, known in enumerate(listed) if known.word == nfc(word)), None)
         standings: Iterable[tuple[str, Standing]]
         if raw:
             standings = [token_standing(reader.edited(edits), text, word)]
         elif place is not None:  # the very figure that is shown above it
             standings = [(word, Standing(listed[place].probability, place + 1))]
         elif passages:
-            from lmcore.analysis.retrieval import chance_with
-
             chance = chance_with(reader.edited(edits), text, passages, weight, word)
             standings = [(word, Standing(chance, len(listed) + 1, at_least=True))]
         else:

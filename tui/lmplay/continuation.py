@@ -1,16 +1,16 @@
 """What each model has written after the prompt, a word at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lmcore.analysis.candidates import likeliest, raw_context
+from lmcore.analysis.candidates import as_token, likeliest
+from lmcore.analysis.healing import HealedPrompt, Step
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.sampling import Drawn, after_typed_space, allowed, draw, reshape, spell
+from lmcore.analysis.sampling import allowed, draw, reshape
 from lmcore.analysis.settings import Sampling
-from lmcore.analysis.words import spelling_of
 from lmcore.models.protocol import Path
-from lmcore.text.tokenizer import END
+from lmcore.text.tokenizer import END, inside_a_character
 from lmplay.widgets.writing import Option
 
 LONGEST_WORD = 24  # tokens
@@ -19,7 +19,7 @@ LONGEST_WORD = 24  # tokens
 class Written(NamedTuple):
     """One word, with the space before it."""
 
-    tokens: Path
+    tokens: Path  # the first word's begin with the tail of the prompt, as it was spelled anew
     text: str
     probability: float  # the product of its tokens'
 
@@ -28,46 +28,56 @@ class Written(NamedTuple):
         return self.tokens[-1:] in ((END,), ())
 
 
-def tokens_of(words: list[Written]) -> Path:
-    return tuple(token for word in words for token in word.tokens)
+def _word(steps: list[Step]) -> Written:
+    tokens = tuple(token for step in steps for token in step.tokens)
+    text = b"".join(step.adds for step in steps).decode(errors="replace")
+    return Written(tokens, text, math.prod(step.probability for step in steps))
+
+
+def _after_trunk(prompt: HealedPrompt, words: Sequence[Written]) -> Path:
+    tokens = tuple(token for word in words for token in word.tokens)
+    for first in words[:1]:
+        added = prompt.tokenizer.spell(first.tokens)[len(prompt.tail) :]
+        if added.decode(errors="replace") != first.text:
+            # An older finding's words follow the prompt's usual tokens, less a trailing space.
+            usual = prompt.reader.bundle.prompt_tokens(prompt.text.removesuffix(" "))
+            return usual[len(prompt.trunk) :] + tokens
+    return tokens
 
 
 def write_words(
-    reader: Reader, text: str, sampling: Sampling, before: Path, first: Option | None = None
+    reader: Reader,
+    text: str,
+    sampling: Sampling,
+    before: Sequence[Written],
+    first: Step | None = None,
 ) -> Iterator[Written]:
-    """Words after the tokens written `before`. `first` is a token that was chosen, not drawn."""
-    tokenizer = reader.bundle.tokenizer
-    boundary = spelling_of(tokenizer).boundary
-    word = [Drawn(first.token, first.own)] if first else []
-
-    def finished() -> Written:
-        nonlocal before
-        tokens = tuple(drawn.token for drawn in word)
-        spelled = tokenizer.decode(tokens) if before else spell(reader, text, tokens)
-        before += tokens
-        return Written(tokens, spelled, math.prod(drawn.probability for drawn in word))
-
-    for drawn in draw(reader, text, sampling, before + tuple(d.token for d in word)):
-        so_far = tokenizer.decode(d.token for d in word)
+    """Words after those written `before`. `first` is a token that was chosen, not drawn."""
+    prompt, steps = HealedPrompt(reader, text), [first] if first else []
+    for step in draw(prompt, sampling, _after_trunk(prompt, before) + _word(steps).tokens):
+        so_far = _word(steps).text
         # A word also ends after a mark or a Chinese character, but never inside a character.
         closed = so_far[-1:] not in " '’" and not (so_far[-1:].isalnum() and so_far[-1:] < "⺀")
-        complete = not so_far.endswith("\ufffd")
-        if word and (
-            drawn.token == END
-            or len(word) >= LONGEST_WORD
-            or (so_far.strip(" ") and complete and (boundary[drawn.token] or closed))
-        ):
-            yield finished()
-            word = []
-        word.append(drawn)
-    yield finished()
+        inside = inside_a_character(step.adds)
+        ends = so_far.strip(" ") and not inside and (prompt.spelling.boundary[step.token] or closed)
+        if steps and (ends or step.token == END or len(steps) >= LONGEST_WORD + 3 * inside):
+            yield _word(steps)
+            steps = []
+        steps.append(step)
+    yield _word(steps)
 
 
 def options(
-    reader: Reader, text: str, sampling: Sampling, written: Path, count: int
+    reader: Reader, text: str, sampling: Sampling, before: Sequence[Written], count: int
 ) -> list[Option]:
-    (own,) = reader.after(raw_context(reader, text)[1] + written)
-    own = own if written else after_typed_space(reader, text, own)
-    possible = allowed(own)
-    drawn, label = reshape(possible, sampling), reader.bundle.tokenizer.label
-    return [Option(t, label(t), float(own[t]), float(drawn[t])) for t in likeliest(possible, count)]
+    """The likeliest next tokens, and their chances of being drawn."""
+    prompt = HealedPrompt(reader, text)
+    written = _after_trunk(prompt, before)
+    own = reader.after(prompt.trunk + written)[0] if written else prompt.chances
+    possible, found = allowed(own), []
+    drawn = reshape(possible, sampling)
+    for n in likeliest(possible, count):
+        step = prompt.later_step(n, own) if written else prompt.step(n)
+        shown = as_token(prompt.tokenizer, step)
+        found.append(Option(step, shown.word, shown.typed, float(drawn[n])))
+    return found

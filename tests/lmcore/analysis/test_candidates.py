@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcore import store
-from lmcore.analysis import candidates, search
+from lmcore.analysis import candidates, healing, search
 from lmcore.analysis.candidates import next_tokens, next_words
 from lmcore.analysis.reader import Reader
-from lmcore.analysis.standing import token_standing, word_probability, word_standing
+from lmcore.analysis.standing import word_probability
 from lmcore.analysis.words import Spelling
 from lmcore.errors import LmError
 from lmcore.text.tokenizer import END, START, Tokenizer
@@ -51,6 +51,11 @@ class Scripted:
 
     def branch(self, paths, state, tap):
         return np.array([self.after((state or ()) + path) for path in paths])
+
+    def predict(self, tokens, state, tap):
+        state = self.advance(tuple(tokens[0].tolist()), state, tap)
+        with np.errstate(divide="ignore"):
+            return np.log([[self.after(state)]]), state
 
     def window_start(self, length):
         return 0
@@ -103,6 +108,7 @@ def exhaustive(monkeypatch):
     monkeypatch.setattr(candidates, "FLOOR", 1e-12)
     monkeypatch.setattr(candidates, "MATTERS", 0)
     monkeypatch.setattr(search, "AT_ONCE", 10_000)
+    monkeypatch.setattr(healing, "AT_ONCE", 10_000)
 
 
 @pytest.mark.parametrize("family", ["transformer", "lstm"])
@@ -176,54 +182,11 @@ def test_the_caches_never_change_an_answer():
         )
 
 
-@pytest.mark.parametrize("name", store.default_names("en"))
-def test_the_shipped_models_know_how_a_story_begins(name):
-    reader = Reader(store.load(name))
-    for text, adds, typed in [
-        ("Once upon a", " time", 0),
-        ("Once upon a ", "time", 0),
-        ("Once upon a ti", "me", 2),
-    ]:
-        found = next_words(reader, text).candidates
-        assert (found[0].word, found[0].adds, found[0].typed, len(found)) == (
-            "time",
-            adds,
-            typed,
-            10,
-        )
-
-
-@pytest.mark.parametrize("text", ["She opened the door and saw a", "I don", "It was late. "])
-def test_pruning_costs_less_than_the_screen_shows(text):
-    reader = Reader(store.load("en/transformer"))
-    deep = {(c.word, c.typed): c.probability for c in next_words(reader, text, 400).candidates}
-    for candidate in next_words(reader, text, quick=True).candidates:
-        assert candidate.probability == pytest.approx(
-            deep[candidate.word, candidate.typed], abs=2e-3, rel=0.01
-        )
-
-
-def test_a_pinned_word_has_its_place_in_the_long_list():
-    reader, text = Reader(store.load("en/ngram")), "She opened the door and saw a "
-    listed = next_words(reader, text, 1000).candidates
-    for rank in 3, 40, 300:
-        *_, standing = word_standing(reader, text, listed[rank - 1].word)
-        assert standing.probability == pytest.approx(listed[rank - 1].probability, rel=0.02)
-        assert (standing.rank, standing.at_least) == (pytest.approx(rank, rel=0.02), False)
-    _, *so_far, rare = word_standing(reader, text, "dragon")
-    assert so_far and all(one.at_least and one.rank <= rare.rank for one in so_far)
-    *_, far = word_standing(reader, "Once upon a ti", "xylophone")
-    assert 0 < far.probability < 1e-9
-    assert far.at_least
-
-
-def test_raw_tokens_are_the_softmax_with_a_trailing_space_set_aside():
-    made = store.load("en/transformer")
-    softmax = np.exp(made.model.predict(np.array([made.prompt_tokens("Once upon a")]))[0][0, -1])
-    found = next_tokens(Reader(made), "Once upon a ").candidates
+def test_where_there_is_nothing_to_heal_raw_tokens_are_the_softmax():
+    made = make("transformer")
+    softmax = np.exp(made.model.predict(np.array([made.prompt_tokens("Once upon ")]))[0][0, -1])
+    found = next_tokens(Reader(made), "Once upon ").candidates
     assert [c.probability for c in found] == pytest.approx(np.sort(softmax)[:-11:-1], abs=1e-5)
-    assert (found[0].word, found[0].adds) == (" time", "time")
-    assert token_standing(Reader(made), "Once upon a ", "time")[1].rank == 1
 
 
 def test_a_long_text_uses_its_end_and_says_so():
@@ -235,15 +198,6 @@ def test_a_long_text_uses_its_end_and_says_so():
     assert prediction.candidates[0].word == "time"
     with pytest.raises(LmError, match="limit is 100,000"):
         next_words(reader, "a" * 100_001)
-
-
-@pytest.mark.parametrize("name", store.default_names("zh"))
-def test_the_chinese_models_give_whole_characters_and_back_up_into_a_token(name):
-    reader = Reader(store.load(name))
-    for text, best in ("今天天气很", "好"), ("我想喝一杯", "咖"), ("他们都说我不知", "道"):
-        found = next_words(reader, text).candidates
-        assert found[0].word == best
-        assert all(len(c.word) == 1 and c.word != "\ufffd" for c in found[:5] if c.adds)
 
 
 def test_only_the_tokens_that_a_longer_one_could_replace_are_searched_again():

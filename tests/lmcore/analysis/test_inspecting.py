@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from lmcore import store
 from lmcore.analysis import survey, vectors
-from lmcore.analysis.candidates import next_words
+from lmcore.analysis.candidates import next_tokens, next_words
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.influence import influences
 from lmcore.analysis.reader import Reader
@@ -21,6 +21,7 @@ from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
 from lmcore.models.tap import Tap
 from tests.helpers import NEURAL, SAM, STORIES, make
+from tests.lmcore.analysis.test_candidates import Pieces
 
 TEXT = "the cat sat on"
 
@@ -44,15 +45,16 @@ def test_a_trace_is_the_pass_that_made_the_guess_and_its_labels_fit(family, text
     made = make(family, kind="bpe")
     reader = Reader(made)
     found = trace(reader, text)
-    assert found.earlier + found.tokens[:-1] == made.prompt_tokens(text.removesuffix(" "))
+    (best,) = next_tokens(reader, text, 1).candidates
+    assert made.tokenizer.decode(found.earlier + found.tokens).startswith(text + best.adds)
     assert_allclose(
         found.probabilities[-1], reader.after(found.earlier + found.tokens[:-1])[0], atol=1e-5
     )
-    assert found.tokens[-1] == found.probabilities[-1].argmax()
+    assert found.tokens[-1] == best.token
     assert len(found.labels) == len(found) + 1 == len(found.probabilities) + 1
     assert [found.place(to_end) for to_end in found.to_end] == list(range(len(found)))
     if text.isascii():
-        assert text.rstrip().endswith("".join(found.labels[1:-1]))
+        assert "".join(found.labels[1:-1]) in text
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,8 @@ def test_a_candidate_opens_at_the_token_before_its_word(text, adds, after):
 
 
 def test_a_guess_at_the_end_of_a_token_is_still_the_word_that_is_explained():
-    found = trace(Reader(store.load("zh/ngram")), "他看见了一", "个")
+    tokenizer = Pieces("他", "看见", "了", "一", "个", "了一个")
+    found = trace(Reader(make("ngram", "他看见了一个", tokenizer=tokenizer)), "他看见了一", "个")
     assert found.labels[-1] == "了一个"
     assert found.guess_after(found.guess_at) == ("他看见了一", "个")
 

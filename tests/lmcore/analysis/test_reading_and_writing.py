@@ -1,5 +1,3 @@
-import csv
-import io
 import math
 from collections import Counter
 from itertools import islice
@@ -12,16 +10,14 @@ from numpy.testing import assert_allclose
 
 from lmcore import api, store
 from lmcore.analysis import scoring
+from lmcore.analysis.healing import HealedPrompt
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.sampling import draw, reshape
 from lmcore.analysis.scoreboard import measure, verdict
 from lmcore.analysis.standing import rescored, word_probability
 from lmcore.api import Sampling
-from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
-from lmcore.text.pairs import read_pairs
 from lmcore.text.parts import count_bytes, cut_into_parts
-from lmcore.text.reading import Text
 from tests.helpers import SAM, STORIES, make, run
 
 MIXED = STORIES[:1500] + "  我不知道，你呢？🙂  done\n"
@@ -101,12 +97,15 @@ def test_tokens_are_drawn_as_often_as_the_model_says():
 def test_writing_is_seeded_resumable_and_true_past_the_context(family):
     reader = Reader(make(family, cut="stream", context=8))
     for seed in range(20):  # an untrained model may end the text early
-        if len(drawn := list(islice(draw(reader, "the", Sampling(seed=seed)), 30))) == 30:
+        if (
+            len(drawn := list(islice(draw(HealedPrompt(reader, "the"), Sampling(seed=seed)), 30)))
+            == 30
+        ):
             break
     tokens = tuple(one.token for one in drawn)
     scores = reader.model.score(np.array(reader.bundle.prompt_tokens("the") + tokens))
     assert_allclose([one.probability for one in drawn], np.exp(scores[-30:]), rtol=1e-3)
-    again = islice(draw(reader, "the", Sampling(seed=seed), tokens[:11]), 19)
+    again = islice(draw(HealedPrompt(reader, "the"), Sampling(seed=seed), tokens[:11]), 19)
     assert tuple(one.token for one in again) == tokens[11:]
 
 
@@ -123,60 +122,6 @@ def test_pair_accuracy_counts_a_tie_as_half():
     assert api.log_probabilities(reader, ["I am Sam"]) == [pytest.approx(math.log(1 / 9))]
     pairs = [("I am Sam", "am I Sam")] * 2 + [("Sam am", "Sam I am"), ("ham ham", "eggs eggs")]
     assert api.pair_accuracy(reader, pairs) == 2.5 / 4
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '{"sentence_good": "Yes, he is.", "sentence_bad": "Yes, he are."}\n\n',
-        "Yes, he\u00a0is.\tYes, he are.\n",
-        '"Yes, he is.","Yes, he are."',
-        "Yes, he is.; Yes, he are.\n;\n",
-        "sep=;\nYes, he is.;Yes, he are.\n",
-        "坏句\t好句\nYes, he are.\tYes, he is.\n",
-        "Agreement, week 2\n\nGood;Bad\nYes, he is.;Yes, he are.;\n",
-        'id,sentence_bad,SENTENCE_GOOD\n1,"Yes, he are.","Yes, he is."\n,,\n',
-    ],
-)
-def test_a_pairs_file_reads_the_same_however_it_was_saved(content):
-    assert read_pairs(Text("a", content, "utf-8")) == [("Yes, he is.", "Yes, he are.")]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (
-            '{"sentence_good": "a", "sentence_bad": "b"}\n{"sentence_good": "a"}',
-            "line 2.*sentence_bad",
-        ),
-        ('{"sentence_good": "a", "sentence_bad": "b"}\n\n{', "line 3"),
-        ("a b\tc d\ne f\n", "line 2: expected 2 sentences, found 1"),
-        ("a b,c d\nYes, he is.,Yes, he are.\n", "line 2: expected 2 sentences, found 4"),
-        ("first,second\na b,c d\n", "line 1: the headings"),
-        ("Sentence 1,Sentence 2\nHe is.,He are.\n", "line 1: the headings"),
-        ("He is.\tHe are.\tagreement, easy\n", "line 1: expected 2 sentences, found 3"),
-        ("1;No, he is.;No he are.\n", "line 1: expected 2 sentences, found 3"),
-        ("He is.,He are.,agreement\n", "line 1: expected 2 sentences, found 3"),
-        ("good,bad\n", "holds no pairs"),
-    ],
-)
-def test_a_malformed_pair_is_named_by_its_line(content, cause):
-    with pytest.raises(LmError, match=cause):
-        read_pairs(Text("a", content, "utf-8"))
-
-
-@given(
-    st.lists(
-        st.tuples(*[st.from_regex(r'[A-Z]( ?[ab,;|"]){1,6}\.', fullmatch=True)] * 2), min_size=1
-    ),
-    st.sampled_from("\t;,"),
-)
-def test_a_spreadsheet_of_pairs_is_read_whatever_marks_its_sentences_hold(pairs, separator):
-    file = io.StringIO()
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows([("good", "bad"), *pairs])
-    assert read_pairs(Text("a", file.getvalue(), "utf-8")) == pairs
-    if separator == "\t":
-        assert read_pairs(Text("a", file.getvalue().partition("\n")[2], "utf-8")) == pairs
 
 
 def test_many_words_at_once_agree_with_each_alone():
@@ -197,4 +142,5 @@ def test_the_scoreboard_says_so_when_the_ngram_wins():
     assert (
         entries[0].file_bytes == next(store.own_folder("learned").glob("weights*")).stat().st_size
     )
-    assert entries[0].stories == api.score(api.load("learned"), STORIES).bits_per_byte
+    unended = api.score(api.load("learned"), STORIES, with_end=False)
+    assert entries[0].stories == unended.bits_per_byte

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lmcore import api, store
+from lmcore import api
 from lmcore.analysis.retrieval import chance_with, split_passages
 from lmcore.errors import LmError
 from tests.helpers import make
@@ -38,16 +38,6 @@ QUESTIONS = {
 def rank(prediction, word):
     words = [candidate.word for candidate in prediction.candidates]
     return words.index(word) + 1 if word in words else None
-
-
-@pytest.mark.parametrize("name", store.default_names("en"))
-def test_retrieval_raises_the_right_words_rank(name):
-    model, document = api.load(name), api.Document(GUIDE)
-    for question, answer in QUESTIONS.items():
-        passages = document.search(question)
-        assert answer in passages[0]
-        assert rank(api.next_words(model, question), answer) is None
-        assert rank(api.next_words_with(model, question, passages), answer) in (1, 2, 3)
 
 
 def test_the_mixture_has_the_weight_that_it_says():

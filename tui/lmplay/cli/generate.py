@@ -1,6 +1,5 @@
 """`lmplay generate`: the Write screen without the screen."""
 
-import codecs
 import re
 import sys
 from itertools import islice
@@ -17,14 +16,16 @@ from lmplay.cli.common import (
     warn_of_no_chance,
 )
 from lmplay.plain import visible
+lazy from lmcore import api
+lazy from lmcore.analysis.healing import HealedPrompt
+lazy from lmcore.analysis.sampling import draw, spell
+lazy from lmcore.checking import checked
 
 
 @click.command()
 @click.argument("text", default="")
 @model_options
-@click.option(
-    "--tokens", type=click.IntRange(1, MAX_WRITTEN), default=60, help="The most to write."
-)
+@click.option("--tokens", type=click.IntRange(1, MAX_WRITTEN), default=60, help="The most to add.")
 @click.option("--temperature", default=1.0, help="Above 1 is wilder; 0 always takes the likeliest.")
 @click.option("--top-k", default=0, help="Draw only from this many tokens.")
 @click.option("--top-p", default=1.0, help="Draw only from the fewest tokens that sum to this.")
@@ -39,23 +40,16 @@ def generate(
     **settings: float,
 ) -> None:
     """Continue TEXT with each model."""
-    from lmcore import api
-    from lmcore.analysis.sampling import draw, spell
-    from lmcore.checking import checked
-
     sampling = checked(settings, api.Sampling)
     text, found = read_prompt(text), []
     chosen = model_names(names, lang, text)
     for name in chosen:
         model = api.load(name)
-        drawn, tokenizer = islice(draw(model, text, sampling), tokens), model.bundle.tokenizer
+        drawn = islice(draw(HealedPrompt(model, text), sampling), tokens)
         if as_json:
-            written = list(drawn)
-            steps = [
-                {"token": tokenizer.label(token), "probability": chance}
-                for token, chance in written
-            ]
-            adds = spell(model, text, tuple(token for token, _ in written))
+            written, label = list(drawn), model.bundle.tokenizer.label
+            steps = [{"token": label(s.token), "probability": s.probability} for s in written]
+            adds = "".join(spell(written))
             found.append(
                 {"name": name, "family": model.bundle.card.family, "adds": adds, "tokens": steps}
             )
@@ -63,15 +57,12 @@ def generate(
         if len(chosen) > 1:
             click.secho(visible(name), bold=True)
         _show(text)
-        decode = codecs.getincrementaldecoder("utf-8")(
-            "replace"
-        ).decode  # a character may take several tokens
-        number = -1
-        for number, (token, _) in enumerate(drawn):
-            piece = decode(tokenizer.pieces[token])
-            _show(piece if number or not piece else spell(model, text, (token,)))
+        wrote = False
+        for piece in spell(drawn):
+            _show(piece)
+            wrote = True
         _show("\n\n" if name != chosen[-1] else "\n")
-        if number < 0:
+        if not wrote:
             warn_of_no_chance(name)
     if as_json:
         print_json({"models": found})

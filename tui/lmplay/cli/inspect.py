@@ -6,9 +6,20 @@ from contextlib import suppress
 from typing import Any
 
 import click
+lazy import msgspec
 
 from lmcore.errors import LmError
 from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
+lazy from lmcore import store
+lazy from lmcore.analysis.edits import Edit
+lazy from lmcore.analysis.reader import Reader
+lazy from lmcore.analysis.trace import trace
+lazy from lmcore.checking import check_range
+lazy from lmplay.session import Place
+lazy from lmplay.views import views_of
+lazy from lmplay.views.outcome import draw_outcome
+lazy from lmplay.views.view import Scene
+lazy from lmplay.widgets.lines import as_text
 
 VIEWS = ["counts", "gates", "router", "attention", "layers", "influence", "words"]
 WIDTH, HEIGHT = 100, 22
@@ -39,19 +50,6 @@ def inspect(
     as_json: bool,
 ) -> None:
     """Print what each model computes on its way to the token after TEXT."""
-    import msgspec
-
-    from lmcore import store
-    from lmcore.analysis.edits import Edit
-    from lmcore.analysis.reader import Reader
-    from lmcore.analysis.trace import trace
-    from lmcore.checking import check_range
-    from lmplay.session import Place
-    from lmplay.views import views_of
-    from lmplay.views.outcome import draw_outcome
-    from lmplay.views.view import Scene
-    from lmplay.widgets.lines import as_text
-
     try:
         changes = tuple(msgspec.json.decode(edit, type=Edit) for edit in edits)
     except msgspec.DecodeError as error:

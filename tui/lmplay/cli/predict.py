@@ -19,6 +19,8 @@ from lmplay.cli.common import (
     warn_of_no_chance,
 )
 from lmplay.plain import percent, token_label, visible
+lazy from lmcore import api
+lazy from lmcore.text.reading import read_file
 
 
 @click.command()
@@ -42,9 +44,6 @@ def predict(
     as_csv: bool,
 ) -> None:
     """Print each model's likeliest next words after TEXT."""
-    from lmcore import api
-    from lmcore.text.reading import read_file
-
     if raw and document:
         raise LmError("retrieval works on whole words: give --tokens or --document, not both")
     text = read_prompt(text)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,9 +18,7 @@ from lmplay.views.outcome import draw_outcome
 from lmplay.views.view import Scene, recent_trace
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, pad, spread, wrap
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 # The keys that a view may use, by Textual's names for them.
 _PASSED_ON = {

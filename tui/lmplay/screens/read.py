@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zlib import crc32
 
 from lmcore.analysis.candidates import Candidate, next_tokens
 from lmcore.analysis.judging import log_probabilities, unknown_tokens
 from lmcore.analysis.reader import Reader
+from lmcore.analysis.scoring import cut_alike
 from lmcore.analysis.surprisal import Word, line_up, surprisal
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.limits import MAX_PROMPT
+from lmcore.store import card_of
+from lmcore.text.normal import nfc
 from lmcore.text.reading import read_file
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
@@ -25,15 +28,15 @@ from lmplay.session import Place
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, left, restyle, right, rule, shortened, window
 from lmplay.widgets.reading import MARGIN, break_rows, draw_expected, draw_words, shown, verdict
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 MOST_MODELS = 6
 
 
-def _weigh(pair: tuple[str, str], reader: Reader) -> Iterator[tuple[float, float, str]]:
-    a, b = (-nats / math.log(2) for nats in log_probabilities(reader, pair))
+def _weigh(
+    pair: tuple[str, str], with_end: bool, reader: Reader
+) -> Iterator[tuple[float, float, str]]:
+    a, b = (-nats / math.log(2) for nats in log_probabilities(reader, pair, with_end))
     yield a, b, reader.bundle.card.caveat(unknown_tokens(reader, pair))
 
 
@@ -77,7 +80,16 @@ class Read(Page):
     @property
     def whole(self) -> str:
         """Without a trailing space, which only says that the next word is not typed yet."""
-        return (self.session.text + self.session.after).rstrip(" ")
+        return nfc(self.session.text + self.session.after).rstrip(" ")
+
+    @property
+    def with_end(self) -> bool:
+        """The end of the text is scored only where that is the same test for every model."""
+        cards = []
+        for name in self.session.models:
+            with suppress(LmError):
+                cards.append(card_of(name))
+        return cut_alike(cards)
 
     def models_changed(self) -> None:
         self.answers.forget()
@@ -85,10 +97,10 @@ class Read(Page):
 
     def results(self) -> dict[str, Any]:
         """By model: (surprisal, caveat, tokenizer's checksum), an error, or None while it reads."""
-        text, session, found = self.whole, self.session, dict[str, Any]()
+        question, session, found = (self.whole, self.with_end), self.session, dict[str, Any]()
 
         def work(reader: Reader) -> Iterator[Any]:
-            result = surprisal(reader, text)
+            result = surprisal(reader, *question)
             yield (
                 result,
                 reader.bundle.card.caveat(result.score.unknown),
@@ -98,7 +110,7 @@ class Read(Page):
         for index in window(len(session.models), session.column, MOST_MODELS):
             name = session.models[index]
             try:
-                found[name] = self.answers.need(name, session.edits_of(name), name, text, work)
+                found[name] = self.answers.need(name, session.edits_of(name), name, question, work)
             except LmError as error:
                 found[name] = error
         return found
@@ -197,11 +209,11 @@ class Read(Page):
                 )
             ],
         )
+        question = pair, self.with_end
         for name in [name for name, found in self.results().items() if isinstance(found, tuple)]:
-            edits = self.session.edits_of(name)
-            work = partial(_weigh, pair)
+            edits, work = self.session.edits_of(name), partial(_weigh, *question)
             try:
-                found = self.answers.need(name, edits, (name, "versus"), pair, work)
+                found = self.answers.need(name, edits, (name, "versus"), question, work)
             except LmError as error:
                 lines.append([*self.heading(name), (f" {error}", "bad")])
                 continue
@@ -251,7 +263,7 @@ class Read(Page):
     async def action_why(self) -> None:
         if words := await self.fresh_words():
             word = words[min(self.session.word, len(words) - 1)]
-            whole = self.session.text + self.session.after
+            whole = nfc(self.session.text + self.session.after)
             place = Place(
                 guess=word.text, layer=self.session.place.layer, head=self.session.place.head
             )

@@ -5,26 +5,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
 from lmcore import store
+from lmcore.analysis.healing import Step
 from lmcore.analysis.reader import Reader
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmplay.answers import Answers
 from lmplay.columns import blank_column
-from lmplay.continuation import Written, options, tokens_of, write_words
+from lmplay.continuation import Written, options, write_words
 from lmplay.findings import Continuation, Finding
 from lmplay.lane import Failure
 from lmplay.screens.page import MODEL_KEYS, Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, beside, pad, shortened, window, wrap
 from lmplay.widgets.writing import Option, draw_continuation, draw_options
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 WORDS = 150  # in one go
 PACE = 0.03  # seconds between words, so that the writing can be watched and stopped
@@ -133,7 +132,7 @@ class Write(Page):
         session, words = self.session, self.written.get(self.session.model, [])
         if words and (words[-1].ends_the_text or not self.own_words(session.model)):
             return []
-        question = session.text, session.sampling, tokens_of(words)
+        question = session.text, session.sampling, tuple(words)
         edits = session.edits_of(session.model)
         with suppress(LmError):
             return self.answers.need(
@@ -187,13 +186,13 @@ class Write(Page):
 
     # Writing
 
-    async def write(self, name: str, count: int, first: Option | None = None) -> None:
+    async def write(self, name: str, count: int, first: Step | None = None) -> None:
         session, words = self.session, self.own_words(name)
         self.written[name], self.by[name] = words, store.version_of(name)
         self.problems.pop(name, None)
         if words and words[-1].ends_the_text:
             return
-        before, arrived = tokens_of(words), asyncio.Queue[Any]()
+        before, arrived = tuple(words), asyncio.Queue[Any]()
 
         def work(reader: Reader) -> Iterator[Written | None]:
             edited = reader.edited(session.edits_of(name))
@@ -210,7 +209,7 @@ class Write(Page):
         if isinstance(word, Failure):
             self.problems[name] = word.message
 
-    def begin(self, names: list[str], count: int, first: Option | None = None) -> None:
+    def begin(self, names: list[str], count: int, first: Step | None = None) -> None:
         def done(name: str, task: asyncio.Task[None]) -> None:
             if self.writing.get(name) is task:
                 del self.writing[name]
@@ -230,7 +229,7 @@ class Write(Page):
         self.writing = {}
         self.main.footer.redraw()
 
-    async def one_word(self, names: list[str], first: Option | None = None) -> None:
+    async def one_word(self, names: list[str], first: Step | None = None) -> None:
         """The next key waits for it, but not for long: a guest may be slow."""
         self.stop()
         self.begin(names, 1, first)
@@ -261,7 +260,8 @@ class Write(Page):
         self.next_options()
         await self.answers.settled(patience=3.0)
         if found := self.next_options():
-            await self.one_word([self.session.model], found[min(self.session.row, len(found) - 1)])
+            chosen = found[min(self.session.row, len(found) - 1)]
+            await self.one_word([self.session.model], chosen.step)
 
     def action_again(self) -> None:
         self.clear()

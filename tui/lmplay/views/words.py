@@ -22,7 +22,7 @@ def _likeness(scene: Scene) -> list[float] | None:
     sentence = scene.place.other
 
     def work(reader: Reader, mine: Trace, at: int) -> list[float]:
-        other = trace(reader, sentence)
+        other = trace(reader, sentence, "")  # read to its end
         words = [label.strip().casefold() for label in other.labels[:-1]]
         found = [n for n, word in enumerate(words) if word == mine.labels[at].strip().casefold()]
         return likeness(mine, at, other, found[-1]) if found else []

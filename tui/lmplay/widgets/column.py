@@ -1,7 +1,6 @@
 """One model's column of candidates."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from lmcore.language import _
 from lmplay.plain import fine_percent, percent, plural, token_label
@@ -20,10 +19,8 @@ from lmplay.widgets.lines import (
     width_of,
     wrap,
 )
-
-if TYPE_CHECKING:
-    from lmcore.analysis.candidates import Candidate, Prediction
-    from lmcore.analysis.standing import Standing
+lazy from lmcore.analysis.candidates import Candidate, Prediction
+lazy from lmcore.analysis.standing import Standing
 
 ONE_LINE_PINS = 26  # the least width for a pin and its figures
 

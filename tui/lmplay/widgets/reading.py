@@ -2,17 +2,14 @@
 
 import math
 from bisect import bisect_right
-from typing import TYPE_CHECKING
 
 from lmcore.language import _
 from lmplay.plain import percent, token_label
 from lmplay.theme import heat
 from lmplay.widgets.lines import Line, cells, left, right, shortened, width_of, window
-
-if TYPE_CHECKING:
-    from lmcore.analysis.candidates import Candidate
-    from lmcore.analysis.surprisal import Word
-    from lmplay.widgets.column import Column
+lazy from lmcore.analysis.candidates import Candidate
+lazy from lmcore.analysis.surprisal import Word
+lazy from lmplay.widgets.column import Column
 
 MARGIN = 13
 HOTTEST = 16  # bits

@@ -6,12 +6,13 @@ from lmcore.language import _
 from lmplay.plain import percent, token_label
 from lmplay.theme import heat
 from lmplay.widgets.lines import Line, Span, bar, ending, fit, flow, left, pieces, right
+lazy from lmcore.analysis.healing import Step
 
 
 class Option(NamedTuple):
-    token: int
+    step: Step
     label: str
-    own: float  # the model's probability
+    typed: int  # characters of the label that are in the text already
     drawn: float  # its chance of being drawn, under the settings
 
 
@@ -32,7 +33,7 @@ def draw_continuation(
 
 def draw_options(options: list[Option], chosen: int | None, family: str, width: int) -> list[Line]:
     half = max(1, min(40, (width - 14) // 2 - 7))
-    longest = max([max(option.own, option.drawn) for option in options], default=1.0)
+    longest = max([max(o.step.probability, o.drawn) for o in options], default=1.0)
     lines = [
         [
             *left(_("next token"), 14, "dim"),
@@ -41,11 +42,12 @@ def draw_options(options: list[Option], chosen: int | None, family: str, width: 
         ]
     ]
     for row, option in enumerate(options):
-        line = fit([(token_label(option.label), f"bold reverse {family}" * (row == chosen))], 13)
+        label, style = token_label(option.label), f"bold reverse {family}" * (row == chosen)
+        line = fit([(label[: option.typed], style or "dim"), (label[option.typed :], style)], 13)
         line += [
-            *right(percent(option.own), 5),
+            *right(percent(option.step.probability), 5),
             (" ", ""),
-            bar(option.own / longest, half, "faint"),
+            bar(option.step.probability / longest, half, "faint"),
         ]
         if option.drawn:
             line += [
