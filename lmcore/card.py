@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
@@ -58,6 +59,19 @@ class History(Struct, frozen=True, kw_only=True):
     curve: list[Point] = []
     notes: list[str] = []
 
+    def without_quotes(self) -> History:
+        """A score names the token that had no chance, but a card may be shared."""
+        quote, notes = self.score and self.score.impossible, self.notes
+        if quote:
+            vague = _("the held-out loss is infinite: it gives no chance to a token")
+            notes = [vague if quote in note else note for note in notes]
+        return replace(
+            self,
+            score=self.score and replace(self.score, impossible=None),
+            source_scores={k: replace(v, impossible=None) for k, v in self.source_scores.items()},
+            notes=notes,
+        )
+
     @property
     def sources(self) -> list[str]:
         """The names of the texts that it learned from."""
@@ -99,6 +113,10 @@ class Card(Struct, frozen=True, kw_only=True):
         if unknown == 1:
             return _("hides 1 token behind <unk>")
         return _("hides {count:,} tokens behind <unk>", count=unknown) if unknown else ""
+
+
+def encode_card(card: Card) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(card)) + b"\n"
 
 
 def read_card(folder: Path, name: str) -> Card:

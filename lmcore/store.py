@@ -3,27 +3,25 @@
 import difflib
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
-from lmcore import guests
+lazy import filelock
+
+from lmcore import folders, guests, migration
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError
-from lmcore.files import ASSETS, home, user_path
+from lmcore.files import ASSETS, check_portable, home, unless_busy, user_path
+from lmcore.folders import CHECKPOINT, SNAPSHOTS
 from lmcore.language import _
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
-
-if TYPE_CHECKING:
-    from lmcore.bundle import Bundle
+lazy from lmcore import bundle  # so that the app can draw before numpy is loaded
 
 SHIPPED = user_path(os.environ.get("LMPLAY_SHIPPED") or ASSETS / "models")
 DEMO = "demo"  # the folder of the lessons' small models
-CHECKPOINT = "checkpoint.safetensors"
 _NAME = re.compile(r"\w([\w.-]{0,38}\w)?")
 _FULL_NAME = re.compile(rf"(?:(?P<home>\d+)/)?(?P<name>{_NAME.pattern})(?:@(?P<step>\d{{1,9}}))?")
 
@@ -40,15 +38,16 @@ def own_folder(name: str) -> Path:
                 name=name,
             )
         )
-    return home() / "models" / name
+    return folders.public(name)
 
 
 def snapshot_folder(name: str, step: int) -> Path:
-    return own_folder(name) / "snapshots" / str(step)
+    return own_folder(name) / SNAPSHOTS / str(step)
 
 
 def snapshot_steps(name: str) -> list[int]:
-    return sorted(int(card.parent.name) for card in own_folder(name).glob(f"snapshots/*/{CARD}"))
+    steps = (card.parent.name for card in own_folder(name).glob(f"{SNAPSHOTS}/*/{CARD}"))
+    return sorted(int(step) for step in steps if step.isdecimal())
 
 
 @cache
@@ -71,26 +70,63 @@ def shipped_names() -> list[str]:
 
 def own_names() -> list[str]:
     """The person's models, and runs that were cut off before they saved one."""
-    folders = sorted((home() / "models").glob("*"))
-    return [folder.name for folder in folders if _NAME.fullmatch(folder.name) and _in_use(folder)]
-
-
-def _in_use(folder: Path) -> bool:
-    return (folder / CARD).exists() or (folder / CHECKPOINT).exists()
+    places = folders.public("*"), folders.private("*")
+    names = {folder.name for place in places for folder in place.parent.glob("*")}
+    return sorted(name for name in names if _NAME.fullmatch(name) and is_taken(name))
 
 
 def is_taken(name: str) -> bool:
-    return _in_use(own_folder(name))
+    return (own_folder(name) / CARD).exists() or can_resume(name)
 
 
 def can_resume(name: str) -> bool:
-    return bool(_NAME.fullmatch(name)) and (own_folder(name) / CHECKPOINT).exists()
+    if not _NAME.fullmatch(name):
+        return False
+    files = [folders.private(name) / CHECKPOINT, *migration.exposed_files(name)]
+    return any(file.name == CHECKPOINT and file.exists() for file in files)
+
+
+def entrants(race: str) -> list[str]:
+    return [f"{race}-{family}" for family in MAIN_FAMILIES]
+
+
+def stopped_runs(name: str, race: bool = False) -> list[str]:
+    """What resuming a name carries on: its own run, or else those of the race of that name."""
+    return [name] if can_resume(name) and not race else list(filter(can_resume, entrants(name)))
+
+
+def _check_new(name: str, replacing: str = "") -> None:
+    """Refuse a name that could not be given, were the model `replacing` out of the way."""
+    own_folder(name)
+    check_portable(name)
+    # On Windows and a Mac, names that differ only in case are one folder.
+    for other in set(own_names()) - {replacing}:
+        if other == name:
+            raise LmError(_("you already have a model named {name}", name=name))
+        if other.casefold() == name.casefold():
+            raise LmError(
+                _("{name} differs only in case from your model {other}", name=name, other=other)
+            )
+    if not is_taken(name) and (found := folders.strangers(name)):
+        raise LmError(
+            _(
+                "the folder of {name} has files that lmplay did not write, such as {file}; "
+                "choose another name",
+                name=name,
+                file=found[0].name,
+            )
+        )
 
 
 def free_name(stem: str, suffixes: tuple[str, ...] = ("",)) -> str:
     """`stem`, or `stem-2`, `stem-3`…, whichever is first free with every suffix."""
+    used = {name.casefold() for name in own_names()}
+
+    def is_free(name: str) -> bool:
+        return name.casefold() not in used and not folders.strangers(own_folder(name).name)
+
     number, name = 1, stem
-    while any(is_taken(name + suffix) for suffix in suffixes):
+    while not all(is_free(name + suffix) for suffix in suffixes):
         number += 1
         name = f"{stem}-{number}"
     return name
@@ -123,9 +159,7 @@ def find(name: str, download: bool = True) -> Path:
     raise LmError(_("no model is named {name}; {hint}", name=name, hint=hint))
 
 
-def load(name: str, download: bool = True) -> Bundle:
-    from lmcore import bundle  # here, so that the app can draw before numpy is loaded
-
+def load(name: str, download: bool = True) -> bundle.Bundle:
     folder = find(name, download)
     if guests.is_guest(name):
         return resolve_name("lmcore.guests.loading:load")(folder, name)
@@ -159,16 +193,23 @@ def version_of(name: str) -> str:
 @contextmanager
 def claim(name: str) -> Iterator[Path]:
     """Keep other runs and other windows off a name."""
-    import filelock  # here, because it is slow to import and predicting does not need it
-
     folder = own_folder(name)
     folder.parent.mkdir(parents=True, exist_ok=True)
     try:
-        held = filelock.FileLock(folder.with_name(f".{name}.lock")).acquire(blocking=False)
+        lock = filelock.FileLock(folder.with_name(f".{name.casefold()}.lock"))
+        held = lock.acquire(blocking=False)
     except filelock.Timeout:
         raise LmError(_("{name} is in use by a run right now", name=name)) from None
     with held:
+        migration.migrate(name)
         yield folder
+
+
+def migrate_all() -> None:
+    for name in own_names():
+        # One that is in use or read-only waits for another time.
+        with suppress(LmError, OSError), claim(name) if migration.is_due(name) else nullcontext():
+            pass
 
 
 def is_training(name: str) -> bool:
@@ -180,23 +221,37 @@ def is_training(name: str) -> bool:
 
 
 @contextmanager
+def reserve(name: str, overwrite: bool = False) -> Iterator[Path]:
+    """Claim a name for a new model."""
+    with claim(name) as folder:
+        if name in own_names() and not overwrite:
+            raise LmError(
+                _("you already have a model named {name}; --overwrite replaces it", name=name)
+            )
+        _check_new(name, replacing=name)
+        yield folder
+
+
+@contextmanager
 def making(name: str) -> Iterator[None]:
-    """Give a run an empty folder. What had the name is `NAME-old` until the run is complete."""
-    folder = own_folder(name)
-    with claim(free_name(_old(name))) if is_taken(name) else nullcontext() as old:
+    """Empty a reserved name. What had it is `NAME-old` until the new model is complete."""
+    _check_new(name, replacing=name)  # again, since reading a text can take minutes
+    old = free_name(_old(name)) if is_taken(name) else ""
+    with claim(old) if old else nullcontext():
         if old:
-            discard(old)
-            folder.rename(old)
-        discard(folder)
+            folders.erase(old)
+            folders.rename(name, old)
+        folders.erase(name)  # a run that was killed early leaves snapshots
         try:
             yield
         finally:
-            if not is_taken(name):  # it failed, and left only snapshots
-                discard(folder)
-                if old and old.exists():
-                    old.rename(folder)
-            elif old and not can_resume(name):
-                discard(old)
+            with unless_busy():
+                if not is_taken(name):  # it failed
+                    folders.erase(name)
+                    if old and not folders.strangers(name):
+                        folders.rename(old, name)
+                elif old and not can_resume(name):
+                    folders.hand_over(old, name)
 
 
 def _old(name: str) -> str:
@@ -206,28 +261,30 @@ def _old(name: str) -> str:
 def _require_own(name: str) -> None:
     if name in shipped_names():
         raise LmError(_("{name} ships with lmplay, and cannot be renamed or deleted", name=name))
-    if not is_taken(name) and not is_training(name):
+    own_folder(name)
+    if name not in own_names() and not is_training(name):
         raise LmError(_("you have no model named {name}", name=name))
 
 
 def rename(name: str, new_name: str) -> None:
     _require_own(name)
-    with claim(name) as folder, claim(new_name) if new_name != name else nullcontext(folder) as to:
-        if is_taken(new_name):
-            raise LmError(_("you already have a model named {name}", name=new_name))
-        discard(to)
-        folder.rename(to)
+    one_lock = new_name.casefold() == name.casefold()
+    with claim(name), nullcontext() if one_lock else claim(new_name):
+        _check_new(new_name, replacing=name * (new_name != name))
+        if not is_taken(new_name):  # or else it is this model, on a disk that ignores case
+            folders.erase(new_name)
+        folders.rename(name, new_name)
 
 
-def delete(name: str) -> None:
+def delete(name: str) -> str:
+    """Gives a message if anything is left in its folder."""
     _require_own(name)
-    with claim(name) as folder:
-        discard(folder)
-
-
-def discard(folder: Path) -> None:
-    """Move it out of sight first, so that a kill never leaves half a model under its name."""
-    if folder.exists():
-        folder.rename(folder.with_name(f".trash-{os.urandom(8).hex()}"))
-        for trash in folder.parent.glob(".trash-*"):  # with any that a kill left behind
-            shutil.rmtree(trash, ignore_errors=True)
+    with claim(name):
+        folders.erase(name)
+        if not (left := folders.strangers(name)):
+            return ""
+    return _(
+        "Kept the files in the folder of {name} that lmplay did not write, such as {file}",
+        name=name,
+        file=left[0].name,
+    )

@@ -6,12 +6,13 @@ import zipfile
 from io import BytesIO
 from pathlib import Path
 
+import filelock
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmcore import api, language, store
+from lmcore import api, folders, language, store
 from lmcore.errors import LmError
 from lmcore.training import trainer
 from lmplay import cli, findings, preferences
@@ -38,6 +39,53 @@ def test_a_stopped_run_resumes():
     *_, last = trainer.resume("stopped")
     assert (last.steps, last.stopped) == (6, False)
     assert api.score(api.load("stopped"), "Sam I am").loss < LOSSES["stopped"]
+
+
+def test_any_command_moves_a_stopped_runs_text_out_of_the_models_folder(home):
+    assert cli.run(["models"]) == 0
+    for name in "checkpoint.safetensors", "tokens.safetensors":
+        moved = (home / "private-runs" / "stopped" / name).read_bytes()
+        assert moved == (SAVED / "models" / "stopped" / name).read_bytes()
+        assert not (home / "models" / "stopped" / name).exists()
+    assert list(trainer.resume("stopped"))[-1].steps == 6
+
+
+def test_a_move_that_was_cut_off_is_taken_up_again_and_follows_a_rename():
+    tokens = store.own_folder("stopped") / "tokens.safetensors"
+    tokens.move_into(folders.made_private("stopped"))
+    store.rename("stopped", "moved")
+    assert len(list(store.own_folder("moved").iterdir())) == 3
+    assert list(trainer.resume("moved"))[-1].steps == 6
+
+
+def test_a_run_that_is_in_use_is_not_moved(home):
+    with filelock.FileLock(home / "models" / ".stopped.lock"):
+        assert cli.run(["models"]) == 0
+    assert (home / "models" / "stopped" / "tokens.safetensors").exists()
+
+
+def test_an_old_card_loses_its_quotation_and_nothing_else(home):
+    file, quote = home / "models" / "ngram-word" / "card.json", "“swordfish” after “password is”"
+    card = json.loads(file.read_bytes())
+    history, note = card["history"], "the held-out loss is infinite: it gives no chance to "
+    score = dict.fromkeys(["loss", "perplexity", "bits_per_byte", "impossible"])
+    score |= {"tokens": 4, "unknown": 1}
+    old = {"score": score | {"impossible": quote}, "notes": ["short", note + quote]}
+    file.write_text(json.dumps(card | {"history": history | old}))
+    assert cli.run(["models"]) == 0
+    new = json.loads(file.read_bytes())
+    assert new["history"] == history | {"score": score, "notes": ["short", note + "a token"]}
+    assert new["weights_file"] == card["weights_file"]
+
+
+def test_a_race_that_was_stopped_with_private_folders_resumes(home):
+    shutil.copytree(SAVED.with_name("1-private-runs"), home, dirs_exist_ok=True)
+    names = store.stopped_runs("race")
+    before = [store.card_of(name).history.score.loss for name in names]
+    list(trainer.resume("race"))
+    after = [store.card_of(name).history for name in names]
+    assert [history.steps for history in after] == [6, 6, 6]
+    assert all(history.score.loss < loss for history, loss in zip(after, before, strict=True))
 
 
 @pytest.mark.parametrize("name", ["finding", "finding-write", "finding-train"])

@@ -1,5 +1,6 @@
 """How things grow: a text's N-grams with N, and a model's cost with the length of the text."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -69,12 +70,14 @@ def costs_by_length(family: str) -> Iterator[tuple[int, float, int]]:
     model = family_named(family).load()(shape).eval()
     tokens = tuple(np.random.default_rng(0).integers(3, shape.vocabulary, LENGTHS[-1]).tolist())
     model.advance(tokens[: LENGTHS[0]], None)  # the first pass also builds tables
+    # Windows counts a thread's time in ticks of 16 ms, which is longer than a short pass.
+    clock = time.perf_counter if sys.platform == "win32" else time.thread_time
     for length in LENGTHS:
         times = []
         for _trial in range(2):
-            start = time.thread_time()
+            start = clock()
             state = model.advance(tokens[:length], None)
-            times.append(time.thread_time() - start)
+            times.append(clock() - start)
         yield length, min(times) / length, _bytes(state)
 
 

@@ -33,7 +33,14 @@ def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Shape | None) -> Plan:
     if ("cpu", most) in options and most > 1 and not (recipe.threads or recipe.steps):
         # Threads wait for each other, so where other programs hold cores, fewer are faster.
         options.append(("cpu", most // 2))
-    speed, fastest = max((_speed(on(guess, *option), corpus), option) for option in options)
+    timed = []
+    for option in options:
+        try:
+            timed.append((_speed(on(guess, *option), corpus), option))
+        except hardware.FAULTS:  # a GPU that torch lists cannot always run the model
+            if option[0] == "cpu" or recipe.device != "auto":
+                raise
+    speed, fastest = max(timed)
     return on(make_plan(recipe, corpus, speed, base), *fastest)
 
 

@@ -1,10 +1,11 @@
 """All that a run needs to carry on exactly where it was.
 
 The tokens are saved once, so that a resumed run depends on no outside file. The rest is one file,
-replaced in one step.
+replaced in one step. Both are in the run's private folder, since they hold its text.
 """
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,20 +15,18 @@ import safetensors
 import safetensors.numpy
 from msgspec import Struct
 
+from lmcore import files, folders
 from lmcore.bundle import DAMAGE
 from lmcore.card import FORMAT, Point
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
-from lmcore.files import write_atomically
+from lmcore.folders import CHECKPOINT, TOKENS
 from lmcore.language import _
 from lmcore.models.protocol import Tensors
-from lmcore.store import CHECKPOINT
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.training.corpus import Corpus, Facts
 from lmcore.training.plan import Plan
 from lmcore.training.recipe import Recipe
-
-TOKENS = "tokens.safetensors"
 
 
 class Progress(Struct):
@@ -58,8 +57,8 @@ class Checkpoint:
     tensors: dict[str, Tensors]  # "model", "best" and "optimiser"
 
 
-def save(checkpoint: Checkpoint, folder: Path) -> None:
-    corpus = checkpoint.corpus
+def save(checkpoint: Checkpoint) -> None:
+    corpus, folder = checkpoint.corpus, folders.made_private(checkpoint.recipe.name)
     if not (folder / CHECKPOINT).exists():
         small = np.min_scalar_type(len(corpus.tokenizer))
         tokens = {
@@ -80,7 +79,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
 
 def _write(file: Path, tensors: Tensors, header: str = "") -> None:
     metadata = {"lmplay": header, "crc": _checksum(tensors, header)}
-    write_atomically(file, safetensors.numpy.save(tensors, metadata))
+    files.write_atomically(file, safetensors.numpy.save(tensors, metadata))
 
 
 def _metadata(file: Path) -> dict[str, str]:
@@ -102,25 +101,28 @@ def _checksum(tensors: Tensors, header: str) -> str:
     return f"{crc:08x}"
 
 
-def load(folder: Path) -> Checkpoint:
+def load(name: str) -> Checkpoint:
+    folder = folders.private(name)
     try:
         header = decode_saved(_metadata(folder / CHECKPOINT)["lmplay"], Header, FORMAT)
         tensors: dict[str, Tensors] = {"model": {}, "best": {}, "optimiser": {}}
         for key, values in _read(folder / CHECKPOINT).items():
-            group, _slash, name = key.partition("/")
-            tensors[group][name] = values
+            group, _slash, tensor = key.partition("/")
+            tensors[group][tensor] = values
         tokens = _read(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
     except (*DAMAGE, msgspec.DecodeError) as e:
-        raise LmError(
-            _("cannot resume {name}: {problem}", name=folder.name, problem=explain(e))
-        ) from None
+        raise LmError(_("cannot resume {name}: {problem}", name=name, problem=explain(e))) from None
     train, valid = tokens["train"].astype(np.int64), tokens["valid"].astype(np.int64)
     corpus = Corpus(tokenizer, train, header.once, valid, header.facts)
-    recipe = msgspec.structs.replace(header.recipe, name=folder.name)  # it may have been renamed
+    recipe = msgspec.structs.replace(header.recipe, name=name)  # it may have been renamed
     return Checkpoint(recipe, header.plan, corpus, header.progress, tensors)
 
 
-def remove(folder: Path) -> None:
-    for file in folder / CHECKPOINT, folder / TOKENS, *folder.glob(".*.draft"):
-        file.unlink(missing_ok=True)
+def remove(name: str) -> None:
+    folder = folders.private(name)
+    with files.unless_busy():  # the model is saved, and stays marked as stopped
+        for file in folder / CHECKPOINT, folder / TOKENS, *folder.glob(".*.draft"):
+            files.remove(file)
+    with suppress(OSError):
+        folder.rmdir()

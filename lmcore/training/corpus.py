@@ -57,11 +57,14 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     sources, valid, read = _read(recipe, cut, whole_words=kind == "word")
 
     notes, share = [], 1.0
+    sources = [mixing.reshape(p, s, cut, 1) for p, s in zip(sources, recipe.sources, strict=True)]
     total = sum(size(parts) * s.weight for parts, s in zip(sources, recipe.sources, strict=True))
-    if total > MAX_BYTES:
-        raise too_large(_("the weighted text"))
+    if not total:
+        raise LmError("thinning or practice left no text to train on")
     if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
         share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
+    if total * share > MAX_BYTES:
+        raise too_large(_("the weighted text"))
     if share < 1:
         notes.append(
             _(
@@ -72,12 +75,10 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     once, repeats = [], []
     for parts, source in zip(sources, recipe.sources, strict=True):
         weight = source.weight * share
-        parts = mixing.reshape(parts, source, cut, weight)
+        parts = mixing.sample(parts, weight)
         once += parts
         repeats += parts * (int(weight) - 1)
         repeats += mixing.sample(parts, weight % 1) if weight > 1 and weight % 1 else []
-    if not once:
-        raise LmError("thinning left no text to train on")
 
     held = list(chain.from_iterable(valid.values()))
     if held and (repeated := mixing.repeated_share(once, held)) >= 0.1:

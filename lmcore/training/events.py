@@ -1,5 +1,6 @@
 """What a run reports. The command line prints these, and the app draws them."""
 
+import signal
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from lmcore.models.shape import Shape
 from lmcore.training.recipe import Recipe
 
 STEP_EVERY = 0.25  # seconds between reports of steps
+# Ctrl+C, a shutdown, a closed terminal and Windows's Ctrl+Break: a run is saved before it ends.
+ENDINGS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
@@ -85,7 +88,7 @@ class Control:
 
 
 class Order(Struct, frozen=True):
-    """What a child process is to do: follow a recipe, race with it, or resume a run."""
+    """What a child process is to do: follow a recipe, race with it, or resume either."""
 
     recipe: Recipe | None = None
     race: bool = False

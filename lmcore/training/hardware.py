@@ -8,6 +8,12 @@ from lmcore.errors import LmError
 from lmcore.language import _
 
 THREADS = min(torch.get_num_threads(), 8)  # our matrices are too small to keep more busy
+# What torch raises when a device is out of memory, or lacks an operation or a type.
+FAULTS = RuntimeError, TypeError
+
+
+class Missing(LmError):
+    pass
 
 
 def devices(choice: str) -> list[str]:
@@ -16,7 +22,7 @@ def devices(choice: str) -> list[str]:
     if choice == "auto":
         return [device for device in present if present[device]]
     if not present.get(choice):
-        raise LmError(_("this machine has no {device} device that torch can use", device=choice))
+        raise Missing(_("this machine has no {device} device that torch can use", device=choice))
     return [choice]
 
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 import msgspec
@@ -14,10 +15,11 @@ from lmcore.analysis.reader import Reader
 from lmcore.analysis.survey import survey_experts
 from lmcore.card import History, Point
 from lmcore.errors import LmError
+from lmcore.files import unless_busy
 from lmcore.language import _, later
 from lmcore.training import checkpoint, hardware, results
 from lmcore.training.batches import even_sample, held_out_sample
-from lmcore.training.checkpoint import Checkpoint
+from lmcore.training.checkpoint import Checkpoint, Progress
 from lmcore.training.counting import baseline
 from lmcore.training.events import Control, Event, Measured, Stage, Stepped
 from lmcore.training.learner import Learner
@@ -26,6 +28,22 @@ from lmcore.training.learner import Learner
 LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 LOOK_GAP = 0.25  # seconds of training
 CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
+
+
+def run(start: Checkpoint, control: Control) -> Iterator[Event]:
+    """If a device that `auto` chose fails, the CPU takes over from the last checkpoint."""
+    name = start.recipe.name
+    try:
+        hardware.devices(start.plan.device)  # the run may have begun on another machine
+        yield from Run(start).events(control)
+    except (*hardware.FAULTS, hardware.Missing):
+        if start.plan.device == "cpu" or start.recipe.device != "auto":
+            raise
+        yield Stage(name=name, doing=later("the GPU failed, so the CPU takes over"))
+        last = checkpoint.load(name) if store.can_resume(name) else None
+        start = last or replace(start, progress=Progress())
+        on_cpu = msgspec.structs.replace(start.plan, device="cpu", bfloat16=False)
+        yield from Run(replace(start, plan=on_cpu)).events(control)
 
 
 class Run:
@@ -38,7 +56,7 @@ class Run:
             start.corpus,
         )
         self.progress, self.best = start.progress, start.tensors.get("best", {})
-        self.name, self.folder = start.recipe.name, store.own_folder(start.recipe.name)
+        self.name = start.recipe.name
         self.learner = Learner(self.plan, self.corpus.train)
         self.model = self.learner.model
         if weights := start.tensors.get("model"):
@@ -57,16 +75,21 @@ class Run:
         progress, save_at = self.progress, self.progress.seconds + CHECKPOINT_EVERY / 5
         yield results.started(self.made, self.corpus, self.hardware, progress.curve)
         try:
-            yield from self.look_if_due()
-            yield from baseline(self.name, self.corpus)
+            if not control.leave:
+                yield from self.look_if_due()
+                yield from baseline(self.name, self.corpus)
             while self.done < 1 and not self.told_to_stop(control):
                 yield self.step()
                 yield from self.look_if_due(control.look)
                 if progress.seconds > save_at:
-                    self.save_checkpoint()
+                    with unless_busy():  # the next one will do
+                        self.save_checkpoint()
                     save_at = progress.seconds + CHECKPOINT_EVERY
             if stopped := self.done < 1:
-                self.save_checkpoint()  # before the last look, which an unbroken run would not take
+                # Before the last look, which an unbroken run would not take. A stop goes on to save
+                # the model even if this fails.
+                with nullcontext() if control.leave else unless_busy():
+                    self.save_checkpoint()
                 if control.leave:
                     return
                 if not progress.curve or progress.curve[-1].step < progress.step:
@@ -122,7 +145,8 @@ class Run:
             progress.best, self.best = point, weights
         if self.recipe.snapshots:
             small = replace(self.made, card=msgspec.structs.replace(self.made.card, bits=8))
-            bundle.save(small, store.snapshot_folder(self.name, progress.step))
+            with unless_busy():
+                bundle.save(small, store.snapshot_folder(self.name, progress.step))
         text = self.held_out if len(self.held_out) else self.corpus.train
         habits = survey_experts(Reader(self.made), even_sample(text, 1024))
         return Measured(
@@ -136,7 +160,7 @@ class Run:
     def save_checkpoint(self) -> None:
         optimiser = {name: v.cpu().numpy() for name, v in self.learner.optimiser.state.items()}
         tensors = {"model": self.model.tensors(), "best": self.best, "optimiser": optimiser}
-        checkpoint.save(replace(self.start, tensors=tensors), self.folder)
+        checkpoint.save(replace(self.start, tensors=tensors))
 
     def give_up(self) -> Iterator[Event]:
         problem = _("diverged at step {step}", step=self.progress.step)
@@ -149,7 +173,7 @@ class Run:
                     step=self.progress.best.step,
                 )
             )
-        checkpoint.remove(self.folder)
+        checkpoint.remove(self.name)
         raise LmError(_("{problem}; try a lower learning rate", problem=problem))
 
     def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:
@@ -181,5 +205,5 @@ class Run:
         model = self.model.from_tensors(self.plan.shape, self.best)
         finished = results.finish(self.recipe, self.corpus, model, history, stopped)
         if not stopped:
-            checkpoint.remove(self.folder)
+            checkpoint.remove(self.name)
         yield finished

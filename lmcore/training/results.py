@@ -105,7 +105,7 @@ def finish(
         score=score,
         source_scores=source_scores if len(source_scores) > 1 else {},
         notes=notes,
-    )
+    ).without_quotes()
     saved = Bundle(made.name, replace(made.card, history=history), made.tokenizer, model)
     bundle.save(saved, store.own_folder(recipe.name))
     return Finished(

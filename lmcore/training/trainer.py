@@ -1,13 +1,13 @@
 """The ways to run the trainer. Each yields events, and does its work as they are asked for."""
 
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
 from lmcore import store
 from lmcore.bundle import Bundle
-from lmcore.errors import LmError
+from lmcore.errors import LmError, explain
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.training import checkpoint
@@ -17,6 +17,9 @@ from lmcore.training.counting import run_counting
 from lmcore.training.events import Control, Event, Stage, Stepped
 from lmcore.training.plan import Plan
 from lmcore.training.recipe import Recipe, check_settings
+
+# torch takes a second or two to import, so bad input is refused before these are used.
+lazy from lmcore.training import calibration, loop
 
 
 def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
@@ -28,7 +31,7 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
                 _("{name} cannot be fine-tuned: only lmplay's neural models can", name=recipe.base)
             )
     check_settings(recipe)
-    with _claim(recipe):
+    with store.reserve(recipe.name, recipe.overwrite):
         yield Stage(name=recipe.name, doing=later("reading the text"))
         base = store.load(recipe.base) if recipe.base else None
         corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
@@ -49,7 +52,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     with ExitStack() as claims:
         for entrant in recipes:
             check_settings(entrant)
-            claims.enter_context(_claim(entrant))
+            claims.enter_context(store.reserve(entrant.name, entrant.overwrite))
         yield Stage(name=recipe.name, doing=later("reading the text"))
         corpus, control = prepare(recipe, neural=True), control or Control()
         yield Stage(name=recipe.name, doing=later("planning the runs"))
@@ -66,8 +69,8 @@ def _in_turn(runs: Mapping[str, Iterator[Event]]) -> Iterator[Event]:
         behind = min(progress, key=progress.__getitem__)
         try:
             event = next(runs[behind], None)
-        except LmError as error:
-            problems.append(f"{behind}: {error}")
+        except (LmError, OSError) as error:
+            problems.append(f"{behind}: {explain(error)}")
             event = None
         if event is None:
             del progress[behind]
@@ -79,41 +82,36 @@ def _in_turn(runs: Mapping[str, Iterator[Event]]) -> Iterator[Event]:
         raise LmError(problems[0])
 
 
-def resume(name: str, control: Control | None = None) -> Iterator[Event]:
-    """Carry on a run that was stopped or killed."""
-    if not store.can_resume(name) and not store.is_training(name):
+def resume(name: str, control: Control | None = None, race: bool = False) -> Iterator[Event]:
+    """Carry on a run that was stopped or killed, or all that are unfinished in a race."""
+    names, control = store.stopped_runs(name, race), control or Control()
+    if not names and not store.is_training(name):
         raise LmError(
             _("{name} has no checkpoint: its run is complete, or never got so far", name=name)
         )
-    with store.claim(name) as folder:
-        start = checkpoint.load(folder)
-        from lmcore.training import hardware, loop
+    with ExitStack() as claims:
+        for stopped in names or [name]:
+            claims.enter_context(store.claim(stopped))
+        starts = {stopped: _last_checkpoint(stopped) for stopped in names}
+        runs = {stopped: loop.run(start, control) for stopped, start in starts.items()}
+        yield from runs.get(name) or _in_turn(runs)
 
-        hardware.devices(start.plan.device)  # the run may have begun on another machine
-        yield from loop.Run(start).events(control or Control())
 
-
-@contextmanager
-def _claim(recipe: Recipe) -> Iterator[None]:
-    with store.claim(recipe.name):
-        if store.is_taken(recipe.name) and not recipe.overwrite:
-            raise LmError(
-                _(
-                    "you already have a model named {name}; --overwrite replaces it",
-                    name=recipe.name,
-                )
-            )
-        yield
+def _last_checkpoint(name: str) -> Checkpoint:
+    start = checkpoint.load(name)
+    if store.version_of(name):
+        card, ours = store.card_of(name), (start.plan.shape, start.corpus.facts.digest)
+        if (card.shape, card.history.text_digest) != ours:  # it was copied in under the same name
+            problem = _("its folder now holds another model")
+            raise LmError(_("cannot resume {name}: {problem}", name=name, problem=problem))
+    return start
 
 
 def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | None:
     """The last place where a setting can be refused. The N-gram needs no plan."""
     if not FAMILIES[recipe.family].neural:
         return None
-    # torch takes a second or two to import, so bad input is refused before this.
-    from lmcore.training.calibration import calibrated_plan
-
-    return calibrated_plan(recipe, corpus, base.card.shape if base else None)
+    return calibration.calibrated_plan(recipe, corpus, base.card.shape if base else None)
 
 
 def _run(
@@ -123,7 +121,5 @@ def _run(
         if plan is None:
             yield from run_counting(recipe, corpus)
             return
-        from lmcore.training.loop import Run
-
         tensors = {"model": base.model.tensors()} if base else {}
-        yield from Run(Checkpoint(recipe, plan, corpus, Progress(), tensors)).events(control)
+        yield from loop.run(Checkpoint(recipe, plan, corpus, Progress(), tensors), control)

@@ -1,11 +1,13 @@
 """The trainer as a child process, so that the app never waits for it.
 
 It reads one JSON `Order` and then commands, a line each, on standard input, and writes events, a
-line each, on standard output. When its input closes, it saves a checkpoint and ends.
+line each, on standard output. When its input closes, or the terminal does, it saves a checkpoint
+and ends.
 """
 
 import gc
 import os
+import signal
 import sys
 import threading
 import time
@@ -17,9 +19,9 @@ from lmcore import language
 from lmcore.errors import explain
 from lmcore.priority import LAST, step_back
 from lmcore.training import trainer
-from lmcore.training.events import Control, Event, Failed, Order, thinned
+from lmcore.training.events import ENDINGS, Control, Event, Failed, Order, Started, thinned
 
-LEAVE_WITHIN = 5.0  # seconds, once the parent has gone
+LEAVE_WITHIN = 60.0  # seconds, once the parent has gone
 
 
 class Steering:
@@ -29,13 +31,22 @@ class Steering:
         self.control = Control()
         self.allowed: int | None = None  # steps, while paused
         self.changed = threading.Condition()
+        self.started = False  # until then there is nothing to save
+        self.status = 0
 
     def listen(self) -> None:
         for line in sys.stdin.buffer:
             self.obey(line.decode().strip())
+        self.leave()
+        time.sleep(LEAVE_WITHIN)
+        os._exit(self.status)
+
+    def leave(self, ending: int = 0, _frame: object = None) -> None:
+        """Also the handler of the signals that would end it."""
+        self.status = self.status or (ending and 128 + ending)
+        if not self.started:
+            os._exit(self.status)
         self.obey("leave")
-        time.sleep(LEAVE_WITHIN)  # it may be reading a long text, and not look at `control`
-        os._exit(0)
 
     def obey(self, command: str) -> None:
         with self.changed:
@@ -46,14 +57,14 @@ class Steering:
 
     def wait_for_step(self) -> None:
         with self.changed:
-            self.changed.wait_for(lambda: self.allowed != 0)
+            self.changed.wait_for(lambda: self.allowed != 0 or self.control.leave)
             self.control.look = self.allowed is not None  # a single step is always looked at
             self.allowed = self.allowed and self.allowed - 1
 
 
 def events_of(order: Order, control: Control) -> Iterator[Event]:
     if order.recipe is None:
-        return trainer.resume(order.resume, control)
+        return trainer.resume(order.resume, control, order.race)
     return (trainer.race if order.race else trainer.train)(order.recipe, control)
 
 
@@ -64,14 +75,18 @@ def main() -> None:
     language.current = order.language
     steering = Steering()
     steering.control.before_step = steering.wait_for_step
+    for ending in ENDINGS:
+        signal.signal(ending, steering.leave)
     threading.Thread(target=steering.listen, daemon=True).start()
     try:
         events = events_of(order, steering.control)
         for event in thinned(events, every_step=lambda: steering.allowed is not None):
+            steering.started |= isinstance(event, Started)
             send(event, steering)
     except Exception as error:  # the app shows it; nobody would see a traceback
         send(Failed(name="", error=explain(error)), steering)
-    os._exit(0)  # the listening thread holds standard input, which a normal exit would wait for
+    # The listening thread holds standard input, which a normal exit would wait for.
+    os._exit(steering.status)
 
 
 def send(event: Event, steering: Steering) -> None:

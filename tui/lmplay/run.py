@@ -2,15 +2,19 @@
 
 import asyncio
 import contextlib
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import IO
 
 import msgspec
 
 from lmcore.card import Card, Point
 from lmcore.language import _, later
 from lmcore.training.events import (
+    ENDINGS,
     Baseline,
     Event,
     Failed,
@@ -22,7 +26,7 @@ from lmcore.training.events import (
     Stepped,
 )
 
-PATIENCE = 3.0  # seconds that a run gets to write its checkpoint when the app quits
+PATIENCE = 15.0  # the most seconds that a run gets to write its checkpoint when the app quits
 KILLED = later("the trainer was killed; a run with a checkpoint can be resumed")
 
 
@@ -59,29 +63,36 @@ class Run:
         return {name: getattr(self, name) for name in names}
 
     async def start(self, order: Order) -> None:
-        pipe = asyncio.subprocess.PIPE
+        # A file, since a pipe would block once full, and break once the app has gone.
+        pipe, complaints = subprocess.PIPE, tempfile.TemporaryFile()  # noqa: SIM115
         # -P: a student's own `random.py` in the current folder must not be imported.
         self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "lmcore.training.worker"),
+            *(sys.executable, "-P", "-X", "faulthandler", "-m", "lmcore.training.worker"),
             stdin=pipe,
             stdout=pipe,
-            stderr=asyncio.subprocess.DEVNULL,
+            stderr=complaints,
             limit=2**24,
+            # Windows ends all that share a console as it closes, with no time to save.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self.send(msgspec.json.encode(order).decode())
-        self.active, self.listening = True, asyncio.create_task(self.listen(self.process))
+        self.active = True
+        self.listening = asyncio.create_task(self.listen(self.process, complaints))
 
     def send(self, command: str) -> None:
         if self.process and self.process.stdin and not self.process.stdin.is_closing():
             self.process.stdin.write(command.encode() + b"\n")
             self.paused = command in ("pause", "step")
 
-    async def listen(self, process: asyncio.subprocess.Process) -> None:
+    async def listen(self, process: asyncio.subprocess.Process, complaints: IO[bytes]) -> None:
         assert process.stdout
-        async for line in process.stdout:
-            if line.endswith(b"\n"):  # a killed process may leave half a line
-                self.record(msgspec.json.decode(line, type=Event))
-        self.end(_(KILLED) if await process.wait() else "")
+        with complaints:
+            async for line in process.stdout:
+                if line.endswith(b"\n"):  # a killed process may leave half a line
+                    self.record(msgspec.json.decode(line, type=Event))
+            status = await process.wait()
+            complaints.seek(0)
+            self.end(ending(status, complaints.read().decode(errors="replace")))
 
     def end(self, error: str) -> None:
         self.doing, self.error = "", self.error or error
@@ -120,6 +131,18 @@ class Run:
             with contextlib.suppress(ProcessLookupError):
                 self.process.kill()
             await self.process.wait()
+
+
+def ending(status: int, complaints: str) -> str:
+    """Why the trainer ended, from its exit status and its standard error."""
+    if not status:
+        return ""
+    lines = [line for line in complaints.splitlines() if line[:1].strip()]  # without stack frames
+    fatal = [line for line in lines if line.startswith(("Fatal Python", "Windows fatal"))]
+    if not fatal and (status < 0 or status - 128 in ENDINGS):
+        return _(KILLED)
+    cause = (fatal or lines or [_("exit status {status}", status=status)])[-1]
+    return _("the trainer crashed: {cause}", cause=cause[:300])
 
 
 def track_of(started: Started) -> Track:

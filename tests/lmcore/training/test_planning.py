@@ -1,10 +1,12 @@
 """From a recipe to a corpus, batches and a plan."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from lmcore.analysis import growth
 from lmcore.errors import LmError
 from lmcore.files import ASSETS
 from lmcore.text.tokenizer import END, START
@@ -152,3 +154,20 @@ def test_the_shipped_recipes_are_valid(file):
     found = make_recipe(merge(shared, read_recipe(file)))
     check_settings(found)
     assert found.name == file.stem
+
+
+@pytest.mark.parametrize("shrink", [{"thin": {"Tom": 0.1}}, {"practice": "names"}])
+def test_the_limit_is_on_the_text_that_is_trained_on(monkeypatch, shrink):
+    text = "Tom sat on the mat all day long.\n" * 200 + "We saw Ann, and Ann saw us.\n" * 20
+    monkeypatch.setattr("lmcore.training.corpus.MAX_BYTES", len(text))
+    source = {"text": text, "weight": 3}
+    assert len(prepare(recipe(sources=[source | shrink], cut="lines"), True).train) < len(text)
+    with pytest.raises(LmError, match="weighted text"):
+        prepare(recipe(sources=[source], cut="lines"), True)
+
+
+def test_a_cost_is_never_zero_where_a_threads_clock_ticks_slowly(monkeypatch):
+    monkeypatch.setattr(growth, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(growth.time, "thread_time", lambda: 0.015625)  # no tick during a pass
+    monkeypatch.setattr(growth, "LENGTHS", (4, 8))
+    assert all(seconds > 0 for _, seconds, _ in growth.costs_by_length("rnn"))

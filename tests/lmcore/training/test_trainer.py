@@ -71,7 +71,7 @@ def test_seconds_bound_the_time_in_steps():
 def test_the_gradient_of_the_chunked_loss_is_the_plain_one(monkeypatch):
     monkeypatch.setattr("lmcore.training.learner.LOGITS_AT_ONCE", 1)
     run(family="moe", precision="float32", control=Control(stop_at=3))
-    start = trainer.checkpoint.load(store.own_folder("mine"))
+    start = trainer.checkpoint.load("mine")
     learner = loop.Run(start).learner
     monkeypatch.setattr(learner.optimiser, "step", lambda _: None)
     reported, model = learner.step(3, 0.0), learner.model
@@ -171,7 +171,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(monkeypatch):
         for event in trainer.train(recipe()):
             if isinstance(event, Stepped) and event.point.step == 5:
                 patch.setattr(files.os, "fsync", full)
-    assert trainer.checkpoint.load(store.own_folder("mine")).progress.step == 4
+    assert trainer.checkpoint.load("mine").progress.step == 4
     list(trainer.resume("mine"))
     assert weights_of("mine") == weights_of("whole")
 
@@ -191,7 +191,7 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_last_good_checkpoint():
 
 def test_fine_tuning_starts_from_the_base_and_leaves_it_alone():
     before = weights_of("en/transformer")
-    run("The zorp eats blue glim.\n" * 100, base="en/transformer", cut="lines")
+    run("The zorp eats blue glim.\n" * 100, base="en/transformer", cut="lines", steps=25)
     curve = store.card_of("mine").history.curve
     start = scored(Reader(store.load("en/transformer")), "The zorp eats blue glim.").loss
     assert curve[0].valid_loss == pytest.approx(start, abs=1e-4)
@@ -252,7 +252,7 @@ def test_the_worker_steps_on_command_and_checkpoints_when_its_parent_goes():
     worker.stdin.close()
     assert worker.wait(30) == 0
     worker.stdout.close()
-    assert trainer.checkpoint.load(store.own_folder("mine")).progress.step == 2
+    assert trainer.checkpoint.load("mine").progress.step == 2
 
 
 def test_a_refused_setting_leaves_everything_as_it_was():

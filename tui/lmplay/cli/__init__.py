@@ -3,20 +3,23 @@
 import difflib
 import os
 import sys
+from contextlib import suppress
 
 import click
 
 from lmcore.errors import LmError, explain, is_out_of_memory
+from lmplay.cli import output
 from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
 from lmplay.cli.lesson import lesson
 from lmplay.cli.measure import pairs, score
-from lmplay.cli.models import export, models
+from lmplay.cli.models import export, import_, models
 from lmplay.cli.play import play
 from lmplay.cli.predict import predict
 from lmplay.cli.serve import serve
 from lmplay.cli.train import train
 from lmplay.plain import visible
+lazy from lmcore import store
 
 
 class PlayByDefault(click.Group):
@@ -38,7 +41,20 @@ class PlayByDefault(click.Group):
 
 @click.group(
     cls=PlayByDefault,
-    commands=[play, predict, inspect, score, pairs, generate, train, models, export, lesson, serve],
+    commands=[
+        play,
+        predict,
+        inspect,
+        score,
+        pairs,
+        generate,
+        train,
+        models,
+        import_,
+        export,
+        lesson,
+        serve,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lmplay")
@@ -47,27 +63,36 @@ def lmplay() -> None:
 
     With no command it opens the playground: lmplay [TEXT] [--lang en|zh] [--model NAME]...
     """
+    store.migrate_all()
 
 
 def main() -> None:
     # numpy's matrices here are small, and its idle threads would take time from torch's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    output.make_safe()
+    status = run(sys.argv[1:])
+    output.flush()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
     """Errors are one line on standard error."""
     try:
-        return lmplay.main(arguments, "lmplay", standalone_mode=False) or 0
+        status = lmplay.main(arguments, "lmplay", standalone_mode=False)
+        sys.stdout.flush()  # so that a full disk is reported
+        return int(status or 0)
     except click.ClickException as error:
         problem, status = error.format_message(), error.exit_code
     except click.Abort:
         problem, status = "interrupted", 130
-    except (LmError, OSError, MemoryError, UnicodeEncodeError) as error:
+    except (LmError, OSError, MemoryError) as error:
+        if output.reader_left(error):
+            return 1
         problem, status = explain(error), 1
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
         problem, status = explain(error), 1
-    click.echo(f"lmplay: {visible(' '.join(problem.split()))}", err=True)
+    with suppress(OSError):
+        click.echo(f"lmplay: {visible(' '.join(problem.split()))}", err=True)
     return status

@@ -1,6 +1,6 @@
 """Printing a run's events: as JSON, or as lines above a progress bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import click
 import msgspec
@@ -25,9 +25,7 @@ from lmplay.cli.common import print_json
 from lmplay.plain import count, duration, percent, visible
 
 
-def report(
-    events: Iterator[Event], as_json: bool, prompt: str | None, on_start: Callable[[], object]
-) -> None:
+def report(events: Iterator[Event], as_json: bool, prompt: str | None) -> None:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(20)
     figures = TextColumn("{task.fields[figures]}", markup=False)
@@ -37,8 +35,6 @@ def report(
     tasks: dict[str, TaskID] = {}
     with bar:
         for event in thinned(events):
-            if isinstance(event, Started):
-                on_start()
             candidates = _candidates(event, prompt)
             if as_json:
                 extra = {"candidates": candidates} if candidates else {}
@@ -87,7 +83,5 @@ def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
             if event.score:
                 yield f"whole held-out text: {describe_score(event.score)}"
             yield from (f"note: {note}" for note in event.notes)
-            if event.stopped:
-                yield f"to carry on: lmplay train --resume {event.name}"
     if candidates:
         yield "  " + "  ".join(f"{c.word} {percent(c.probability)}" for c in candidates)

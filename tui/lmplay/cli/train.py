@@ -1,9 +1,9 @@
 """`lmplay train`: the Train screen without the screen."""
 
-import os
 import signal
-import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,14 @@ from click.core import ParameterSource
 
 from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
+from lmplay.cli import output
 from lmplay.cli.common import complete_model, json_option, read_prompt
 from lmplay.switches import SWITCHES, recipe_values
+lazy from lmcore import store
+lazy from lmcore.training import trainer
+lazy from lmcore.training.events import ENDINGS, Control, Event, Started
+lazy from lmcore.training.recipe import make_recipe, merge, read_recipe
+lazy from lmplay.cli.progress import report
 
 _PATH = click.Path(path_type=Path)
 
@@ -39,7 +45,9 @@ def switch_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--from", "base", metavar="MODEL", shell_complete=complete_model, help="Fine-tune it."
 )
-@click.option("--resume", metavar="NAME", shell_complete=complete_model, help="Carry on a run.")
+@click.option(
+    "--resume", metavar="NAME", shell_complete=complete_model, help="Carry on a run or a race."
+)
 @click.option(
     "--tokenizer", type=click.Choice(["bpe", "char", "word"], False), help="Default: bpe."
 )
@@ -75,12 +83,6 @@ def train(
     The built-in texts are python-docs, python-source, stories-en and stories-zh, and the tasks
     copying, repeating, brackets, agreement and addition.
     """
-    from lmcore import store
-    from lmcore.training import trainer
-    from lmcore.training.events import Control
-    from lmcore.training.recipe import make_recipe
-    from lmplay.cli.progress import report
-
     control, source = Control(stop_at=stop_at), click.get_current_context().get_parameter_source
     if given["family"] and race:
         raise LmError("a race trains the four main families, so it takes no --family")
@@ -88,38 +90,56 @@ def train(
         raise LmError(f"fine-tuning keeps the family of {given['base']}")
     if not resume:
         recipe = make_recipe(_values(**given))
-        name = recipe.name + "-FAMILY" * race
+        name = recipe.name
         events = (trainer.race if race else trainer.train)(recipe, control)
-    elif race or any(given[n] != () and source(n) != ParameterSource.DEFAULT for n in given):
+    elif any(given[n] != () and source(n) != ParameterSource.DEFAULT for n in given):
         raise LmError(
             "--resume carries on with the run's own text and settings, and takes no others"
         )
     else:
-        name, events = resume, trainer.resume(resume, control)
+        name, events = resume, trainer.resume(resume, control, race)
+        race = store.stopped_runs(resume, race) != [resume]
 
-    endings = [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)]
-    before = {ending: signal.getsignal(ending) for ending in endings}
+    prompt = prompt and read_prompt(prompt)
+    with closing(_guarded(events, control)) as guarded:
+        try:
+            report(guarded, as_json, prompt)
+        except (Exception, SystemExit) as error:
+            # Whatever stopped the printing, the model is still wanted. A failed run has ended.
+            deque(guarded, maxlen=0)
+            if not output.reader_left(error):
+                raise
+            output.flush()
+    if not store.stopped_runs(name, race) or not (race or store.can_resume(name)):
+        return
+    again = f"--resume {name}" + " --race" * (race and store.can_resume(name))
+    if control.leave:
+        raise LmError(f"the run was cut off; {again} carries it on")
+    if not as_json:
+        click.echo(f"to carry on: lmplay train {again}")
+
+
+def _guarded(events: Iterator[Event], control: Control) -> Generator[Event]:
+    """Once a run has started, a signal stops it. Until then there is nothing to keep."""
+    before = {ending: signal.getsignal(ending) for ending in ENDINGS}
 
     def stop(ending: int, _frame: object) -> None:
-        control.stop, control.leave = True, ending != signal.SIGINT
-        signal.signal(ending, before[signal.Signals(ending)])  # a second one does not wait
-
-    def guard() -> None:
-        """Until a run has started there is nothing to keep, so a signal ends it at once."""
-        for ending, handler in before.items():
-            if handler != signal.SIG_IGN or ending == signal.SIGINT:  # as under nohup
-                signal.signal(ending, stop)
+        control.stop = True
+        if ending == signal.SIGINT:
+            signal.signal(ending, before[signal.SIGINT])  # a second Ctrl+C does not wait
+        else:
+            control.leave = True  # a closing terminal signals twice: its shell passes one on
 
     try:
-        report(events, as_json, prompt and read_prompt(prompt), guard)
-    except BrokenPipeError:  # as after `| head`: nobody is reading, but the model is still wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        report(events, as_json, None, guard)
+        for event in events:
+            if isinstance(event, Started) and not control.stop:
+                for ending, handler in before.items():
+                    if handler != signal.SIG_IGN or ending == signal.SIGINT:  # as under nohup
+                        signal.signal(ending, stop)
+            yield event
     finally:
         for ending, handler in before.items():
             signal.signal(ending, handler)
-    if control.leave:
-        raise LmError(f"the run was cut off; --resume {name} carries it on")
 
 
 def _values(
@@ -132,8 +152,6 @@ def _values(
     overwrite: bool,
     **given: Any,
 ) -> dict[str, Any]:
-    from lmcore.training.recipe import merge, read_recipe
-
     if lines and documents:
         raise LmError("give --lines or --documents, not both")
     given["cut"] = "lines" if lines else "documents" if documents else None

@@ -72,9 +72,9 @@ async def manage(main: Main, name: str, more: dict[str, Callable[[], Any]] | Non
 
     def delete() -> None:
         with main.reporting():
-            store.delete(name)
+            left = store.delete(name)
             main.models_changed({name: None})
-            main.say(_("Deleted {name}", name=name))
+            main.say(left or _("Deleted {name}", name=name))
 
     actions = (more or {}) | {
         _("Read its card"): lambda: app.push_screen(

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,18 +20,22 @@ from lmplay.screens.models import ModelPicker, manage
 from lmplay.screens.page import Page
 from lmplay.screens.texts import text_choices
 from lmplay.screens.train_form import Form
-from lmplay.screens.train_watch import Watch, saved_run
+from lmplay.screens.train_watch import Watch, saved_run, saved_track
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 
 def can_be_tuned(name: str) -> bool:
     with suppress(LmError):
         return family_of(card_of(name).family).neural
     return False
+
+
+def race_of(name: str) -> str:
+    """The race that a model of this name would be in."""
+    race = name.rpartition("-")[0]
+    return race if name in store.entrants(race) else ""
 
 
 class Train(Page):
@@ -206,7 +209,7 @@ class Train(Page):
             if value == "file":
                 await self.main.pick_file(lambda path: use(Source(path)), folders=True)
             elif value == "paste":
-                heading = _("Paste or type the text (Ctrl+J starts a new line)")
+                heading = _("Paste or type the text (Ctrl+N starts a new line)")
                 await self.app.push_screen(
                     Ask(heading, lambda text: use(Source(text=text)), rows=8)
                 )
@@ -245,7 +248,12 @@ class Train(Page):
         if self.running:
             self.main.say(_("A run is going; s stops it"))
             return
-        await self.attend().start(replace(order, language=language.current))
+        run = self.attend()
+        for name in store.entrants(order.resume) if order.resume and order.race else []:
+            with suppress(LmError):
+                if not store.can_resume(name):  # it has finished, and keeps its place
+                    run.tracks[name] = saved_track(name, card_of(name))
+        await run.start(replace(order, language=language.current))
         self.refresh_all()
 
     def attend(self) -> Run:
@@ -277,15 +285,18 @@ class Train(Page):
         )
         self.refresh_all()
 
-    def resumable(self) -> str | None:
-        track = self.shown.track if self.shown and not self.found else None
-        return track.name if track and store.can_resume(track.name) else None
+    def resumable(self) -> Order | None:
+        """How to carry on the run or the race that is on show."""
+        names = list(self.shown.run.tracks) if self.shown and not self.found else []
+        if not any(map(store.can_resume, names)):
+            return None
+        return Order(resume=race_of(names[0]), race=True) if names[1:] else Order(resume=names[0])
 
     async def action_pause(self) -> None:
         if run := self.running:
             run.send("resume" if run.paused else "pause")
-        elif name := self.resumable():
-            await self.begin(Order(resume=name))
+        elif order := self.resumable():
+            await self.begin(order)
         self.refresh_all()
 
     def action_step(self) -> None:
@@ -322,6 +333,9 @@ class Train(Page):
             actions[_("Replay its run")] = partial(self.replay, name)
             if store.can_resume(name):
                 actions[_("Resume its run")] = partial(self.begin, Order(resume=name))
+            if store.can_resume(name) and store.stopped_runs(race := race_of(name), True)[1:]:
+                order = Order(resume=race, race=True)
+                actions[_("Resume the race {name}", name=race)] = partial(self.begin, order)
         await manage(self.main, name, dict(actions))
 
     async def compare(self, name: str) -> None:
