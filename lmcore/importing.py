@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from pathlib import Path
 from typing import Literal, cast, get_args
 
@@ -17,6 +16,7 @@ from lmcore.models.ngram.listed import Listed, arrange
 from lmcore.models.shape import Shape
 from lmcore.text.bpe import BpeTokenizer
 from lmcore.text.lookup import CharTokenizer, WordTokenizer
+from lmcore.text.normal import nfc
 from lmcore.text.parts import Cut, TokenizerKind
 from lmcore.text.reading import decode
 from lmcore.text.tokenizer import SPECIALS, Tokenizer
@@ -55,9 +55,11 @@ def _as_text(words: list[bytes]) -> list[str]:
         found = joined.decode().split("\n")
     except UnicodeDecodeError:
         found = decode(joined, "its words").content.split("\n")
-    if len(set(found)) != len(words):
-        raise LmError("its words cannot be read; it must list some, best in UTF-8")
-    composed = [unicodedata.normalize("NFC", word) for word in found]
+    if len(found) != len(words):
+        raise LmError(
+            "its words cannot be read; save it as UTF-8" if words else "it lists no words"
+        )
+    composed = [nfc(word) for word in found]
     return composed if len(set(composed)) == len(found) else found
 
 

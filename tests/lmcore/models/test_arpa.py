@@ -172,6 +172,16 @@ def test_words_are_found_however_their_accents_were_written():
     assert_allclose(log10s(made, "I café"), [-0.1, -0.05, -0.3], atol=1e-6)
 
 
+def test_a_file_in_an_older_encoding_is_read():
+    made = make(
+        "ngram",
+        "今天 天气 很 好\n我们 一起 去 学校 学习 中文\n他们 在 家里 看 电视",
+        "word",
+        "lines",
+    )
+    assert imported(exported(made).encode("gbk")).tokenizer.units == made.tokenizer.units
+
+
 def test_a_file_of_characters_can_read_text_without_spaces():
     arpa = SMALL.replace("I", "你").replace("\tam", "\t好").replace(" am", " 好")
     assert_allclose(log10s(imported(arpa, kind="char"), "你好"), log10s(imported(arpa), "你 好"))

@@ -59,9 +59,9 @@ def test_the_bytes_of_a_character_are_labelled_with_it():
     ]
 
 
-def test_words_keep_their_case_and_a_literal_unk_is_a_word():
+def test_words_keep_their_case_and_a_literal_unk_is_the_unknown_word():
     tokenizer = WordTokenizer.learn(["The the <unk>"], 100)
-    assert len({*tokenizer.encode("The\tthe\n<unk>")} - {UNKNOWN}) == 3
+    assert tokenizer.encode("The\tthe\n<unk>") == [3, 4, UNKNOWN]
     assert tokenizer.encode("THE") == [UNKNOWN]
 
 

@@ -120,7 +120,8 @@ def rename(name: str, new_name: str) -> None:
 @click.confirmation_option("--yes", prompt="Delete it, with its snapshots?")
 def delete(name: str) -> None:
     """Delete one of your models."""
-    store.delete(name)
+    if left := store.delete(name):
+        click.echo(visible(left), err=True)
 
 
 @click.command("import")
@@ -137,9 +138,7 @@ def import_(
     file: Path, name: str, tokenizer: Literal["word", "char"] | None, overwrite: bool, as_json: bool
 ) -> None:
     """Make a model of an ARPA file from KenLM, SRILM or IRSTLM. It may be in gzip."""
-    with store.claim(name) as folder:
-        if store.is_taken(name) and not overwrite:
-            raise LmError(f"you already have a model named {name}; --overwrite replaces it")
+    with store.reserve(name, overwrite) as folder:
         made = import_arpa(file, name, tokenizer)
         with store.making(name):
             save(made, folder)
