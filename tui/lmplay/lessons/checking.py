@@ -16,6 +16,7 @@ from lmplay.lessons import lesson
 from lmplay.lessons.claims import CITED, look_up
 from lmplay.lessons.lesson import LONGEST_TRAINING, Step
 from lmplay.lessons.measuring import take
+lazy from lmcore.training.trainer import train
 
 
 class Result(NamedTuple):
@@ -52,7 +53,6 @@ def _trained(step: Step) -> dict[str, Reader]:
     """In a home of its own, so that checking leaves nothing behind."""
     if not step.recipe:
         return {}
-    from lmcore.training.trainer import train
 
     with tempfile.TemporaryDirectory() as home, _living_in(home):
         control = Control()

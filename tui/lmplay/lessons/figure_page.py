@@ -1,6 +1,6 @@
 """The page of a step that has a figure: measured bars and curves, a worksheet, or a vote."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lmcore.errors import LmError
 from lmcore.language import _, later
@@ -12,9 +12,7 @@ from lmplay.screens.dialogs import Ask
 from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, centred, wrap
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 WITH_TORCH = "en/transformer"  # a figure that needs no model still needs a lane that has torch
 LARGEST = 99.0

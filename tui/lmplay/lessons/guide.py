@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -24,12 +24,10 @@ from lmplay.run import Run
 from lmplay.screens.dialogs import Ask
 from lmplay.session import Session
 from lmplay.widgets.lines import Line, wrap
-
-if TYPE_CHECKING:
-    from lmcore.analysis.retrieval import Document
-    from lmplay.screens.main import Main
-    from lmplay.screens.train import Train
-    from lmplay.screens.write import Write
+lazy from lmcore.analysis.retrieval import Document
+lazy from lmplay.screens.main import Main
+lazy from lmplay.screens.train import Train
+lazy from lmplay.screens.write import Write
 
 
 def _timed(run: Run, pass_on: Callable[[Event | None], None], event: Event | None) -> None:

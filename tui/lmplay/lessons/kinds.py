@@ -1,4 +1,4 @@
-"""What a lesson can measure. `measuring.py` has a function of each name."""
+"""What a lesson can measure. `measuring.py` or `probing.py` has a function of each name."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,6 +30,7 @@ KINDS = {
     "token": Kind(fine_percent, ("word",)),
     "rank": Kind(_whole, ("word",)),
     "prefers": Kind(fine_percent, ("word", "other")),
+    "shift": Kind(fine_percent, ("other",)),
     "sentence": Kind(fine_percent),
     "bits": Kind(_three),
     "accuracy": Kind(fine_percent),
@@ -38,6 +39,9 @@ KINDS = {
     "active": Kind(count),
     "tokens": Kind(count),
     "minutes": Kind("{:.1f}".format),
+    "setting": Kind("{:g}".format, ("word",)),
+    "same_sources": Kind(_whole, ("other",)),
+    "jump": Kind(fine_percent),
     "size": Kind(_size),
     "held_out": Kind(_three),
     "loss": Kind(_two),
@@ -49,17 +53,20 @@ KINDS = {
     "unseen": Kind(fine_percent, (), "N"),
     "orders": Kind(_two, (), "N"),
     "cosine": Kind(_two, ("word", "other")),
+    "neighbours": Kind(_whole, ("word", "other")),
     "likeness": Kind(_two, ("other",)),
     "gradient": Kind(_small, (), later("tokens back"), (False, True)),
     "steadiness": Kind(_two),
     "previous": Kind(_two),
     "induction": Kind(_two),
+    "attention": Kind(fine_percent),
     "sharpness": Kind(fine_percent),
     "blockwise": Kind(_small),
     "busiest": Kind(fine_percent),
     "idlest": Kind(fine_percent),
     "favourite": Kind(fine_percent),
     "kept": Kind(_whole),
+    "versions": Kind(_whole),
     "variety": Kind(fine_percent),
     "worksheet": Kind("{:.4f}".format, ("word",)),
 }

@@ -52,6 +52,8 @@ class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     other: Text = ""
     layer: Index | None = None
     index: Index | None = None
+    back: Index = 0
+    numbers: tuple[float, ...] = ()  # in place of a worksheet's first ones
 
 
 class _Step(Struct, forbid_unknown_fields=True):

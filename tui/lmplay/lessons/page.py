@@ -1,7 +1,5 @@
 """Lessons: the list to choose from."""
 
-from typing import TYPE_CHECKING
-
 from lmcore.errors import LmError, explain
 from lmcore.language import _, later
 from lmplay.lessons import lesson
@@ -9,9 +7,7 @@ from lmplay.lessons.lesson import Lesson, in_language
 from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.lines import Line, centred, left, right, window, wrap
-
-if TYPE_CHECKING:
-    from lmplay.screens.main import Main
+lazy from lmplay.screens.main import Main
 
 
 class Lessons(Page):

@@ -8,7 +8,7 @@ import tomli_w
 from msgspec.structs import replace
 
 from lmcore.errors import LmError
-from lmcore.files import ASSETS, home, write_atomically
+from lmcore.files import ASSETS, check_portable, home, write_atomically
 from lmcore.language import _
 from lmcore.text.reading import read_file
 from lmplay.lessons import lesson
@@ -33,6 +33,7 @@ def listed(own: Path) -> dict[str, Path]:
 def check_name(name: str) -> None:
     if not re.fullmatch(r"\w([\w -]{0,38}\w)?", name):
         raise LmError(_("a lesson's name takes up to 40 letters, digits, spaces and dashes"))
+    check_portable(name)
 
 
 def add_step(own: Path, name: str, saying: str, session: Session) -> int:

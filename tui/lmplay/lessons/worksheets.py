@@ -1,26 +1,29 @@
 """The numbers behind the figures. Each comes from the layers that the models themselves use.
 
-The screen imports this file too, so numpy and torch are imported only where they are needed.
+The screen imports this file too, so numpy and torch are imported lazily.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import torch
 
 from lmcore.errors import LmError
-
-if TYPE_CHECKING:
-    from lmcore.analysis.blockwise import Running
-    from lmcore.analysis.reader import Reader
-    from lmcore.models.protocol import Floats
+lazy from lmcore.analysis.blockwise import Running, attend_in_blocks
+lazy from lmcore.analysis.reader import Reader
+lazy from lmcore.analysis.trace import trace
+lazy from lmcore.analysis.vectors import unit, vectors_of
+lazy from lmcore.models.layers.attention import attend
+lazy from lmcore.models.layers.positions import sinusoids
+lazy from lmcore.models.moe import Experts
+lazy from lmcore.models.protocol import Floats
+lazy from lmcore.models.shape import Shape
+lazy from lmcore.models.tap import Tap
 
 BLOCK = 4  # keys
 
 
 def _attention(numbers: Sequence[float]) -> dict[str, Any]:
-    import torch
-
-    from lmcore.models.layers.attention import attend
-    from lmcore.models.tap import Tap
 
     rows, tap = torch.tensor(numbers).view(1, 1, 7, 3), Tap()
     attend(rows[:, :, :1], rows[:, :, 1:4], rows[:, :, 4:], torch.zeros(1, 3), 3**-0.5, tap)
@@ -29,11 +32,6 @@ def _attention(numbers: Sequence[float]) -> dict[str, Any]:
 
 
 def _router(numbers: Sequence[float]) -> dict[str, Any]:
-    import torch
-
-    from lmcore.models.moe import Experts
-    from lmcore.models.shape import Shape
-    from lmcore.models.tap import Tap
 
     *values, temperature = numbers
     rows = torch.tensor(values).view(4, 3)
@@ -67,9 +65,6 @@ SHEETS = {
 
 
 def sinusoid_table(positions: int, width: int) -> list[list[float]]:
-    import torch
-
-    from lmcore.models.layers.positions import sinusoids
 
     return sinusoids(positions, width, torch.device("cpu")).tolist()
 
@@ -82,7 +77,6 @@ class Embeddings(NamedTuple):
 
 
 def embeddings(reader: Reader, words: Sequence[str]) -> Embeddings:
-    from lmcore.analysis.vectors import unit, vectors_of
 
     tokenizer, tokens = reader.bundle.tokenizer, []
     for word in words:
@@ -94,17 +88,19 @@ def embeddings(reader: Reader, words: Sequence[str]) -> Embeddings:
     return Embeddings(tokens, len(tokenizer), vectors.tolist(), cosines.tolist())
 
 
+type _Running = Running  # aliases, since a NamedTuple would import what its fields name
+type _Floats = Floats
+
+
 class Blocks(NamedTuple):
     words: list[str]  # of each block
-    running: list[Running]
-    full: Floats  # the head's output in the model's own pass
+    running: list[_Running]
+    full: _Floats  # the head's output in the model's own pass
 
 
 def blocks(reader: Reader, text: str, layer: int, head: int) -> Blocks:
-    from lmcore.analysis.blockwise import attend_in_blocks
-    from lmcore.analysis.trace import trace
 
-    found = trace(reader, text)
+    found = trace(reader, text, "")
     if not found.has("mix"):
         raise LmError(f"{reader.bundle.name} has no attention")
     scores, values, mix = (found.sites[f"{layer}.{n}"][head] for n in ("scores", "values", "mix"))
