@@ -13,6 +13,9 @@ import pyte
 
 PASSCODE = "open-sesame"
 UP, DOWN, LEFT, ESC, FOLLOW = "\x1b[A", "\x1b[B", "\x1b[D", "\x1b", "\x06"
+UNDO = "\x1a"
+FOUR_COLUMNS = r"\d%.*\d%.*\d%.*\d%"  # a row of candidates, whatever they are
+TRAIN_5_SECONDS = f"{DOWN}5{DOWN}{DOWN}{LEFT}{LEFT}s"
 
 
 class Server:

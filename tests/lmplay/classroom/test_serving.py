@@ -15,25 +15,42 @@ import pexpect
 import psutil
 import pytest
 
+from lmcore.errors import LmError
 from lmplay.classroom import limits
 from lmplay.classroom.game import Game
+from lmplay.classroom.texts import offered
 from lmplay.cli import run
 from tests.helpers import STORIES
-from tests.lmplay.classroom.joining import DOWN, ESC, FOLLOW, LEFT, PASSCODE, Server, until
+from tests.lmplay.classroom.joining import (
+    DOWN,
+    ESC,
+    FOLLOW,
+    FOUR_COLUMNS,
+    LEFT,
+    PASSCODE,
+    TRAIN_5_SECONDS,
+    UNDO,
+    Server,
+    until,
+)
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="serve needs fork"),
     pytest.mark.xdist_group("classroom"),  # they share one server
 ]
-FOUR_TIMES = r"time .*time .*time .*time "
-TRAIN_5_SECONDS = f"{DOWN}5{DOWN}{DOWN}{LEFT}{LEFT}s"
+WRITTEN = r"\n +Once upon a ?\w"  # below the prompt's box, a model has gone on with it
+
+
+def written_on(client):
+    return re.findall(r"Once upon a ?(\w+)", client.screen)
 
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("class")
     (folder / "tales.txt").write_text(STORIES, encoding="utf-16")
-    (folder / "slides.pdf").write_bytes(bytes(range(256)))
+    (folder / "week 2").mkdir()
+    (folder / "week 2" / "slides.bin").write_bytes(bytes(range(256)))
     with Server(folder / "kept", "--texts", folder, "--jobs", "1") as server:
         yield server
 
@@ -58,7 +75,7 @@ async def test_openssh_joins_predicts_and_leaves(server):
     ssh.sendline(PASSCODE)
     ssh.expect("Compare")
     ssh.send("Once upon a")
-    ssh.expect("time")
+    ssh.expect(r"\d%")
     ssh.send("\x03")
     ssh.expect(r"To come back, use this password: \w{4}-\w{4}-\w{4}\r")
     ssh.expect(pexpect.EOF)
@@ -75,7 +92,7 @@ def test_it_listens_on_loopback_and_says_how_to_open_it(shared_server):
 
 async def test_keys_typed_early_and_bytes_that_are_not_text_are_survived(server):
     ann = await server.open()
-    await ann.does(b"caf\xe9 \xff\xfe Once upon a", r"caf� �� Once upon a(.|\n)*time ")
+    await ann.does(b"caf\xe9 \xff\xfe Once upon a", r"caf� �� Once upon a(.|\n)*" + FOUR_COLUMNS)
     await ann.does(ESC + "3", "How surprised")  # Esc and a digit, in one packet
 
 
@@ -128,7 +145,7 @@ async def test_the_clients_environment_does_not_reach_the_app(server, tmp_path):
     ann = await server.join(
         env={"TEXTUAL_LOG": str(tmp_path / "log"), "LMPLAY_HOME": str(tmp_path)}
     )
-    await ann.does("Once upon a", FOUR_TIMES)
+    await ann.does("Once upon a", FOUR_COLUMNS)
     await server.empty()
     assert not list(tmp_path.iterdir())
 
@@ -144,10 +161,27 @@ async def test_wrong_passcodes_are_slowed_but_lock_nobody_out(server):
 
 async def test_files_are_the_teachers_texts_and_nothing_else(server):
     ann = await server.join()
-    await ann.does(DOWN + "3o", "tales.txt")
+    await ann.does(DOWN + "3o", r"tales.txt(.|\n)*week 2/slides.bin")
+    assert "register" not in ann.screen  # though the class is kept in that folder too
     await ann.does("/etc/passwd", "nothing matches")
     await ann.does("\x15tales\r", "Read tales.txt as utf-16")
-    await ann.does("oslides\r", "slides.pdf is")
+    await ann.does("oslides\r", "slides.bin is")
+
+
+def test_subfolders_are_offered_but_nothing_hidden_linked_or_of_a_class(tmp_path, monkeypatch):
+    given, outside = tmp_path / "given", tmp_path / "outside"
+    shown, unseen = ["a.txt", "b/a.txt", "b/c/d.txt"], [".e", ".git/f", "b/.g", "b/.h/i"]
+    of_a_class = ["old/register.json", "old/host_key", "old/people/1/session.lmplay"]
+    for file in [*(given / name for name in shown + unseen + of_a_class), outside / "j.txt"]:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    for name, target in [("k", outside), ("b/l.txt", outside / "j.txt"), ("b/loop", given)]:
+        (given / name).symlink_to(target)
+    assert offered([given]) == {given / name: name for name in shown}
+    assert offered([given / "b/l.txt"]) == {given / "b/l.txt": "l.txt"}  # named by the teacher
+    monkeypatch.setattr(limits, "MAX_TEXTS", 2)
+    with pytest.raises(LmError, match="limit of 2 files"):
+        offered([given])
 
 
 async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
@@ -159,7 +193,7 @@ async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
     flooder.type("\x1b[200~" + "x" * 2 * limits.MAX_INPUT)
     await crasher.is_told("stopped with a fault")
     await flooder.is_told("too much input")
-    await ann.does("Once upon a", FOUR_TIMES)
+    await ann.does("Once upon a", FOUR_COLUMNS)
 
 
 async def test_a_killed_lane_is_replaced(server):
@@ -170,8 +204,8 @@ async def test_a_killed_lane_is_replaced(server):
     for lane in lanes:
         lane.kill()
     await until(lambda: not any(lane.is_running() for lane in lanes))
-    await ann.does("i a", "over 4 tokens")
-    await ann.does(f"{DOWN}1", FOUR_TIMES)
+    await ann.does("i a", r"Once upon a(.|\n)*perplexity")
+    await ann.does(f"{DOWN}1", FOUR_COLUMNS)
 
 
 # Teaching
@@ -181,12 +215,27 @@ async def test_students_follow_at_their_own_size_leave_and_return(server):
     teacher, ann = await server.teacher(), await server.join(size=(120, 40))
     await ann.does("mine" + FOLLOW, "following")
     teacher.type("Once upon a")
-    await ann.sees(FOUR_TIMES)
+    await ann.sees(r"Once upon a(.|\n)*" + FOUR_COLUMNS)
     assert re.search("╭─{118}╮", ann.screen)
-    await teacher.does(DOWN + "4...", "Once upon a time")
-    await ann.sees("Once upon a time.* Once upon a time")
+    await teacher.does(DOWN + "4...", WRITTEN)
+    await ann.sees(WRITTEN)
     await ann.does("1i\x1a", "│ mine")
     await ann.does(FOLLOW, "Each model continues")
+
+
+async def test_a_capital_f_follows_outside_the_text_and_is_a_letter_in_it(server):
+    teacher, ann = await server.teacher(), await server.join(size=(80, 60))
+    await ann.does("Fig", r"│ Fig(.|\n)*\^F follow")
+    await ann.does(DOWN + "?", r"F +Follow.*Ctrl\+F")
+    await ann.does(ESC, " F follow")
+    await teacher.does("theirs", "│ theirs")
+    await ann.does("F", r"following(.|\n)*│ theirs(.|\n)*F/\^F come back")
+    ann.type("F")
+    await teacher.does(" too", "1 following")
+    await ann.sees(r"following(.|\n)*│ theirs too")
+    await ann.does("!", "│ theirs too!")
+    await teacher.does(DOWN + "F", "Everyone is following")
+    await ann.sees("following")
 
 
 async def test_leaving_the_teachers_lesson_brings_back_ones_own_text_and_models(server):
@@ -194,15 +243,16 @@ async def test_leaving_the_teachers_lesson_brings_back_ones_own_text_and_models(
     await ann.does(f"Once upon a{DOWN}a", "Add a column")
     await teacher.does(f"{DOWN}6{DOWN}\r{FOLLOW}", "three lines")
     await ann.sees("following(.|\n)*three lines")
-    await ann.does(FOLLOW + "61", "Once upon a(.|\n)*" + FOUR_TIMES)
+    await ann.does(FOLLOW + "61", "Once upon a(.|\n)*" + FOUR_COLUMNS)
 
 
 async def test_a_finding_that_is_shown_has_the_students_own_words(server):
     teacher, ann = await server.teacher(), await server.join("Abe")
-    await ann.does(f"Once upon a{DOWN}4..", "Once upon a time")
+    await ann.does(f"Once upon a{DOWN}4..", WRITTEN)
     await ann.does("Stheirs\r", "Handed in")
     await teacher.does(f"{DOWN}7", "Abe +here.*theirs")
-    await teacher.does("\r\r", "Once upon a time")
+    await teacher.does("\r\r", WRITTEN)
+    await until(lambda: written_on(teacher) == written_on(ann), lambda: teacher.screen + ann.screen)
 
 
 def test_a_tie_scores_no_point_whoever_was_first():
@@ -251,11 +301,51 @@ async def test_the_class_is_one_more_column_with_a_running_score(server):
     assert "time" not in teacher.screen + students[2].screen
     teacher.type("r")
     await students[2].sees("Your score: 0 of 1")
-    await students[1].sees(r"✓time .* 67%  ✓time(.|\n)*(score +1/1 *){5}(.|\n)*Your score: 1 of 1")
+    await students[1].sees(
+        r"✓time .* 67%(.|\n)*score +1/1 *(score +[01]/1 *){4}(.|\n)*Your score: 1 of 1"
+    )
     await teacher.sees("next word")
     await teacher.does("g", "Round 2")
     await teacher.does("r", r"Once upon a time there(.|\n)*\n score +1/2")
     await teacher.does("n", "Training queue")
+
+
+async def test_ones_own_work_survives_whatever_took_its_place_and_then_a_cut(server):
+    teacher, ann = await server.teacher(), await server.join()
+
+    async def cut():
+        ann.connection.abort()
+        return await server.join("Ann", code)
+
+    await ann.does("my own words", "my own words(.|\n)*password")
+    code = ann.code
+    await teacher.does(f"first{DOWN}7p", "Sent")
+    await ann.sees("│ first")
+    await teacher.does(f"i second{DOWN}p", "Sent")
+    await ann.sees("│ first second")
+    ann = await cut()
+    await ann.sees("│ first second(.|\n)*Ctrl\\+Z brings back yours")
+    await ann.does(UNDO, "│ my own words")
+
+    await teacher.does("1F", "Everyone")  # called, and then exploring from there
+    await ann.sees("following(.|\n)*│ first second")
+    await ann.does("2", r"\^F follow| F follow")
+    ann = await cut()
+    await ann.does(UNDO, "│ my own words")
+
+    await teacher.does("7F", "Everyone")  # called, and then a game
+    await ann.sees("following")
+    teacher.type("g")
+    await ann.sees("Type the next word")
+    ann = await server.open("Ann", code)
+    await ann.sees("Type the next word")
+    await teacher.does("n", "Training queue")
+    await ann.sees("Training queue")
+    await ann.does("1", "│ my own words")
+
+    await ann.does(f"6{DOWN}\r", "three lines")  # a lesson, which has its own models too
+    ann = await cut()
+    await ann.does(f"{DOWN}61", "│ my own words(.|\n)*" + FOUR_COLUMNS)
 
 
 # Training, and what lasts
@@ -308,7 +398,7 @@ async def test_jobs_queue_outlive_a_connection_and_models_outlive_the_server(tmp
 def test_without_fork_it_says_so(monkeypatch, capsys):
     monkeypatch.delattr(os, "fork")
     assert run(["serve"]) == 1
-    assert "needs a system that can fork" in capsys.readouterr().err
+    assert "needs Linux or macOS" in capsys.readouterr().err
 
 
 def test_a_busy_port_or_folder_is_named(shared_server, capsys):
@@ -324,4 +414,4 @@ async def test_it_serves_as_a_user_with_no_name_or_home(tmp_path, monkeypatch):
     nameless = "import pwd; pwd.getpwuid = {}.__getitem__; "
     with Server(tmp_path / "class", prelude=nameless) as server:
         ann = await server.join()
-        await ann.does("Once upon a", FOUR_TIMES)
+        await ann.does("Once upon a", FOUR_COLUMNS)

@@ -2,6 +2,6 @@
 
 In the server: `door` checks passwords, `terminal` relays bytes, `room` passes `messages` between
 people, `jobs` is the training queue, and `register` is what is kept on disk.
-In a person's process: `seat` sets it up, `screen` is the playground, and `page` its Class page.
-`processes` forks them all, and `lanes` runs the models.
+In a person's process: `seat` sets it up, `screen` is the playground, `page` its Class page,
+and `kept` what they come back to. `processes` starts them all, and `lanes` runs the models.
 """

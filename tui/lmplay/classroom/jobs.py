@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from lmplay.classroom import limits, messages
 from lmplay.classroom.messages import Began, Ended, Message, Reported
 from lmplay.classroom.processes import Child
 from lmplay.run import KILLED, PATIENCE
+lazy from lmcore.training import worker
 
 GRACE = 30.0  # seconds in which a job that is told to stop must have saved its model
 FULL = later("Your folder is full; delete a model first")
@@ -52,7 +53,9 @@ def folder_size(folder: Path) -> int:
 
 
 class Jobs:
-    def __init__(self, at_once: int, texts: list[Path], on_change: Callable[[int | None], None]):
+    def __init__(
+        self, at_once: int, texts: Container[Path], on_change: Callable[[int | None], None]
+    ) -> None:
         """`on_change` gets the number of the person whose job has news, or None for the queue."""
         self.at_once, self.texts, self.on_change = at_once, texts, on_change
         self.by_person: dict[int, Job] = {}  # in their turn
@@ -151,7 +154,5 @@ class Jobs:
 
 def work(line: socket.socket) -> None:
     """In the job's own process."""
-    from lmcore.training import worker
-
     sys.stdin, sys.stdout = line.makefile("r"), line.makefile("w")
     worker.main()

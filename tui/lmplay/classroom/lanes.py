@@ -2,7 +2,7 @@
 
 Candidates from the shipped models are nearly all of the work, and each takes little time. They come
 from common lanes, which serve everyone in turn from one set of caches. Anything else could be long,
-so it goes to a lane of the person's own, which is forked when it is first needed.
+so it goes to a lane of the person's own, which is started when it is first needed.
 """
 
 import gc
@@ -10,6 +10,8 @@ import os
 import signal
 import socket
 import struct
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +25,7 @@ from lmcore.card import Card
 from lmcore.memory import keep_freed_memory
 from lmcore.priority import step_back
 from lmcore.text.builtin import stories_in
+from lmplay.classroom import processes
 from lmplay.classroom.register import TEACHER
 from lmplay.columns import FIRST_ROWS
 from lmplay.engine import Engine, Pipes
@@ -83,6 +86,15 @@ def serve_common(server: socket.socket, door: socket.socket) -> None:
     os._exit(0)
 
 
+def serve_own(niceness: int) -> None:
+    """In a process of its own, on its standard input and output, until the person has gone."""
+    processes.be_a_guest()
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
+    ClassLane(niceness).serve(os.fdopen(0, "rb"), answers)
+    os._exit(0)
+
+
 class ClassEngine(Engine):
     pause = 1.0  # longer than a slow typist's gap, since the long lists take the most work
     patience = 0.5
@@ -90,6 +102,7 @@ class ClassEngine(Engine):
     def __init__(self, number: int, doors: dict[str, Path]) -> None:
         super().__init__()
         self.number, self.doors = number, doors
+        self.niceness = 1 if number == TEACHER else 8  # of their own lane
 
     def lane_of(self, model: str, card: Card, plain: bool) -> str:
         """The teacher, whom all may be watching, never waits for a turn."""
@@ -98,7 +111,7 @@ class ClassEngine(Engine):
 
     def open(self, lane: str) -> Pipes:
         if lane == OWN:
-            return self.fork()
+            return self.fork() if processes.forks() else self.spawn()
         line = socket.socket(socket.AF_UNIX)
         line.connect(str(self.doors[lane]))
 
@@ -107,6 +120,20 @@ class ClassEngine(Engine):
                 line.shutdown(socket.SHUT_RDWR)
 
         return line.makefile("wb"), line.makefile("rb"), end
+
+    def spawn(self) -> Pipes:
+        # -P: nothing is imported from the person's folder.
+        script = f"from {__name__} import serve_own; serve_own({self.niceness})"
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        assert child.stdin and child.stdout
+
+        def end() -> None:
+            child.kill()
+            child.wait()
+
+        return child.stdin, child.stdout, end
 
     def fork(self) -> Pipes:
         """The app's threads only wait on pipes, so none holds a lock that the lane needs."""
@@ -118,8 +145,7 @@ class ClassEngine(Engine):
                 os.dup2(asked, 0)
                 os.dup2(answer, 1)
                 os.closerange(3, 1024)  # or the server would not notice that the app has ended
-                lane = ClassLane(niceness=1 if self.number == TEACHER else 8)
-                lane.serve(os.fdopen(0, "rb"), os.fdopen(1, "wb"))
+                serve_own(self.niceness)
             finally:
                 os._exit(0)
         os.close(asked)

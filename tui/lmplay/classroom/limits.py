@@ -2,6 +2,7 @@
 
 MAX_PRESENT = 100  # people at once, unless --seats says otherwise
 MAX_PEOPLE = 2000  # in one class's register
+MAX_TEXTS = 5000  # files that --texts offers
 MAX_NAME = 24  # characters; a longer one is cut
 MAX_WAITING = 200  # connections that have not given a password yet
 LOGIN_SECONDS = 120

@@ -1,7 +1,6 @@
 """The Class page: who is here, the training queue, and the guessing game."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual import events
 
@@ -18,9 +17,7 @@ from lmplay.screens.page import Page
 from lmplay.widgets.canvas import key
 from lmplay.widgets.editing import Draft, edit
 from lmplay.widgets.lines import Line, beside, wrap
-
-if TYPE_CHECKING:
-    from lmplay.classroom.screen import ClassMain
+lazy from lmplay.classroom.screen import ClassMain
 
 
 class ClassPage(Page):

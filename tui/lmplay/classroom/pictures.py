@@ -30,7 +30,7 @@ def draw_welcome(board: Board, name: str, code: str, width: int) -> list[Line]:
         [],
         rule(_("Students here: {count}", count=board.students), width),
         [(teacher, "")],
-        [*left("Ctrl+F", 8, "accent"), (_("follow the teacher's screen"), "")],
+        [*left("F", 8, "accent"), (_("follow the teacher (Ctrl+F while typing)"), "")],
         [*left("S", 8, "accent"), (_("on any screen, hand it in as a finding"), "")],
     ]
 

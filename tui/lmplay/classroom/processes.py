@@ -1,4 +1,8 @@
-"""Forking a process for a person or a job, from one that has the libraries and models loaded."""
+"""Starting a process for a person, a job or a common lane, in multiprocessing's default way.
+
+On Linux that is a fork of one process that has loaded the libraries and models, so all share them.
+On a Mac, whose system libraries do not survive a fork, each is a new program and loads its own.
+"""
 
 import asyncio
 import multiprocessing
@@ -14,14 +18,17 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import cast
 
-from lmcore import errors, store
+from lmcore import errors, files, store
 from lmplay.classroom import limits, messages
 
-_forks = multiprocessing.get_context("forkserver")
+
+def forks() -> bool:
+    """A child gives the same answer as the server that started it."""
+    return multiprocessing.get_start_method() == "forkserver"
 
 
-def start_fork_server() -> None:
-    """It takes its environment from ours, and waits here until it has loaded the models."""
+def prepare() -> None:
+    """Set the children's environment, and wait until any fork server has loaded the models."""
     for name in list(os.environ):  # how the server's own terminal looks is nobody else's concern
         if name.startswith("TEXTUAL") or name in ("COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR"):
             del os.environ[name]
@@ -29,14 +36,14 @@ def start_fork_server() -> None:
     threads = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     os.environ.update(threads, PYTHONSAFEPATH="1", CUDA_VISIBLE_DEVICES="", MALLOC_ARENA_MAX="1")
     os.environ["DISABLE_TQDM"] = "1"  # for bm25s: even a hidden bar leaves a semaphore behind
-    _forks.set_forkserver_preload(["lmplay.classroom.preload"])
-    first = _forks.Process()
+    multiprocessing.set_forkserver_preload(["lmplay.classroom.preload"])
+    first = multiprocessing.Process()
     first.start()
     first.join()
 
 
 class Child:
-    """A forked process with a line to it. It leads a process group, which ends with it."""
+    """A process with a line to it. It leads a process group, which ends with it."""
 
     def __init__(
         self, process: BaseProcess, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -50,7 +57,9 @@ class Child:
         """Run `module:function` on its end of the line and the arguments, within `home`."""
         ours, theirs = socket.socketpair()
         with theirs:
-            process = _forks.Process(target=_confined, args=(function, home, theirs, *arguments))
+            process = multiprocessing.Process(
+                target=_confined, args=(function, home, theirs, *arguments)
+            )
             await asyncio.to_thread(process.start)
         return cls(process, *await asyncio.open_connection(sock=ours, limit=messages.LONGEST))
 
@@ -79,13 +88,18 @@ class Child:
         return self.process.exitcode or 0
 
 
+def be_a_guest() -> None:
+    """The others' models can be opened by their number, and no error names a path."""
+    store.neighbours, errors.discreet = files.home().parent, True
+
+
 def _confined(function: str, home: Path, *arguments: object) -> None:
     # A new group, but not a new session: Linux weighs priorities only within a session.
     os.setpgid(0, 0)
     home.mkdir(parents=True, exist_ok=True)
     os.chdir(home)
     os.environ["LMPLAY_HOME"] = str(home)
-    store.neighbours, errors.discreet = home.parent, True
+    be_a_guest()
     for kind, most in [
         (resource.RLIMIT_DATA, limits.MAX_MEMORY),
         (resource.RLIMIT_FSIZE, limits.MAX_FOLDER),
@@ -103,7 +117,8 @@ class CommonLanes:
     KINDS = "counts", "dense", "sparse"
 
     def __init__(self, homes: Path) -> None:
-        self.homes, self.sets = homes, max(1, min(8, (os.cpu_count() or 2) // 2))
+        most = 8 if forks() else 2  # lanes that are not forked each hold their own torch
+        self.homes, self.sets = homes, max(1, min(most, (os.cpu_count() or 2) // 2))
         self.folder = tempfile.TemporaryDirectory(prefix="lmplay-")  # a socket's path must be short
         self.tasks: list[asyncio.Task[None]] = []
 

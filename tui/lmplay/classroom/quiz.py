@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from lmcore.analysis.candidates import next_words
 from lmcore.analysis.reader import Reader
@@ -16,9 +15,7 @@ from lmplay.classroom import messages
 from lmplay.classroom.messages import Entry
 from lmplay.columns import FIRST_ROWS, LONGEST_WAIT, blank_column
 from lmplay.screens.dialogs import Ask
-
-if TYPE_CHECKING:
-    from lmplay.classroom.screen import ClassMain
+lazy from lmplay.classroom.screen import ClassMain
 
 MOST_MODELS = 6
 

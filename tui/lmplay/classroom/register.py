@@ -1,4 +1,4 @@
-"""What a class keeps on disk: who has joined, what they handed in, and the game's rounds."""
+"""What a class keeps on disk: its people, what they handed in, its games and its passcodes."""
 
 import secrets
 from pathlib import Path
@@ -43,6 +43,8 @@ class Saved(Struct):
     format: int
     people: list[Person] = []
     rounds: list[Round] = []
+    withdrawn: list[str] = []  # class passcodes
+    successor: str = ""  # the passcode that took the place of the last of them
 
 
 class Register:
@@ -55,9 +57,10 @@ class Register:
             except (msgspec.DecodeError, ValueError, LmError) as error:
                 raise LmError(f"cannot open {folder / FILE}: {error}") from None
         self.people, self.rounds = saved.people, saved.rounds
+        self.withdrawn, self.successor = saved.withdrawn, saved.successor
 
     def save(self) -> None:
-        saved = Saved(FORMAT, self.people, self.rounds)
+        saved = Saved(FORMAT, self.people, self.rounds, self.withdrawn, self.successor)
         write_atomically(self.folder / FILE, msgspec.json.encode(saved))
 
     def home(self, person: Person) -> Path:
@@ -82,6 +85,16 @@ class Register:
     def with_code(self, password: str) -> Person | None:
         found = (p for p in self.people if p.code and same_code(password, p.code))
         return next(found, None)
+
+    def withdraw(self, passcode: str, successor: str) -> None:
+        self.withdrawn.append(passcode)
+        self.successor = successor
+        self.save()
+
+    def in_force(self, passcode: str) -> str:
+        """A service starts again with the command that it had, and so with a withdrawn passcode."""
+        is_withdrawn = any(same_code(passcode, old) for old in self.withdrawn)
+        return self.successor if is_withdrawn else passcode
 
     def hand_in(self, person: Person, note: str, finding: findings.Finding) -> None:
         if len(person.notes) >= limits.MAX_FINDINGS:

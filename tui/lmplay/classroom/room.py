@@ -212,7 +212,8 @@ class Room:
             case messages.Do("end the game"):
                 self.game = Game()
             case messages.Do("change the passcode"):
-                self.passcode = new_code(2)
+                old, self.passcode = self.passcode, new_code(2)
+                self.register.withdraw(old, self.passcode)
             case messages.Do("export"):
                 file = self.register.folder / EXPORT
                 await asyncio.to_thread(

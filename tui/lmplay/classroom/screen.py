@@ -8,18 +8,16 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from msgspec.structs import replace
 from textual import events
 
 from lmcore.errors import LmError
-from lmcore.files import write_atomically
 from lmcore.language import _
 from lmcore.training.events import Event
 from lmplay import findings
-from lmplay.classroom import messages
+from lmplay.classroom import kept, messages
 from lmplay.classroom.line import QueuedRun, ServerLine
 from lmplay.classroom.messages import Board, Message, Showing
 from lmplay.classroom.page import ClassPage
@@ -33,9 +31,9 @@ from lmplay.screens.pages import PAGES, page_keys
 from lmplay.screens.train import Train
 from lmplay.session import Session
 from lmplay.widgets.canvas import key
+from lmplay.widgets.editing import Draft
 from lmplay.widgets.lines import Line, wrap
 
-SESSION = "session" + findings.ENDING
 SAVE_AFTER = 5.0  # seconds; leaving saves too, so this is for a crash
 SHOW_AFTER = 0.08  # seconds between the teacher's screens
 CLASS_PAGES = PAGES | {"class": "lmplay.classroom.page:ClassPage"}
@@ -46,11 +44,13 @@ class ClassMain(Main, inherit_bindings=False):
         *(binding for binding in Main.BINDINGS if getattr(binding, "key", "") != "S"),
         key("S", "save", "hand in", "", "Hand in this view to the teacher"),
         page_keys(CLASS_PAGES)[-1],
-        key("ctrl+f", "follow", "follow", "", "Follow the teacher; as the teacher, call everyone"),
+        key(
+            "F,ctrl+f", "follow", "follow", "", "Follow; as the teacher, call all (Ctrl+F anywhere)"
+        ),
     ]
     page_classes = CLASS_PAGES
 
-    def __init__(self, session: Session, engine: Engine, me: Arrival, line: socket.socket) -> None:
+    def __init__(self, last: kept.Kept, engine: Engine, me: Arrival, line: socket.socket) -> None:
         self.me, self.line, self.board = me, ServerLine(line), Board()
         self.is_teacher, self.lessons_folder = me.number == TEACHER, me.provided.lessons
         self.shows_code = me.is_new
@@ -59,11 +59,15 @@ class ClassMain(Main, inherit_bindings=False):
         self.reporting_run = 0
         self.timers: dict[Callable[[], Any], asyncio.TimerHandle] = {}
         self.keeping = threading.Lock()
-        super().__init__(session, engine)
+        super().__init__(last.session, engine)
+        self.history.past, self.borrowed = last.earlier, last.borrowed
+        self.guide.before = (last.before_lesson, None) if last.before_lesson else None
 
     async def on_mount(self) -> None:
         incoming = await self.line.open()
         self.run_worker(self.listen(incoming))
+        if self.borrowed == Draft(self.session.text, self.session.after):
+            self.say(_("The teacher sent this text; Ctrl+Z brings back yours"))
 
     def soon(self, seconds: float, action: Callable[[], Any]) -> None:
         """Once, however often it is asked for meanwhile."""
@@ -82,11 +86,31 @@ class ClassMain(Main, inherit_bindings=False):
         self.soon(SAVE_AFTER, self.keep_in_the_background)
 
     def keep(self) -> None:
-        session = self.own or self.session
-        if isinstance(page := self.pages.get("class"), ClassPage):
-            session = replace(session, after=session.after or page.quiz.hidden())
         with self.keeping, suppress(OSError):
-            write_atomically(Path(SESSION), findings.encode(findings.of(session)))
+            session, before = self.own or self.session, self.guide.before
+            if isinstance(page := self.pages.get("class"), ClassPage):
+                session = replace(session, after=session.after or page.quiz.hidden())
+            kept.write(
+                kept.Kept(
+                    format=findings.FORMAT,
+                    session=session,
+                    earlier=self.history.past,
+                    borrowed=self.borrowed,
+                    before_lesson=before[0] if before else None,
+                )
+            )
+
+    def set_aside(self, own: Session, borrowed: Draft) -> None:
+        """However many of the teacher's texts come in a row, one undo brings back their own."""
+        if (replaced := Draft(own.text, own.after)) != borrowed:
+            if replaced != self.borrowed:
+                self.remember(own)
+            self.borrowed = borrowed
+
+    def show_draft(self, draft: Draft) -> None:
+        """After any edit or undo, the text is their own."""
+        self.borrowed = None
+        super().show_draft(draft)
 
     def keep_in_the_background(self) -> None:
         threading.Thread(target=self.keep).start()
@@ -125,7 +149,8 @@ class ClassMain(Main, inherit_bindings=False):
                 self.follow_teacher()
             case messages.SendPrompt(text) if not self.round_is_open:
                 self.explore()
-                self.write(text, "")
+                self.set_aside(self.session, Draft(text))
+                super().show_draft(Draft(text))
                 await self.action_page("compare")
                 self.action_type()
                 self.say(_("The teacher sent this text; Ctrl+Z brings back yours"))
@@ -137,8 +162,8 @@ class ClassMain(Main, inherit_bindings=False):
         old, self.board = self.board, board
         if self.round_is_open and not (old.turn and not old.turn.word):
             if self.own:
-                own = self.own
-                self.explore()
+                own, self.own = self.own, None
+                self.stop_mirroring()
                 await self.show(own)
             await self.show(replace(self.session, page="class"))
             self.action_keys()
@@ -184,16 +209,20 @@ class ClassMain(Main, inherit_bindings=False):
         """Stop following, and carry on from the teacher's screen. Undo has their own text."""
         if own := self.own:
             self.own = None
-            self.line.send(messages.Follow(False))
-            self.remember(own)
+            self.set_aside(own, Draft(self.session.text, self.session.after))
             self.guide.carry_on(own)
             with suppress(LmError):  # a run that is still going stays the teacher's alone
                 if self.page.mirrored is not None and not (self.run and self.run.active):
                     self.page.take_up(self.finding().lent_by(TEACHER))
-            for page in self.pages.values():
-                page.mirrored = None
+            self.stop_mirroring()
             self.change()
             self.redraw_frame()
+
+    def stop_mirroring(self) -> None:
+        self.line.send(messages.Follow(False))
+        self.guide.mirrored = None
+        for page in self.pages.values():
+            page.mirrored = None
 
     def looks_different(self) -> None:
         if self.board.followers:
@@ -216,6 +245,8 @@ class ClassMain(Main, inherit_bindings=False):
         pressed = event.key if isinstance(event, events.Key) else ""
         if pressed in ("ctrl+c", "ctrl+q", "ctrl+f"):
             return False
+        if pressed == "F" and self.own:  # even where the teacher's caret is in the text
+            return True
         if self.session.page == "class" and self.board.turn:
             self.say("")
             return await cast(ClassPage, self.page).take(event)
@@ -256,7 +287,8 @@ class ClassMain(Main, inherit_bindings=False):
         return self.run
 
     async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:
-        if choices := [Choice(str(file), [(file.name, "")]) for file in self.me.provided.texts]:
+        texts = self.me.provided.texts
+        if choices := [Choice(str(file), [(name, "")]) for file, name in texts.items()]:
             await self.app.push_screen(Pick(_("The teacher's texts"), choices, then))
         else:
             self.say(_("The teacher has provided no texts"), "bad")
@@ -293,8 +325,9 @@ class ClassMain(Main, inherit_bindings=False):
 
     def hints(self) -> tuple[Hints, Hints]:
         if self.own:
-            return [], [(_("any key"), _("explore")), ("^F", _("come back afterwards"))]
+            return [], [(_("any key"), _("explore")), ("F/^F", _("come back afterwards"))]
         if self.session.page == "class" and self.board.turn:
             return self.page.keys_now() or [], []
         hints, last = super().hints()
-        return hints, [("^F", _("call all") if self.is_teacher else _("follow")), *last]
+        shown = "^F" if self.typing else "F"
+        return hints, [(shown, _("call all") if self.is_teacher else _("follow")), *last]

@@ -5,18 +5,15 @@ import os
 import pkgutil
 import socket
 import sys
-from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
 from lmplay.app import Playground  # isort: skip
 
 import lmcore.analysis
 from lmcore import language
-from lmcore.errors import LmError
-from lmplay import findings, preferences
-from lmplay.classroom import lanes
-from lmplay.classroom.screen import SESSION, ClassMain
+from lmplay import preferences
+from lmplay.classroom import kept, lanes
+from lmplay.classroom.screen import ClassMain
 from lmplay.classroom.visit import Arrival
 from lmplay.engine import Engine
 from lmplay.screens.main import Main
@@ -56,10 +53,7 @@ def sit(line: socket.socket, arrival: Arrival) -> None:
     sys.__stdout__ = sys.__stderr__ = os.fdopen(1, "w", encoding="utf-8", errors="replace")  # type: ignore[misc]
     os.environ.update(arrival.environment)
     preferences.take_up({"LANG": arrival.language})
-    session = new_session()
-    with suppress(LmError, OSError):
-        session = findings.read(Path(SESSION)).session
-    main = ClassMain(session, lanes.ClassEngine(arrival.number, arrival.doors), arrival, line)
+    main = ClassMain(kept.read(), lanes.ClassEngine(arrival.number, arrival.doors), arrival, line)
     app = Playground(main)
     app.run()
     main.hang_up(app.return_code or 0)

@@ -75,7 +75,7 @@ async def listening(room: Room, host: str, port: int) -> AsyncIterator[int]:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else explain(error)
         raise LmError(f"cannot listen on {host} port {port}: {reason}") from None
     try:
-        processes.start_fork_server()  # whoever connects meanwhile waits
+        processes.prepare()  # whoever connects meanwhile waits
         room.lanes.open()
         yield server.get_port()
     finally:

@@ -17,7 +17,7 @@ GAP = 0.05  # seconds between deliveries, so that a burst of news costs one
 class Provided(NamedTuple):
     """The only files of the server that a class can read."""
 
-    texts: list[Path]
+    texts: dict[Path, str]  # each with the name that it is shown by
     lessons: Path  # a folder
 
 

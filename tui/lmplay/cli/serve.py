@@ -3,11 +3,19 @@
 import os
 import socket
 from pathlib import Path
+lazy import asyncio
 
 import click
+lazy import ifaddr
 
 from lmcore.errors import LmError
 from lmplay.classroom import limits
+lazy from lmcore.files import home, write_atomically
+lazy from lmplay.classroom import export, register, server
+lazy from lmplay.classroom.room import Room
+lazy from lmplay.classroom.texts import offered
+lazy from lmplay.classroom.visit import Provided
+lazy from lmplay.lessons import shelf
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 SHORTEST_PASSCODE = 4
@@ -21,7 +29,7 @@ SHORTEST_PASSCODE = 4
     "--texts",
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
-    help="A file, or a folder of files, for the class to read and train on.",
+    help="A file, or a folder with its subfolders, for the class to read and train on.",
 )
 @click.option("--folder", type=click.Path(path_type=Path), help="Where the class is kept.")
 @click.option(
@@ -50,15 +58,7 @@ def serve(
 ) -> None:
     """Open a classroom. Students join with ssh, and install nothing."""
     if not hasattr(os, "fork"):
-        raise LmError("serve needs a system that can fork, such as Linux; on Windows, use WSL")
-    import asyncio
-
-    from lmcore.files import home, write_atomically
-    from lmplay.classroom import export, register, server
-    from lmplay.classroom.room import Room
-    from lmplay.classroom.visit import Provided
-    from lmplay.lessons import shelf
-
+        raise LmError("serve needs Linux or macOS; on Windows, use WSL")
     folder = (folder or home() / "class").absolute()
     if exported:
         if not (folder / register.FILE).exists():
@@ -69,25 +69,24 @@ def serve(
         return
     if passcode is not None and len(register.plain_code(passcode)) < SHORTEST_PASSCODE:
         raise LmError(f"a passcode needs at least {SHORTEST_PASSCODE} letters or digits")
-    files = [f for text in texts for f in (sorted(text.glob("[!.]*")) if text.is_dir() else [text])]
     with server.holding(folder):
         kept = register.Register(folder)
         if passcode and kept.with_code(passcode):
             raise LmError("that passcode is already someone's own password")
         kept.save()
+        fingerprint = server.host_key(folder).get_fingerprint()
         room = Room(
             kept,
-            passcode or register.new_code(2),
-            Provided(
-                [file.absolute() for file in files if file.is_file()], shelf.own_folder().absolute()
-            ),
+            kept.in_force(passcode) if passcode else register.new_code(2),
+            Provided(offered(texts), shelf.own_folder().absolute()),
             seats,
             jobs or max(1, (os.cpu_count() or 2) // 2),
         )
-        fingerprint = server.host_key(folder).get_fingerprint()
 
         def announce(bound: int) -> None:
             secret = kept.people[register.TEACHER].code
+            if passcode and passcode != room.passcode:
+                click.echo("The passcode given was withdrawn with P, so its successor stays.\n")
             click.echo(welcome(host, bound, room.passcode, secret, fingerprint))
 
         asyncio.run(server.serve(room, host, port, announce))
@@ -107,8 +106,6 @@ def welcome(host: str, port: int, passcode: str, secret: str, fingerprint: str) 
 
 def own_address() -> str:
     """This machine's first address on a network, or else its name."""
-    import ifaddr
-
     found = (ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips)
     usable = (ip for ip in found if isinstance(ip, str) and not ip.startswith(("127.", "169.254.")))
     return next(usable, socket.gethostname())
