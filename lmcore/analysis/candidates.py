@@ -145,15 +145,12 @@ def as_word(tokenizer: Vocabulary, step: Step) -> Candidate:
     return Candidate(word, token.adds, token.probability, max(0, token.typed - 1))
 
 
-def raw_context(reader: Reader, text: str) -> tuple[str, Path]:
-    return text, reader.bundle.prompt_tokens(text.removesuffix(" "))
-
-
 def likeliest(probabilities: Floats, top: int) -> list[int]:
     """The top tokens in order, the first of equals first, without those that have no chance."""
-    place = max(0, len(probabilities) - top)
-    least = np.partition(probabilities, place)[place]
-    best = np.flatnonzero(probabilities >= least if least else probabilities)
+    best = np.flatnonzero(probabilities > 0)
+    if len(best) > top:
+        chances = probabilities[best]
+        best = best[chances >= np.partition(chances, -top)[-top]]
     return best[np.argsort(-probabilities[best], kind="stable")[:top]].tolist()
 
 

@@ -32,10 +32,6 @@ def reshape(probabilities: Floats, sampling: Sampling) -> Floats:
     return weights * (1 / weights.sum())
 
 
-def after_typed_space(reader: Reader, text: str, probabilities: Floats) -> Floats:
-    return probabilities
-
-
 def allowed(probabilities: Floats) -> Floats:
     """(..., V) probabilities, flattened, without the tokens that spell nothing."""
     kept = probabilities.copy()

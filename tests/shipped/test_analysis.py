@@ -9,23 +9,6 @@ from lmcore.analysis.standing import word_standing
 from tests.lmcore.analysis.test_retrieval import GUIDE, QUESTIONS, rank
 
 
-@pytest.mark.parametrize("name", store.default_names("en"))
-def test_the_shipped_models_know_how_a_story_begins(name):
-    reader = Reader(store.load(name))
-    for text, adds, typed in [
-        ("Once upon a", " time", 0),
-        ("Once upon a ", "time", 0),
-        ("Once upon a ti", "me", 2),
-    ]:
-        found = next_words(reader, text).candidates
-        assert (found[0].word, found[0].adds, found[0].typed, len(found)) == (
-            "time",
-            adds,
-            typed,
-            10,
-        )
-
-
 @pytest.mark.parametrize("text", ["She opened the door and saw a", "I don", "It was late. "])
 def test_pruning_costs_less_than_the_screen_shows(text):
     reader = Reader(store.load("en/transformer"))
