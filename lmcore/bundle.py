@@ -4,7 +4,6 @@ The weights and the tokenizer carry a checksum in their file names, and the card
 card is written last and in one step, so a folder always holds a whole model, old or new.
 """
 
-import zlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,16 +13,19 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from lmcore.card import CARD, Card, read_card
+from lmcore import folders
+from lmcore.card import CARD, Card, encode_card, read_card
 from lmcore.errors import LmError, explain
-from lmcore.files import write_atomically
+from lmcore.files import remove, unless_busy, write_atomically
 from lmcore.language import _
-from lmcore.models.precision import expand, shrink
-from lmcore.models.protocol import Model
+from lmcore.models.protocol import Model, Tensors
 from lmcore.models.registry import family_named
+from lmcore.models.shape import Shape
+from lmcore.runtime.quantise import expand, shrink
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.text.parts import TokenizerKind, open_part
 from lmcore.text.tokenizer import START, Tokenizer
+lazy from lmcore.runtime.model import TorchModel
 
 # What reading a damaged file can raise.
 DAMAGE = (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError, LmError)
@@ -47,15 +49,17 @@ def save(bundle: Bundle, folder: Path) -> None:
     ending = "model" if bundle.tokenizer.kind == "bpe" else "json"
     card = msgspec.structs.replace(
         bundle.card,
-        weights_file=f"weights-{_checksum(weights)}.safetensors",
-        tokenizer_file=f"tokenizer-{_checksum(tokenizer)}.{ending}",
+        weights_file=f"weights-{folders.checksum(weights)}.safetensors",
+        tokenizer_file=f"tokenizer-{folders.checksum(tokenizer)}.{ending}",
     )
+    stale = folders.parts(folder)
     write_atomically(folder / card.weights_file, weights)
     write_atomically(folder / card.tokenizer_file, tokenizer)
-    write_atomically(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n")
-    for file in [*folder.glob("weights-*"), *folder.glob("tokenizer-*")]:
+    write_atomically(folder / CARD, encode_card(card))
+    for file in stale:
         if file.name not in (card.weights_file, card.tokenizer_file):
-            file.unlink()
+            with unless_busy():
+                remove(file)
 
 
 def load(folder: Path, name: str) -> Bundle:
@@ -67,12 +71,20 @@ def load(folder: Path, name: str) -> Bundle:
         tensors = expand(safetensors.numpy.load(_read_checked(folder / card.weights_file)))
         if not all(np.isfinite(values).all() for values in tensors.values()):
             raise LmError(_("some of its weights are not numbers"))
-        model = family_named(card.family).load().from_tensors(card.shape, tensors)
+        model = model_of(card.family, card.shape, tensors)
     except DAMAGE as e:
         raise LmError(
             _("the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200])
         ) from None
     return Bundle(name, card, tokenizer, model)
+
+
+def model_of(name: str, shape: Shape, tensors: Tensors) -> Model:
+    """A model of the named family, made fast and ready to run."""
+    family = family_named(name)
+    if family.neural:
+        return TorchModel.load(family, shape, tensors)
+    return family.load().from_tensors(shape, tensors)
 
 
 @lru_cache(maxsize=8)
@@ -81,12 +93,8 @@ def _tokenizer(kind: TokenizerKind, saved: bytes) -> Tokenizer:
     return TOKENIZERS[kind](saved)
 
 
-def _checksum(data: bytes) -> str:
-    return f"{zlib.crc32(data):08x}"
-
-
 def _read_checked(file: Path) -> bytes:
     data = file.read_bytes()
-    if not file.stem.endswith(_checksum(data)):
+    if not file.stem.endswith(folders.checksum(data)):
         raise LmError(_("{name} does not match its checksum", name=file.name))
     return data

@@ -10,6 +10,7 @@ from lmcore.bundle import Bundle
 from lmcore.card import Card
 from lmcore.models.registry import FAMILIES
 from lmcore.models.shape import Shape
+from lmcore.runtime.model import TorchModel
 from lmcore.text.builtin import BUILTINS
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.text.parts import cut_into_parts
@@ -38,9 +39,10 @@ def make(family, text=STORIES, kind="char", cut="documents", size=400, tokenizer
     shape = Shape(**{"vocabulary": len(tokenizer), "context": 32} | TINY | settings)
     if FAMILIES[family].neural:
         torch.manual_seed(0)
-        model = FAMILIES[family].load()(shape).eval().requires_grad_(False)
-        for weight in model.parameters():  # a new model's output layers are zero, and hide faults
+        network = FAMILIES[family].build(shape).eval().requires_grad_(False)
+        for weight in network.parameters():  # a new model's output layers are zero, and hide faults
             weight += 0.3 * torch.randn_like(weight)
+        model = TorchModel(network)
     else:
         model = FAMILIES[family].load().learn(shape, tokenizer.pack(parts, cut), prune)
     total, active = model.parameter_counts()

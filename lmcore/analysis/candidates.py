@@ -53,6 +53,7 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     """
     text = checked_prompt(text)
     check_range("top", top, 1, MAX_VOCABULARY)
+    reader.forget_if_changed()
     if (candidates := reader.lists.get((text, top, quick))) is None:
         if reader.bundle.tokenizer.kind == "word":
             candidates = _token_list(reader, text, top, as_word)  # there is nothing to search

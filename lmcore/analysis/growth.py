@@ -14,6 +14,7 @@ from lmcore.models.ngram.model import Ngram
 from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
 from lmcore.text.lookup import WordTokenizer
+lazy from lmcore.runtime.model import TorchModel
 
 Points = list[tuple[float, float]]
 ORDERS = range(1, 7)
@@ -67,7 +68,7 @@ def costs_by_length(family: str) -> Iterator[tuple[int, float, int]]:
     if not family_named(family).neural:
         raise LmError(f"{family} is not a neural family")
     shape = Shape(vocabulary=64, context=LENGTHS[-1], **SIZE)
-    model = family_named(family).load()(shape).eval()
+    model = TorchModel(family_named(family).build(shape))
     tokens = tuple(np.random.default_rng(0).integers(3, shape.vocabulary, LENGTHS[-1]).tolist())
     model.advance(tokens[: LENGTHS[0]], None)  # the first pass also builds tables
     # Windows counts a thread's time in ticks of 16 ms, which is longer than a short pass.

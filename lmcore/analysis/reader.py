@@ -56,9 +56,16 @@ class Reader:
         """A new tap with this reader's edits, which records the named sites, or else all."""
         return Tap(self.tap.edits, only=names or None)
 
+    def forget_if_changed(self) -> None:
+        """Once a program has reached for a model's weights, no earlier answer can be trusted."""
+        if getattr(self.model, "may_change", False):
+            for cache in self.states, self.answers, self.lists:
+                cache.clear()
+
     def after(self, trunk: Path, paths: Sequence[Path] = ((),)) -> list[Floats]:
         """The (V,) probabilities of the token after `trunk + path`, for each path."""
         check_wanted()
+        self.forget_if_changed()
         dropped = min(self.model.window_start(len(trunk)), len(trunk) - 1)
         visible = trunk[dropped:]
         found: dict[Path, Floats] = {}
@@ -87,6 +94,7 @@ class Reader:
 
     def state_after(self, stem: Path) -> State:
         """The model reads on from the longest beginning of these tokens that it remembers."""
+        self.forget_if_changed()
         known = max((s for s in self.states if stem[: len(s)] == s), key=len, default=())
         state, unread = self.states.get(known), stem[len(known) :]
         if unread:

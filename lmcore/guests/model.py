@@ -14,11 +14,11 @@ from torch import Tensor
 from lmcore.errors import LmError, explain
 from lmcore.guests.tokenizer import SHIFT
 from lmcore.language import _
-from lmcore.models import windows
-from lmcore.models.layers.weights import count_parameters
 from lmcore.models.protocol import Floats, Path, State, Tensors
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
+from lmcore.runtime import windows
+from lmcore.runtime.weights import count_parameters
 from lmcore.text.tokenizer import END, START, Tokens
 
 MOST_CONTEXT = 256  # a longer one would make each key slow
@@ -168,20 +168,3 @@ class Guest:
 
     def tensors(self) -> Tensors:
         raise LmError("a guest cannot be saved or trained")
-
-    @classmethod
-    def from_tensors(cls, shape: Shape, tensors: Tensors) -> Self:
-        raise LmError("a guest cannot be saved or trained")
-
-
-def _setting(config: Any, *names: str, default: int = 1) -> int:
-    """Architectures name their sizes differently, and some have none, or -1 for no limit."""
-    found = (getattr(config, name, None) for name in names)
-    return next((size for size in found if isinstance(size, int) and size > 0), default)
-
-
-def _alike(logits: Tensor, others: Tensor) -> bool:
-    """Equal but for rounding."""
-    possible = ~logits.isneginf()
-    gap = (logits[possible] - others[possible]).abs().max()
-    return bool(gap <= TOLERANCE * logits[possible].std())

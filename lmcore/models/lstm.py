@@ -7,30 +7,27 @@ near 1, a value and its gradient cross many tokens whole. B batch, T tokens, D w
 import torch
 from torch import Tensor, nn
 
-from lmcore.models.layers.linear import linear
 from lmcore.models.recurrent import Memory, Recurrent, input_widths
 from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
-
-FUSED_FROM = 32  # tokens; below this, setting up the fused kernel costs more than it saves
 
 
 class LstmLayer(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        # It holds the weights, and trains fast, but never shows its gates.
-        self.fused = nn.LSTM(inputs, width, batch_first=True)
+        self.width = width
+        # Three gates and the proposal each read the input and the last state.
+        self.gates_from_input = nn.Linear(inputs, 4 * width)
+        self.gates_from_state = nn.Linear(width, 4 * width)
+        for weight in self.parameters():
+            nn.init.uniform_(weight, -(width**-0.5), width**-0.5)
 
     def forward(self, x: Tensor, memory: Memory | None, tap: Tap) -> tuple[Tensor, Memory]:
-        state, cell = memory or [x.new_zeros(len(x), self.fused.hidden_size)] * 2  # (B, D)
-        if not tap.on and (self.training or x.shape[1] >= FUSED_FROM):
-            states, (state, cell) = self.fused(x, (state[None], cell[None]))
-            return states, (state[0], cell[0])
-
-        from_input, from_state, input_bias, state_bias = self.fused.parameters()
+        """Graves 2013, equations 7 to 11, without the peepholes."""
+        state, cell = memory or [x.new_zeros(len(x), self.width)] * 2  # (B, D) each
         states = []
-        for now in linear(x, from_input, input_bias).unbind(dim=1):
-            i, f, g, o = (now + linear(state, from_state, state_bias)).chunk(4, dim=-1)
+        for now in self.gates_from_input(x).unbind(dim=1):
+            i, f, g, o = (now + self.gates_from_state(state)).chunk(4, dim=-1)
             forget_gate = tap.step("forget_gate", f.sigmoid(), "unit")  # how much to keep
             input_gate = tap.step("input_gate", i.sigmoid(), "unit")  # how much to write
             proposal = tap.step("proposal", g.tanh(), "unit")  # what to write

@@ -7,7 +7,7 @@ B batch, T tokens, V vocabulary, P paths.
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,9 +46,6 @@ class Model(Protocol):
         """How many numbers it holds, and how many of them one prediction uses."""
 
     def tensors(self) -> Tensors: ...
-
-    @classmethod
-    def from_tensors(cls, shape: Shape, tensors: Tensors) -> Self: ...
 
 
 @runtime_checkable

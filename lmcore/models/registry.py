@@ -1,33 +1,48 @@
-"""The families. Each is imported when it is first used, because torch is slow to import."""
+"""The families. Each declares itself here, so that none need be imported until it runs."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from lmcore.errors import LmError
 from lmcore.language import _, later
+from lmcore.models.settings import Setting, settings_of
+from lmcore.models.shape import Shape
 
-_NGRAM = ("order", "smoothing", "add_k", "interpolation")
-_NEURAL = ("layers", "width", "context", "dropout")
-_RECURRENT = (*_NEURAL, "embedding")
-_ATTENTION = (*_NEURAL, "heads", "feed_forward", "positions", "norm", "scale", "causal")
-_MOE = (*_ATTENTION, "experts", "top_k", "balance")
+SETTINGS = settings_of(Shape)
 
 
 @dataclass(frozen=True)
 class Family:
     title: str
-    location: str
-    settings: tuple[str, ...]  # the fields of `Shape` that it reads
+    location: str  # of its class
+    parts: tuple[str, ...]  # what it is built from; each part brings its settings
     formula: str = ""  # for a recurrent family: the line above its Gates view
+    trainer: Literal["counting", "gradient"] = "gradient"
+    task: Literal["next-token"] = "next-token"
 
     @property
     def neural(self) -> bool:
-        return "width" in self.settings
+        return self.trainer == "gradient"
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        return {name: setting for name, setting in SETTINGS.items() if setting.part in self.parts}
 
     def load(self) -> Any:
-        """The class, which follows `Model`."""
         return resolve_name(self.location)
+
+    def build(self, shape: Shape) -> Any:
+        """A neural family's network, with random weights."""
+        if "attention" in self.parts and shape.width % (2 * shape.heads):
+            raise LmError(
+                _(
+                    "width {width} must be a multiple of {multiple}, twice the heads",
+                    width=shape.width,
+                    multiple=2 * shape.heads,
+                )
+            )
+        return self.load()(shape)
 
 
 _RNN = later("state = tanh(W · input + U · last state): with no gates, all is rewritten")
@@ -35,17 +50,17 @@ _LSTM = later("cell = forget × last cell + input × proposal;  state = output �
 _SSM = later("keep = exp(−step × rate), one for each ¼ of the units; state is as read out")
 
 FAMILIES = {
-    "ngram": Family("N-gram", "lmcore.models.ngram.model:Ngram", _NGRAM),
-    "rnn": Family("RNN", "lmcore.models.rnn:Rnn", _RECURRENT, _RNN),
-    "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", _RECURRENT, _LSTM),
-    "transformer": Family("Transformer", "lmcore.models.transformer:Transformer", _ATTENTION),
-    "moe": Family("MoE", "lmcore.models.moe:Moe", _MOE),
-    "ssm": Family("State-space", "lmcore.models.ssm:Ssm", _NEURAL, _SSM),
+    "ngram": Family("N-gram", "lmcore.models.ngram.model:Ngram", ("counts",), trainer="counting"),
+    "rnn": Family("RNN", "lmcore.models.rnn:Rnn", ("layers", "recurrence"), _RNN),
+    "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", ("layers", "recurrence"), _LSTM),
+    "transformer": Family(
+        "Transformer", "lmcore.models.transformer:Transformer", ("layers", "attention")
+    ),
+    "moe": Family("MoE", "lmcore.models.moe:Moe", ("layers", "attention", "experts")),
+    "ssm": Family("State-space", "lmcore.models.ssm:Ssm", ("layers",), _SSM),
 }
 MAIN_FAMILIES = ("ngram", "lstm", "transformer", "moe")
-
-
-GUEST = Family("Guest", "lmcore.guests.model:Guest", ("layers", "width", "context", "heads"))
+GUEST = Family("Guest", "lmcore.guests.model:Guest", ("layers",))
 
 
 def family_of(name: str) -> Family:

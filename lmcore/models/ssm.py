@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
-from lmcore.models.layers.scan import scan_in_chunks, scan_in_order
 from lmcore.models.layers.weights import dense, normal
 from lmcore.models.recurrent import Memory, Recurrent
 from lmcore.models.shape import Shape
@@ -53,11 +52,22 @@ class SsmLayer(nn.Module):
         x = x.unflatten(-1, (HEADS, -1))  # (B, T, H, P)
 
         step = tap("step", softplus(step.float() + self.step_bias), "token", "unit")  # (B, T, H)
-        inputs = x * step[..., None], -step * self.log_rate.exp(), write, read, state
-        y, state = scan_in_order(*inputs, tap) if tap.on or tokens == 1 else scan_in_chunks(*inputs)
+        log_keep = -step * self.log_rate.exp()  # Δ · A
+        y, state = self.scan(x * step[..., None], log_keep, write, read, state, tap)
         y = (y + self.skip[:, None] * x).flatten(-2)
         y = tap("state", y, "token", "unit") * silu(gate)  # the state itself is too large to show
         return u + self.out(self.out_norm(y)), (recent[:, tokens:], state)
+
+    def scan(
+        self, x: Tensor, log_keep: Tensor, write: Tensor, read: Tensor, state: Tensor, tap: Tap
+    ) -> tuple[Tensor, Tensor]:
+        """Gu and Dao, equation 2. `write` and `read` are its B and C: (B, T, N) each."""
+        keep, outputs = tap("keep", log_keep.exp(), "token", "unit"), []
+        for t in range(x.shape[1]):
+            written = x[:, t, :, :, None] * write[:, t, None, None]
+            state = keep[:, t, :, None, None] * state + written  # (B, H, P, N)
+            outputs.append((state * read[:, t, None, None]).sum(dim=-1))
+        return torch.stack(outputs, dim=1), state
 
 
 class Ssm(Recurrent):

@@ -6,12 +6,10 @@ comes back. The tap is an argument of the pass, so nothing is left on the model 
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-Value = TypeVar("Value")
 
 
 def _numpy(value: Any) -> NDArray[Any]:
@@ -37,16 +35,16 @@ class Tap:
     only: Container[str] | None = None  # the names to record, in every layer; all if None
     sites: dict[str, Site] = field(default_factory=dict)
     prefix: str = ""
-    on: bool = True  # when off, a model may use a fused kernel that shows nothing
+    on: bool = True  # when off, the runtime may use a fused kernel that shows nothing
 
-    def __call__(self, name: str, value: Value, *axes: str) -> Value:
+    def __call__[Value](self, name: str, value: Value, *axes: str) -> Value:
         if self.on:
             value = self._edited(name, value)
             if self.records(name):
                 self.sites[self.prefix + name] = Site(value, axes)
         return value
 
-    def step(self, name: str, value: Value, *axes: str) -> Value:
+    def step[Value](self, name: str, value: Value, *axes: str) -> Value:
         """For a value inside a loop over tokens. The site collects one a token."""
         if self.on:
             value = self._edited(name, value)
@@ -58,7 +56,7 @@ class Tap:
     def records(self, name: str) -> bool:
         return self.on and (self.only is None or name in self.only)
 
-    def _edited(self, name: str, value: Value) -> Value:
+    def _edited[Value](self, name: str, value: Value) -> Value:
         edit = self.edits.get(self.prefix + name)
         return value if edit is None else edit(value)
 

@@ -1,18 +1,19 @@
 """The decoder-only Transformer (Vaswani et al. 2017; Radford et al. 2018).
 
 Each layer lets every token gather from the ones before it (attention), then works on each token
-alone (feed-forward), and adds both results to a running vector. The state is the keys and values
-of the tokens read so far. B batch, T new tokens, S cached + new tokens, D width.
+alone (feed-forward), and adds both results to a running vector, the residual stream. The state is
+the KV cache: each layer's keys and values of the tokens read so far.
+
+B batch, T new tokens, S cached + new tokens, D width.
 """
 
+import torch
 from torch import Tensor, nn
 
-from lmcore.models.layers.attention import Attention, Cache, Places
-from lmcore.models.layers.dropout import dropout
+from lmcore.models.layers.attention import Attention, KvCache
 from lmcore.models.layers.feed_forward import FeedForward
-from lmcore.models.layers.positions import mask_table, sinusoids, turns
-from lmcore.models.layers.tree import Tree
-from lmcore.models.layers.weights import normal
+from lmcore.models.layers.positions import causal_mask, rotations, sinusoids
+from lmcore.models.layers.weights import table
 from lmcore.models.neural import Neural
 from lmcore.models.protocol import State
 from lmcore.models.shape import Shape
@@ -22,26 +23,23 @@ from lmcore.models.tap import Tap
 class Block(nn.Module):
     def __init__(self, shape: Shape, feed_forward: nn.Module) -> None:
         super().__init__()
-        self.norm_first = shape.norm == "pre"
+        self.pre_norm = shape.norm == "pre"
         self.attention, self.attention_norm = Attention(shape), nn.LayerNorm(shape.width)
         self.feed_forward, self.feed_forward_norm = feed_forward, nn.LayerNorm(shape.width)
-        self.drop_rate = shape.dropout
+        self.dropout = nn.Dropout(shape.dropout)
 
     def forward(
-        self, x: Tensor, past: Cache | None, places: Places, tap: Tap
-    ) -> tuple[Tensor, Cache]:
-        if self.norm_first:
-            gathered, cache = self.attention(self.attention_norm(x), past, places, tap)
+        self, x: Tensor, past: KvCache | None, mask: Tensor, rotation: Tensor | None, tap: Tap
+    ) -> tuple[Tensor, KvCache]:
+        if self.pre_norm:  # as in GPT-2: each part reads a normalised copy of the stream
+            gathered, cache = self.attention(self.attention_norm(x), past, mask, rotation, tap)
             x = x + self.dropout(gathered)
             x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x), tap))
-        else:  # as in 2017: normalise the running vector itself
-            gathered, cache = self.attention(x, past, places, tap)
+        else:  # as in 2017, section 3.1: normalise the stream itself
+            gathered, cache = self.attention(x, past, mask, rotation, tap)
             x = self.attention_norm(x + self.dropout(gathered))
             x = self.feed_forward_norm(x + self.dropout(self.feed_forward(x, tap)))
         return tap("output", x, "token", "unit"), cache
-
-    def dropout(self, x: Tensor) -> Tensor:
-        return dropout(x, self.drop_rate, self.training)
 
 
 def cached_tokens(state: State) -> int:
@@ -49,11 +47,21 @@ def cached_tokens(state: State) -> int:
 
 
 class Transformer(Neural):
+    mask: Tensor
+    rotations: Tensor
+    sinusoids: Tensor
+
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.width, shape.width)
         self.layers = nn.ModuleList(Block(shape, self.feed_forward()) for _ in range(shape.layers))
+        context, width = shape.context, shape.width
         if shape.positions == "learned":
-            self.position_embedding = nn.Parameter(normal(shape.context, shape.width, std=0.5))
+            self.position_embedding = table(context, width, std=0.5)
+        # Fixed tables, which are neither learned nor saved.
+        mask = causal_mask(context) if shape.causal else torch.zeros(context, context)
+        self.mask = nn.Buffer(mask, persistent=False)
+        self.rotations = nn.Buffer(rotations(context, width // shape.heads), persistent=False)
+        self.sinusoids = nn.Buffer(sinusoids(context, width), persistent=False)
 
     def feed_forward(self) -> nn.Module:
         return FeedForward(self.shape.width, self.shape.feed_forward)
@@ -61,29 +69,22 @@ class Transformer(Neural):
     def body(self, x: Tensor, state: State, tap: Tap) -> tuple[Tensor, State]:
         first = cached_tokens(state)
         end = first + x.shape[1]
-        mask = mask_table(self.shape.context, self.shape.causal, x.device)[first:end, :end]
-        return self.stack(x, slice(first, end), mask, state, tap)
-
-    def read_tree(self, tree: Tree, state: State, tap: Tap) -> Tensor:
-        """One pass for all the branches: the mask lets a node see only the way that led to it."""
-        x, cached = self.embed(self.tensor(tree.tokens[None])), cached_tokens(state)
-        positions, mask = self.tensor(cached + tree.depths), self.tensor(tree.mask(cached))
-        return self.stack(x, positions, mask, state, tap)[0][0]
+        return self.stack(x, slice(first, end), self.mask[first:end, :end], state, tap)
 
     def stack(
         self, x: Tensor, positions: Tensor | slice, mask: Tensor, state: State, tap: Tap
     ) -> tuple[Tensor, State]:
         """Run the layers on tokens at T positions, under a (T, S) mask."""
-        shape, turn = self.shape, None
-        match shape.positions:
+        rotation = None
+        match self.shape.positions:
             case "rotary":
-                turn = turns(shape.context, shape.width // shape.heads, x.device)[positions]
+                rotation = self.rotations[positions]
             case "sinusoidal":
-                x = x + sinusoids(shape.context, shape.width, x.device)[positions]
+                x = x + self.sinusoids[positions]
             case "learned":
-                x = x + self.position_embedding[positions]
-        places, caches = Places(mask, turn), []
+                x = x + self.position_embedding.weight[positions]
+        caches = []
         for index, layer in enumerate(self.layers):
-            x, cache = layer(x, state and state[index], places, tap.layer(index))
+            x, cache = layer(x, state and state[index], mask, rotation, tap.layer(index))
             caches.append(cache)
         return x, tuple(caches)

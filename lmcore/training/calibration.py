@@ -56,9 +56,9 @@ def _speed(plan: Plan, corpus: Corpus) -> float:
 
 
 def _check_memory(plan: Plan) -> None:
-    shape, has = plan.shape, family_named(plan.family).settings
+    shape, has = plan.shape, family_named(plan.family).parts
     each = 16 * shape.width  # numbers for one token in one layer
-    each += 3 * (shape.feed_forward + shape.heads * shape.context) if "heads" in has else 0
+    each += 3 * (shape.feed_forward + shape.heads * shape.context) if "attention" in has else 0
     each += 4 * shape.top_k * shape.width if "experts" in has else 0
     if max(plan.batch, shape.context) * shape.layers * each > MAX_ACTIVATIONS:
         raise LmError(

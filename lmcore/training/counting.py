@@ -31,7 +31,7 @@ def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
     return None if scores is None or scores.min() == float("-inf") else -float(scores.mean())
 
 
-def run_counting(recipe: Recipe, corpus: Corpus) -> Iterator[Event]:
+def begin(recipe: Recipe, corpus: Corpus, *_base_and_control: object) -> Iterator[Event]:
     if corpus.once > MAX_COUNTED:
         raise LmError(_("an N-gram counts at most {limit:,} tokens", limit=MAX_COUNTED))
     yield Stage(name=recipe.name, doing=later("counting"))

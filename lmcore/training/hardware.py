@@ -30,7 +30,7 @@ def has_bfloat16(device: str) -> bool:
     """With the instructions for it bfloat16 is much faster; without them, much slower."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def describe(device: str, threads: int, bfloat16: bool) -> str:

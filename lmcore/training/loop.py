@@ -13,21 +13,33 @@ import torch
 from lmcore import bundle, store
 from lmcore.analysis.reader import Reader
 from lmcore.analysis.survey import survey_experts
+from lmcore.bundle import Bundle
 from lmcore.card import History, Point
 from lmcore.errors import LmError
 from lmcore.files import unless_busy
 from lmcore.language import _, later
+from lmcore.runtime.weights import load_weights
 from lmcore.training import checkpoint, hardware, results
 from lmcore.training.batches import even_sample, held_out_sample
+from lmcore.training.calibration import calibrated_plan
 from lmcore.training.checkpoint import Checkpoint, Progress
+from lmcore.training.corpus import Corpus
 from lmcore.training.counting import baseline
 from lmcore.training.events import Control, Event, Measured, Stage, Stepped
 from lmcore.training.learner import Learner
+from lmcore.training.recipe import Recipe
 
 # When to look, as shares of the run: often at first, when the model changes fastest.
 LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 LOOK_GAP = 0.25  # seconds of training
 CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
+
+
+def begin(recipe: Recipe, corpus: Corpus, base: Bundle | None, control: Control) -> Iterator[Event]:
+    """Planning is done at once, and is the last place where a setting can be refused."""
+    plan = calibrated_plan(recipe, corpus, base.card.shape if base else None)
+    tensors = {"model": base.model.tensors()} if base else {}
+    return run(Checkpoint(recipe, plan, corpus, Progress(), tensors), control)
 
 
 def run(start: Checkpoint, control: Control) -> Iterator[Event]:
@@ -60,7 +72,7 @@ class Run:
         self.learner = Learner(self.plan, self.corpus.train)
         self.model = self.learner.model
         if weights := start.tensors.get("model"):
-            self.model.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+            load_weights(self.learner.network, weights)
         for name, values in start.tensors.get("optimiser", {}).items():
             self.learner.optimiser.state[name].copy_(torch.from_numpy(values))
         self.made = results.bundled(self.recipe, self.corpus, self.model)
@@ -132,7 +144,7 @@ class Run:
             yield self.look()
 
     def look(self) -> Measured:
-        progress, weights = self.progress, self.model.eval().tensors()
+        progress, weights = self.progress, self.model.tensors()
         loss = -float(self.model.score(self.held_out).mean()) if len(self.held_out) else None
         if not math.isfinite(loss or 0) or not all(np.isfinite(w).all() for w in weights.values()):
             raise FloatingPointError
@@ -202,7 +214,7 @@ class Run:
             notes=notes,
         )
         yield Stage(name=self.name, doing=later("scoring the whole held-out text"))
-        model = self.model.from_tensors(self.plan.shape, self.best)
+        model = bundle.model_of(self.plan.family, self.plan.shape, self.best)
         finished = results.finish(self.recipe, self.corpus, model, history, stopped)
         if not stopped:
             checkpoint.remove(self.name)

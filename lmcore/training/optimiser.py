@@ -35,11 +35,13 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, kind: Kind, rate: float, weight_decay: float) -> None:
+    def __init__(
+        self, weights: dict[str, Tensor], kind: Kind, rate: float, weight_decay: float
+    ) -> None:
         self.kind, self.rate, self.weight_decay = kind, rate, weight_decay
         # Beside Muon, the embeddings do best with larger steps, up to a point.
         self.adamw_rate = min(5 * rate, 0.055) if kind == "muon" else rate
-        self.weights: dict[str, Tensor] = dict(model.named_parameters())
+        self.weights = weights
         self.alike: dict[torch.Size, list[Tensor]] = defaultdict(list)  # Muon's, by shape
         self.rest: dict[str, Tensor] = {}
         for name, weight in self.weights.items():
@@ -51,8 +53,8 @@ class Optimiser:
                 self.rest[name] = weight
         # All that it remembers, by name, so that a checkpoint can save and restore it.
         self.state: dict[str, Tensor] = {}
-        for shape, weights in self.alike.items():
-            self.state[f"momentum.{list(shape)}"] = weights[0].new_zeros(len(weights), *shape)
+        for shape, alike in self.alike.items():
+            self.state[f"momentum.{list(shape)}"] = alike[0].new_zeros(len(alike), *shape)
         for name, weight in self.rest.items():
             self.state[f"mean.{name}"] = torch.zeros_like(weight)
             self.state[f"square.{name}"] = torch.zeros_like(weight)

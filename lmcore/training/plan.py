@@ -13,6 +13,7 @@ from lmcore.models.registry import family_named
 from lmcore.models.shape import Shape
 from lmcore.training.corpus import Corpus
 from lmcore.training.recipe import Optimiser, Recipe, make_shape
+lazy from lmcore.runtime.weights import count_parameters, empty_network
 
 # Width and layers, smallest first.
 SIZES = [(64, 2), (96, 2), (96, 3), (128, 3), (160, 4), (192, 4), (256, 4), (320, 6), (512, 6)]
@@ -43,10 +44,10 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 def work_per_token(family: str, shape: Shape) -> tuple[int, int]:
     """A token's cost in parameters, and how many of them belong to the layers."""
-    model = family_named(family).load().outline(shape)
-    tables = sum(w.numel() for name, w in model.named_parameters() if name.endswith("embedding"))
-    layers = model.parameter_counts()[1] - tables
-    return layers + shape.vocabulary * model.final_norm.weight.numel() + OVERHEAD, layers
+    network = empty_network(family_named(family), shape)
+    tables = sum(w.numel() for name, w in network.named_parameters() if "embedding.weight" in name)
+    layers = count_parameters(network, shape)[1] - tables
+    return layers + network.unembedding.weight.numel() + OVERHEAD, layers
 
 
 def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None = None) -> Plan:
@@ -72,7 +73,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
         shape = make_shape(asdict(shape) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
     # Wide models and long runs want smaller steps, and so does a model that knows much already.
     rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
-    if "embedding" in family_named(recipe.family).settings:
+    if "recurrence" in family_named(recipe.family).parts:
         rate *= 2  # one recurrent layer can take larger steps than a stack
     return Plan(
         family=recipe.family,
@@ -88,11 +89,11 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
 
 
 def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: float) -> Shape:
-    known, chosen = family_named(recipe.family).settings, recipe.settings
+    family, chosen = family_named(recipe.family), recipe.settings
     # A short run cannot learn to use a long context, which only makes attention dearer.
     context = 32 if tokens < 800_000 else 64 if tokens < 8_000_000 else 128
     values: dict[str, Any] = {"context": max(context, 64) if corpus.facts.examples else context}
-    if "embedding" in known:  # one wide layer learns fastest
+    if "recurrence" in family.parts:  # one wide layer learns fastest
         memory = 32 * round(width * (2 * layers) ** 0.5 / 32)
         embedding = width if len(corpus.tokenizer) > 300 else width // 2
         values |= {"width": memory, "layers": 1, "embedding": embedding}
@@ -103,5 +104,5 @@ def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: floa
         values |= {"width": width, "layers": layers, "heads": heads, "feed_forward": 3 * width}
         # Small experts spend more time in being called than in working, so there are fewer.
         values["experts"] = max(8 if width > 128 else 4, chosen.get("top_k", 0))
-    values = {name: value for name, value in values.items() if name in known}
+    values = {name: value for name, value in values.items() if name in family.settings}
     return make_shape(values | chosen | {"vocabulary": len(corpus.tokenizer)})

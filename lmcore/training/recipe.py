@@ -14,7 +14,9 @@ from lmcore.errors import LmError
 from lmcore.files import user_path
 from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
+from lmcore.models.registry import SETTINGS as MODEL_SETTINGS
 from lmcore.models.registry import family_named
+from lmcore.models.settings import Setting, settings_of
 from lmcore.models.shape import Shape
 from lmcore.store import shipped_names
 from lmcore.text.builtin import builtin_at
@@ -34,15 +36,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "heads": 2,
         "feed_forward": 256,
     }
-}
-
-
-_TUNES = {"add_k": "add-k", "interpolation": "interpolated"}  # each belongs to one smoothing
-LEARNING = {"optimiser", "learning_rate", "batch", "weight_decay", "seed", "device"}
-# The switches outside the shape that only some families have, with their values when not given.
-_UNSET = dict.fromkeys(["preset", "learning_rate", "batch", "weight_decay"]) | {
-    "prune": 0,
-    "optimiser": "muon",
 }
 
 
@@ -78,19 +71,45 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     tokenizer: TokenizerKind | None = None
     vocabulary: Annotated[int, Meta(ge=300, le=MAX_VOCABULARY)] | None = None
 
-    preset: str | None = None
+    preset: Annotated[
+        str | None,
+        Setting("attention", "2017 is the block of the first Transformer paper.", tuple(PRESETS)),
+    ] = None
     shape: dict[str, Any] = {}  # any fields of `Shape` that the family reads
-    prune: Annotated[int, Meta(ge=0, le=10**9)] = 0  # drop N-grams seen this often or less
+    prune: Annotated[
+        int,
+        Meta(ge=0, le=10**9),
+        Setting("counting", "Drop the N-grams seen this often or less.", (1, 2, 5)),
+    ] = 0
 
     seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
     steps: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
-    batch: Annotated[int, Meta(ge=16, le=65_536)] | None = None  # tokens a step
-    optimiser: Optimiser = "muon"
-    learning_rate: Annotated[float, Meta(gt=0, le=1e6)] | None = None
-    weight_decay: Share | None = None
-    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    optimiser: Annotated[Optimiser, Setting("gradient", "How gradients become steps.")] = "muon"
+    learning_rate: Annotated[
+        Annotated[float, Meta(gt=0, le=1e6)] | None,
+        Setting(
+            "gradient",
+            "The size of the steps.",
+            (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1.0, 1000.0),
+        ),
+    ] = None
+    batch: Annotated[
+        Annotated[int, Meta(ge=16, le=65_536)] | None,
+        Setting("gradient", "Tokens in each step.", (256, 512, 1024, 2048, 4096)),
+    ] = None
+    weight_decay: Annotated[
+        Share | None,
+        Setting("gradient", "How hard each step pulls the weights toward zero.", (0.0, 0.05, 0.2)),
+    ] = None
+    seed: Annotated[
+        int,
+        Meta(ge=0, lt=2**31),
+        Setting("gradient", "Fixes the starting weights and the order of the text.", (0, 1, 2, 3)),
+    ] = 0
+    device: Annotated[Device, Setting("gradient", "Where to train; by default, the fastest.")] = (
+        "auto"
+    )
 
-    device: Device = "auto"
     precision: Literal["auto", "float32"] = "auto"
     threads: Annotated[int, Meta(ge=1, le=256)] | None = None
 
@@ -106,21 +125,21 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
     @property
     def settings(self) -> dict[str, Any]:
-        tuned = [smoothing for name, smoothing in _TUNES.items() if name in self.shape]
-        implied = {"smoothing": tuned[0]} if tuned else {}
+        """Those of the model. Giving one also gives the ones that it needs."""
+        implied = {
+            k: v for n, s in MODEL_SETTINGS.items() if n in self.shape for k, v in s.needs.items()
+        }
         return PRESETS.get(self.preset or "", {}) | implied | self.shape
 
     def for_family(self, family: str) -> Recipe:
-        """As one entrant of a race, with those of the switches that its family has."""
-        has = switches_of(family)
+        """As one entrant of a race, with those of the settings that its family has."""
+        has = settings_for(family).keys() - {"preset"}  # which `settings` has spelled out
         return msgspec.structs.replace(
             self,
             name=f"{self.name}-{family}",
             family=family,
             shape={name: value for name, value in self.settings.items() if name in has},
-            **{
-                name: unset for name, unset in _UNSET.items() if name not in has or name == "preset"
-            },
+            **{name: unset for name, unset in _UNSET.items() if name not in has},
         )
 
     def for_card(self) -> dict[str, Any]:
@@ -135,6 +154,16 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
             overwrite=False,
         )
         return msgspec.to_builtins(public)
+
+
+SETTINGS = MODEL_SETTINGS | settings_of(Recipe)
+# The recipe's own settings, with their values when not given. Any family may be given a seed or a
+# device, since a script may give them to all.
+_UNSET = {
+    name: getattr(Recipe(name=""), name)
+    for name in settings_of(Recipe)
+    if name not in ("seed", "device")
+}
 
 
 def make_recipe(values: dict[str, Any]) -> Recipe:
@@ -160,26 +189,31 @@ def make_shape(values: dict[str, Any]) -> Shape:
     return checked(values, Shape)
 
 
-def switches_of(family: str) -> set[str]:
-    """The settings of the shape and of the recipe that have an effect on a family."""
-    known = family_named(family)
-    if not known.neural:
-        return {*known.settings, "prune"}
-    return {*known.settings, *LEARNING, *["preset"] * ("heads" in known.settings)}
+def settings_for(name: str) -> dict[str, Setting]:
+    """Those that have an effect on a family: the settings of its parts, and of its trainer."""
+    family = family_named(name)
+    return {n: s for n, s in SETTINGS.items() if s.part in (*family.parts, family.trainer)}
+
+
+def nested(given: dict[str, Any]) -> dict[str, Any]:
+    """Flat values as a recipe's: without those left open, and with the model's in their table."""
+    given = {name: value for name, value in given.items() if value is not None}
+    shape = {name: given.pop(name) for name in MODEL_SETTINGS if name in given}
+    return given | {"shape": shape}
 
 
 def check_settings(recipe: Recipe) -> None:
-    """A switch that the family would ignore is a mistake, and an experiment would mislead."""
+    """A setting that the family would ignore is a mistake, and an experiment would mislead."""
     family = family_named(recipe.family)
     given = [name for name, unset in _UNSET.items() if getattr(recipe, name) != unset]
-    stray = [name for name in [*given, *recipe.settings] if name not in switches_of(recipe.family)]
-    for name in recipe.shape.keys() & _TUNES.keys():
-        if not stray and recipe.settings["smoothing"] != _TUNES[name]:
+    stray = [name for name in [*given, *recipe.settings] if name not in settings_for(recipe.family)]
+    for name in [] if stray else recipe.shape:
+        if not SETTINGS[name].applies(recipe.settings):
             raise LmError(
                 _(
                     "{setting} is a setting of {smoothing} smoothing only",
                     setting=name.replace("_", "-"),
-                    smoothing=_TUNES[name],
+                    smoothing=SETTINGS[name].needs["smoothing"],
                 )
             )
     if stray:

@@ -13,8 +13,8 @@ from lmcore.analysis.settings import Sampling
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History, Point
 from lmcore.language import _, later
-from lmcore.models.precision import expand, shrink
 from lmcore.models.protocol import Model
+from lmcore.runtime.quantise import expand, shrink
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Finished, Started
 from lmcore.training.recipe import Recipe
@@ -67,7 +67,9 @@ def finish(
     recipe: Recipe, corpus: Corpus, model: Model, history: History, stopped: bool
 ) -> Finished:
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
-    loaded = model.from_tensors(model.shape, expand(shrink(model.tensors(), recipe.bits)))
+    loaded = bundle.model_of(
+        recipe.family, model.shape, expand(shrink(model.tensors(), recipe.bits))
+    )
     made = bundled(recipe, corpus, loaded)
     notes = corpus.facts.notes + history.notes + [_(SEES_THE_ANSWER)] * made.card.sees_the_answer
     score, source_scores = None, {}

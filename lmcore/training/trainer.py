@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
+from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
@@ -11,15 +12,17 @@ from lmcore.errors import LmError, explain
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.training import checkpoint
-from lmcore.training.checkpoint import Checkpoint, Progress
+from lmcore.training.checkpoint import Checkpoint
 from lmcore.training.corpus import Corpus, prepare
-from lmcore.training.counting import run_counting
 from lmcore.training.events import Control, Event, Stage, Stepped
-from lmcore.training.plan import Plan
 from lmcore.training.recipe import Recipe, check_settings
+lazy from lmcore.training import loop
 
-# torch takes a second or two to import, so bad input is refused before these are used.
-lazy from lmcore.training import calibration, loop
+# By a family's task and trainer. torch is slow to import, so bad input is refused before that.
+TRAINERS = {
+    ("next-token", "counting"): "lmcore.training.counting:begin",
+    ("next-token", "gradient"): "lmcore.training.loop:begin",
+}
 
 
 def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
@@ -36,7 +39,7 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
         base = store.load(recipe.base) if recipe.base else None
         corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
         yield Stage(name=recipe.name, doing=later("planning the run"))
-        yield from _run(recipe, corpus, _plan(recipe, corpus, base), control or Control(), base)
+        yield from _begin(recipe, corpus, base, control or Control())
 
 
 def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
@@ -56,7 +59,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
         yield Stage(name=recipe.name, doing=later("reading the text"))
         corpus, control = prepare(recipe, neural=True), control or Control()
         yield Stage(name=recipe.name, doing=later("planning the runs"))
-        runs = {r.name: _run(r, corpus, _plan(r, corpus), control) for r in recipes}
+        runs = {r.name: _begin(r, corpus, None, control) for r in recipes}
         for run in runs.values():
             claims.enter_context(closing(run))
         yield from _in_turn(runs)
@@ -107,19 +110,14 @@ def _last_checkpoint(name: str) -> Checkpoint:
     return start
 
 
-def _plan(recipe: Recipe, corpus: Corpus, base: Bundle | None = None) -> Plan | None:
-    """The last place where a setting can be refused. The N-gram needs no plan."""
-    if not FAMILIES[recipe.family].neural:
-        return None
-    return calibration.calibrated_plan(recipe, corpus, base.card.shape if base else None)
-
-
-def _run(
-    recipe: Recipe, corpus: Corpus, plan: Plan | None, control: Control, base: Bundle | None = None
+def _begin(
+    recipe: Recipe, corpus: Corpus, base: Bundle | None, control: Control
 ) -> Generator[Event]:
-    with store.making(recipe.name):
-        if plan is None:
-            yield from run_counting(recipe, corpus)
-            return
-        tensors = {"model": base.model.tensors()} if base else {}
-        yield from loop.run(Checkpoint(recipe, plan, corpus, Progress(), tensors), control)
+    family = FAMILIES[recipe.family]
+    events = resolve_name(TRAINERS[family.task, family.trainer])(recipe, corpus, base, control)
+
+    def in_its_folder() -> Generator[Event]:
+        with store.making(recipe.name):
+            yield from events
+
+    return in_its_folder()

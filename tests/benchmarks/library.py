@@ -12,7 +12,7 @@ import torch
 
 from lmcore import api
 from lmcore.memory import keep_freed_memory
-from lmcore.models.windows import scoring_batches
+from lmcore.runtime.windows import scoring_batches
 from lmcore.text.builtin import BUILTINS
 
 

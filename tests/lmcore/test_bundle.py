@@ -10,7 +10,7 @@ import pytest
 
 from lmcore import bundle, files, store
 from lmcore.errors import LmError
-from lmcore.models.precision import expand, shrink
+from lmcore.runtime.quantise import expand, shrink
 from tests.helpers import make
 
 
@@ -130,3 +130,11 @@ def test_a_card_is_read_again_when_another_window_replaces_the_model(folder):
     assert store.card_of("mine").family == "transformer"
     bundle.save(make("lstm"), folder)
     assert store.card_of("mine").family == "lstm"
+
+
+def test_saving_again_leaves_other_peoples_files(folder):
+    theirs = [folder / "weights-notes.txt", folder / "weights-20240101.safetensors"]
+    for file in theirs:
+        file.write_text("mine")
+    bundle.save(make("lstm"), folder)
+    assert all(file.exists() for file in theirs)

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from lmcore import language
 from lmcore.analysis.edits import Edit
+from lmcore.models.settings import label
+from lmcore.training.recipe import SETTINGS
 from lmplay.screens.compare import examples
 from lmplay.session import Place
 from lmplay.widgets.chart import Level, draw_chart
@@ -48,6 +50,8 @@ def messages():
         for file, node in arguments()
         if isinstance(node, ast.Constant) and node.value
     }
+    for name, setting in SETTINGS.items():
+        found |= {label(name): "settings", setting.help: "settings"}
     return found | {lesson: "examples.tsv" for _prompt, lesson in examples()}
 
 
@@ -65,7 +69,8 @@ def test_every_message_is_translated():
 
 
 def test_every_translation_is_used():
-    assert language.catalogue("zh").keys() - messages().keys() == set()
+    choices = {value for setting in SETTINGS.values() for value in setting.offered}
+    assert language.catalogue("zh").keys() - messages().keys() - choices == set()
 
 
 def test_translations_keep_their_placeholders_and_columns():

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from lmcore.card import Card, Score
 from lmcore.guests import UNOPENED
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, family_of
+from lmcore.models.settings import label
 from lmplay.plain import count, plural
-from lmplay.switches import LABELS
 
 if TYPE_CHECKING:
     from lmcore.analysis.scoreboard import Entry
@@ -70,7 +72,7 @@ def describe_score(score: Score) -> str:
 def _setting(name: str, value: object) -> str:
     if isinstance(value, bool):
         value = later("true") if value else later("false")
-    return _(LABELS[name]).replace(" ", "-") + " " + _(str(value))
+    return _(label(name)).replace(" ", "-") + " " + _(str(value))
 
 
 def describe(card: Card) -> list[tuple[str, str]]:
@@ -78,12 +80,8 @@ def describe(card: Card) -> list[tuple[str, str]]:
         return [(_("family"), _("A guest from Hugging Face. The scoreboard (b) measures it."))]
     family, history, shape = family_of(card.family), card.history, card.shape
     imported = history.recipe.get("imported")
-    unused = {
-        "smoothing": bool(imported),
-        "add_k": shape.smoothing != "add-k",
-        "interpolation": shape.smoothing != "interpolated",
-    }
-    settings = [_setting(n, getattr(shape, n)) for n in family.settings if not unused.get(n)]
+    values = asdict(shape)
+    settings = [_setting(n, values[n]) for n, s in family.settings.items() if s.applies(values)]
     size = (
         _("{count:,} parameters", count=card.parameters)
         if family.neural

@@ -46,9 +46,9 @@ def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
     if is_guest(name):
         title = name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2]
         return Column(title, "rose", later("guest"))
-    if "order" in family.settings:
+    if "counts" in family.parts:
         detail = f"N = {shape.order}"
-    elif "experts" in family.settings:
+    elif "experts" in family.parts:
         detail = later("{top_k} of {experts} experts")
         figures = {"top_k": shape.top_k, "experts": shape.experts}
     if card.sees_the_answer:

@@ -111,7 +111,7 @@ class Engine:
         family = family_of(card.family)
         if not family.neural:
             return "counts"
-        return "sparse" if "experts" in family.settings else "dense"
+        return "sparse" if "experts" in family.parts else "dense"
 
     def warm_up(self) -> None:
         """It needs no event loop, so the N-gram's lane can start while Textual is imported."""

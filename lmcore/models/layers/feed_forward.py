@@ -1,8 +1,10 @@
-"""The feed-forward network, which works on each token alone. D width, F hidden units."""
+"""The feed-forward network, or MLP, which works on each token alone (Vaswani et al. 2017, 3.3).
+
+D width, F hidden units.
+"""
 
 from torch import Tensor, nn
 
-from lmcore.models.layers.linear import linear
 from lmcore.models.layers.weights import dense
 from lmcore.models.tap import OFF, Tap
 
@@ -14,6 +16,6 @@ class FeedForward(nn.Module):
         self.down = dense(hidden, width, gain=0)  # a new layer changes nothing
 
     def forward(self, x: Tensor, tap: Tap = OFF) -> Tensor:
-        active = linear(x, self.up.weight).relu_()  # (..., F)
-        # Squaring the ReLU learns faster for almost no work (So et al. 2021).
-        return linear(tap("units", active * active, "token", "unit"), self.down.weight)
+        """Equation 2, with the ReLU squared: it learns faster at no cost (So et al. 2021)."""
+        active = self.up(x).relu()  # (..., F)
+        return self.down(tap("units", active * active, "token", "unit"))  # (..., D)

@@ -10,15 +10,11 @@ from numpy.testing import assert_allclose
 from lmcore.analysis.edits import Edit
 from lmcore.analysis.interference import apply
 from lmcore.models.layers.attention import attend
-from lmcore.models.layers.linear import HAS_FBGEMM, linear
-from lmcore.models.layers.positions import rotate, sinusoids, turns
-from lmcore.models.layers.scan import scan_in_chunks, scan_in_order
+from lmcore.models.layers.positions import rotate, rotations, sinusoids
 from lmcore.models.moe import Experts, balance_loss
-from lmcore.models.precision import expand, shrink
 from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import START
-from lmcore.training.learner import cross_entropy
 from tests.helpers import make
 
 TOKENS = np.array([[START, 5, 9, 7, 5, 11, 4]])
@@ -92,10 +88,12 @@ def test_attention_agrees_with_the_fused_kernel():
 def test_the_gates_shown_are_those_of_torchs_lstm():
     model, sites = sites_of("lstm", layers=1)
     gate = {name.removeprefix("0."): values for name, values in sites.items()}
-    cell = np.zeros(16)
+    cell, theirs = np.zeros(16), torch.nn.LSTM(8, 16).requires_grad_(False)
+    for name, weight in theirs.named_parameters():  # saved files use torch's names
+        weight.copy_(torch.tensor(model.tensors()[f"layers.0.fused.{name}"]))
     for t in range(TOKENS.shape[1]):
         cell = gate["forget_gate"][t] * cell + gate["input_gate"][t] * gate["proposal"][t]
-        states, (_, true_cell) = model.layers[0].fused(torch.tensor(sites["embedding"][: t + 1]))
+        states, (_, true_cell) = theirs(torch.tensor(sites["embedding"][: t + 1]))
         assert_allclose([cell, gate["cell"][t]], [true_cell[0]] * 2, atol=1e-5)
         assert_allclose(gate["output_gate"][t] * np.tanh(cell), states[-1], atol=1e-5)
 
@@ -109,59 +107,17 @@ def test_the_rnn_agrees_with_torchs():
     assert_allclose(sites["0.state"], theirs(torch.tensor(sites["embedding"]))[0], atol=1e-5)
 
 
-@pytest.mark.parametrize("tokens", [1, 31, 32, 100])
-def test_the_chunked_scan_is_the_recurrence(tokens):
-    torch.manual_seed(tokens)
-    x, log_keep = torch.randn(2, tokens, 3, 4), -3 * torch.rand(2, tokens, 3)
-    inputs = (
-        x,
-        log_keep,
-        torch.randn(2, tokens, 5),
-        torch.randn(2, tokens, 5),
-        torch.randn(2, 3, 4, 5),
-    )
-    for fast, plain in zip(scan_in_chunks(*inputs), scan_in_order(*inputs, OFF), strict=True):
-        assert_allclose(fast, plain, atol=2e-4)
-
-
 def test_sinusoids_follow_the_paper():
     expected = [f(7 / 10000 ** (2 * i / 8)) for i in range(4) for f in (math.sin, math.cos)]
-    assert_allclose(sinusoids(9, 8, torch.device("cpu"))[7], expected, atol=1e-6)
+    assert_allclose(sinusoids(9, 8)[7], expected, atol=1e-6)
 
 
 def test_rotary_scores_depend_only_on_distance():
     q, k = torch.randn(2, 1, 8)
 
     def score(at, key_at):
-        table = turns(64, 8, q.device)
+        table = rotations(64, 8)
         return float(rotate(q, table[at]) @ rotate(k, table[key_at]).T)
 
     assert score(5, 2) == pytest.approx(score(43, 40), abs=1e-4)
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-4)
-
-
-@pytest.mark.parametrize("bits", [8, 32])
-@pytest.mark.parametrize("tokens", [(1,), (7,), (2, 5)])
-def test_packed_weights_give_the_same_product(tokens, bits):
-    torch.manual_seed(0)
-    x, weight, bias = torch.randn(*tokens, 192), torch.randn(768, 192), torch.randn(768)
-    weight = torch.from_numpy(expand(shrink({"w": weight.numpy()}, bits))["w"])
-    with torch.inference_mode():
-        found = linear(x, weight, bias)
-    assert (weight.packed is not None) == (HAS_FBGEMM and bits == 8)
-    torch.testing.assert_close(found, x @ weight.T + bias, rtol=1e-4, atol=1e-4)
-
-
-def test_the_written_out_loss_has_autograds_gradient():
-    torch.manual_seed(0)
-    logits, wanted = torch.randn(9, 20, requires_grad=True), torch.randint(20, (9,))
-    expected = torch.nn.functional.cross_entropy(logits, wanted, reduction="sum")
-    expected.backward()
-    torch.testing.assert_close(cross_entropy(logits.detach(), wanted), (expected, logits.grad))
-
-
-def test_padding_the_experts_queues_changes_only_the_rounding():
-    model, tokens = make("moe").model, torch.arange(3, 23)[None]
-    exact = model(tokens)[0]
-    with torch.autocast("cpu", torch.bfloat16):
-        assert (model(tokens)[0] - exact).abs().median() < 0.02

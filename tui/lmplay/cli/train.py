@@ -12,9 +12,9 @@ from click.core import ParameterSource
 
 from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
+from lmcore.training.recipe import SETTINGS, nested
 from lmplay.cli import output
 from lmplay.cli.common import complete_model, json_option, read_prompt
-from lmplay.switches import SWITCHES, recipe_values
 lazy from lmcore import store
 lazy from lmcore.training import trainer
 lazy from lmcore.training.events import ENDINGS, Control, Event, Started
@@ -24,15 +24,14 @@ lazy from lmplay.cli.progress import report
 _PATH = click.Path(path_type=Path)
 
 
-def switch_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for switch in reversed(SWITCHES):
-        flag, kind = switch.name.replace("_", "-"), type(switch.offered[0])
-        choices = [*switch.offered, *["auto"] * (flag == "device")]
+def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for name, setting in reversed(SETTINGS.items()):
+        flag, kind = name.replace("_", "-"), type(setting.offered[0])
         command = click.option(
             f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
-            type=click.Choice(choices, case_sensitive=False) if kind is str else kind,
+            type=click.Choice(setting.offered, case_sensitive=False) if kind is str else kind,
             default=None,
-            help=switch.help,
+            help=setting.help,
         )(command)
     return command
 
@@ -60,7 +59,7 @@ def switch_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--steps", type=int, help="Steps to take, in place of --seconds.")
 @click.option("--stop-at", type=click.IntRange(1), help="Stop at this step, as Ctrl+C would.")
 @click.option("--prompt", help="Show this text's candidates as the model learns.")
-@switch_options
+@setting_options
 @click.option("--threads", type=int, help="Processor threads to use.")
 @click.option("--precision", type=click.Choice(["auto", "float32"]), help="auto may be bfloat16.")
 @click.option("--recipe", "recipes", multiple=True, type=_PATH, help="A TOML file; later ones win.")
@@ -158,7 +157,7 @@ def _values(
     given["overwrite"] = overwrite or None
     given["sources"] = [{"path": file} for file in files] or None
     given["valid"] = [{"path": file} for file in valid] or None
-    values = merge(*(read_recipe(file, text_folder) for file in recipes), recipe_values(given))
+    values = merge(*(read_recipe(file, text_folder) for file in recipes), nested(given))
     if "name" not in values:
         raise LmError("give the model a name with --name")
     return values

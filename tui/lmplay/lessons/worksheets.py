@@ -66,7 +66,7 @@ SHEETS = {
 
 def sinusoid_table(positions: int, width: int) -> list[list[float]]:
 
-    return sinusoids(positions, width, torch.device("cpu")).tolist()
+    return sinusoids(positions, width).tolist()
 
 
 class Embeddings(NamedTuple):

@@ -1,49 +1,64 @@
 """The settings of the next run, as rows that the arrow keys change."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from lmcore import store
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
+from lmcore.models.settings import label
 from lmcore.text.builtin import PREFIX, builtin_at
 from lmcore.training.events import Started
 from lmcore.training.recipe import (
     DEFAULT_SECONDS,
-    LEARNING,
+    SETTINGS,
     Recipe,
     Source,
     make_recipe,
-    switches_of,
+    nested,
+    settings_for,
 )
-from lmplay.switches import LABELS, SWITCHES, Switch, recipe_values
 from lmplay.widgets.lines import Line, beside, left, rule, window, wrap
 
+
+class Row(NamedTuple):
+    name: str
+    help: str
+    offered: tuple[Any, ...]  # what the arrow keys go through; a number can also be typed
+
+
+LABELS = {
+    "text": later("text"),
+    "family": later("family"),
+    "seconds": later("seconds"),
+    "base": later("start from"),
+    "tokenizer": later("tokenizer"),
+    "cut": later("read as"),
+    "name": later("name"),
+}
 _BASICS = [
-    Switch("text", later("What to learn from. ⏎ chooses a text; press a to add another."), ()),
-    Switch(
-        "family", later("Which kind of model. r races the four main ones instead."), (*FAMILIES,)
-    ),
-    Switch(
+    Row("text", later("What to learn from. ⏎ chooses a text; press a to add another."), ()),
+    Row("family", later("Which kind of model. r races the four main ones instead."), (*FAMILIES,)),
+    Row(
         "seconds", later("Time to spend in training steps."), (5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
     ),
-    Switch(
+    Row(
         "base", later("Start from random weights, or fine-tune a model that knows a language."), ()
     ),
-    Switch(
+    Row(
         "tokenizer",
         later("Pieces of words, single characters, or whole words."),
         ("bpe", later("char"), later("word")),
     ),
-    Switch(
+    Row(
         "cut",
         later(
             "Read the text as one stream, a line at a time, or as documents between blank lines."
         ),
         (later("stream"), later("lines"), later("documents")),
     ),
-    Switch("name", later("What to call the result."), ()),
+    Row("name", later("What to call the result."), ()),
 ]
 _ALWAYS_SET = {"family": "transformer", "seconds": DEFAULT_SECONDS}
 SIZES = "layers", "width", "embedding", "context"
@@ -74,16 +89,21 @@ class Form:
         chosen = self.values.get(name)
         return self.sizes.get(self.basics, {}).get(name) if chosen is None else chosen
 
-    def rows(self) -> list[Switch]:
-        """Only the switches that would have an effect."""
+    def rows(self) -> list[Row]:
+        """Only the settings that would have an effect."""
         tuning, family = self.values.get("base"), FAMILIES[self.values["family"]]
         hidden = {"family", "tokenizer"} if tuning else set() if family.neural else {"seconds"}
-        usable = LEARNING if tuning else switches_of(self.values["family"])
         basics = [switch for switch in _BASICS if switch.name not in hidden]
-        return basics + [switch for switch in SWITCHES if switch.name in usable]
+        settings = settings_for(self.values["family"]).items()
+        if tuning:  # the model is as it is, and only the learning can be set
+            settings = {n: s for n, s in SETTINGS.items() if s.part == "gradient"}.items()
+        # Leaving a row open is its "auto".
+        return basics + [
+            Row(n, s.help, tuple(v for v in s.offered if v != "auto")) for n, s in settings
+        ]
 
     @property
-    def switch(self) -> Switch:
+    def switch(self) -> Row:
         return self.rows()[min(self.row, len(self.rows()) - 1)]
 
     def set(self, name: str, value: Any) -> None:
@@ -123,9 +143,9 @@ class Form:
         given |= {"seconds": self.values["seconds"], "name": self.name(race)}
         self.asked_for = self.name(race), self.basics
         sources = [{"path": source.path, "text": source.text} for source in self.sources]
-        return make_recipe(recipe_values(given | {"sources": sources}))
+        return make_recipe(nested(given | {"sources": sources}))
 
-    def shown(self, switch: Switch) -> tuple[str, str]:
+    def shown(self, switch: Row) -> tuple[str, str]:
         value = self.values.get(switch.name)
         if switch.name == "text":
             return " + ".join(map(_title, self.sources)), ""
@@ -146,14 +166,17 @@ class Form:
         rows, list_width = self.rows(), min(46, width)
         lines: list[Line] = []
         for switch in rows:
-            here = switch is self.switch and focused
+            here = switch == self.switch and focused
             value, style = self.shown(switch)
             if here:
                 value, style = f"◂ {value} ▸" if switch.offered else f"  {value} ⏎", "bold reverse"
-            label = _(LABELS[switch.name])
             lines.append(
                 [
-                    *left(label, 14, "bold" if here else "dim"),
+                    *left(
+                        _(LABELS.get(switch.name) or label(switch.name)),
+                        14,
+                        "bold" if here else "dim",
+                    ),
                     (value if here else f"  {value}", style),
                 ]
             )
