@@ -74,10 +74,10 @@ def test_the_gradient_of_the_chunked_loss_is_the_plain_one(monkeypatch):
     start = trainer.checkpoint.load("mine")
     learner = loop.Run(start).learner
     monkeypatch.setattr(learner.optimiser, "step", lambda _: None)
-    reported, model = learner.step(3, 0.0), learner.model
+    reported, model = learner.step(3, 0.0), learner.model.network
     chunked = [weight.grad for weight in model.parameters()]
     inputs, targets = map(torch.as_tensor, learner.batches.at(3))
-    hidden, balance = model.read_to_learn(inputs)
+    hidden, balance = model.hidden_to_train(inputs)
     loss = torch.nn.functional.cross_entropy(model.logits(hidden).mT, targets)
     plain = torch.autograd.grad(loss + balance, list(model.parameters()), allow_unused=True)
     assert reported == pytest.approx(loss.item(), abs=1e-5)
@@ -297,7 +297,7 @@ def test_an_overwritten_model_cannot_be_moved_during_the_run_and_is_named_if_tha
 
 def test_a_run_that_is_stopped_as_it_diverges_says_so_and_is_not_resumable(monkeypatch):
     def ruin(self, *_):
-        self.model.bias.data.fill_(math.nan)
+        self.network.unembedding.bias.data.fill_(math.nan)
         return 1.0
 
     monkeypatch.setattr(Learner, "step", ruin)
