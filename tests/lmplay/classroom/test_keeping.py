@@ -73,8 +73,7 @@ async def test_where_forking_is_unsafe_a_class_runs_without_it(tmp_path):
         await teacher.does("s", "is now a column")
         teacher.type("1F")  # her lane opens the teacher's model, which is in another's folder
         await ann.sees("following(.|\n)*python-d")
-        await ann.does("3ithe", "python-d(.|\n)*perplexity")
-        assert "no model" not in ann.screen
+        await ann.does("3ithe", r"0/pyt\S* +\d.* bits per byte")
         children = server.processes()
     await until(lambda: not any(p.is_running() and p.status() != "zombie" for p in children))
     assert str(tmp_path).encode() not in ann.output
