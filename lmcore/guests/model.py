@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from textwrap import shorten
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -168,3 +168,16 @@ class Guest:
 
     def tensors(self) -> Tensors:
         raise LmError("a guest cannot be saved or trained")
+
+
+def _setting(config: Any, *names: str, default: int = 1) -> int:
+    """Architectures name their sizes differently, and some have none, or -1 for no limit."""
+    found = (getattr(config, name, None) for name in names)
+    return next((size for size in found if isinstance(size, int) and size > 0), default)
+
+
+def _alike(logits: Tensor, others: Tensor) -> bool:
+    """Equal but for rounding."""
+    possible = ~logits.isneginf()
+    gap = (logits[possible] - others[possible]).abs().max()
+    return bool(gap <= TOLERANCE * logits[possible].std())
