@@ -20,4 +20,5 @@ async def main():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["LMPLAY_HOME"] = home
+        os.environ["COLORTERM"] = "truecolor"
         asyncio.run(main())

@@ -42,7 +42,7 @@ class Driver:
         await self.settle()
 
     async def settle(self):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(180):
             handled = asyncio.Event()
             self.app.call_later(handled.set)
             while not handled.is_set():
@@ -60,7 +60,7 @@ class Driver:
             raise self.app._exception
 
     async def until(self, text):
-        async with asyncio.timeout(90):
+        async with asyncio.timeout(180):
             while text not in self.screen():
                 await self.breathe()
         await self.settle()

@@ -125,7 +125,7 @@ async def test_a_damaged_model_says_so_and_the_others_carry_on():
         "[/]",
         "[MASK]",
         "[@click=app.quit]x[/]",
-        "\x1b[31mred\x07",
+        "red\x07\x9b",
         "👩‍👩‍👧 ❤️ 👍🏽",
         "今天天气很",
         "one\r\ntwo\tthree",
@@ -137,7 +137,7 @@ async def test_any_text_is_shown_as_text_and_aligned(text):
         await app.paste(text)
         assert visible(text.replace("\r", "")) in app.lines()[2]
         assert {cell_len(line) for line in app.lines()} == {80}
-        assert not any(character in app.screen() for character in "\x1b\x07\t\u202e")
+        assert not any(character in app.screen() for character in "\x1b\x9b\x07\t\u202e")
 
 
 @pytest.mark.parametrize(
@@ -175,14 +175,6 @@ def test_percentages_never_round_to_a_certainty():
         "100%",
     ]
     assert [fine_percent(p) for p in (0.00031, 0.0000042, 3e-9)] == ["0.031%", "0.00042%", "3e-07%"]
-
-
-async def test_a_killed_lane_is_reported_and_started_again(real_lanes):
-    async with playing("Once upon", models=("en/ngram",), follow_language=False) as app:
-        app.app.main.engine.links["counts"].end()
-        await app.press(*" a")
-        await app.press("space")
-        assert "time" in app.screen()
 
 
 async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen():

@@ -109,11 +109,17 @@ async def test_an_edit_shows_everywhere_and_clears_with_one_key():
         ].probability == pytest.approx(plain, abs=2e-3)
 
 
-async def test_the_order_and_smoothing_change_live_and_come_back():
-    async with playing("She opened the", page="inspect") as app:
+@pytest.mark.parametrize(("prune", "others"), [(1, []), (0, ["add-k", "mle"])])
+async def test_the_order_and_smoothing_change_live_and_come_back(prune, others):
+    bundle.save(make("ngram", prune=prune), store.own_folder("mine"))
+    async with playing("She opened the", models=("mine",), page="inspect") as app:
         await app.press("[", "[", "s")
         assert [str(edit) for _, edit in app.session.edits] == ["order 2", "interpolated smoothing"]
-        await app.press("]", "]", "]", "s")
+        await app.press("]", "]", "]")
+        for smoothing in others:  # which pruned counts do not allow
+            await app.press("s")
+            assert [edit.smoothing for _, edit in app.session.edits] == [smoothing]
+        await app.press("s")
         assert app.session.edits == ()
 
 

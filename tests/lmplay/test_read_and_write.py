@@ -39,13 +39,13 @@ async def test_read_shows_what_each_model_expected_in_place_of_the_chosen_word()
         await app.press("right", "right", "right")
         assert "expected in place of carrot" in app.screen()
         for name in store.default_names("en"):
-            first, second = api.next_tokens(api.load(name), "Once upon a", 2).candidates
+            first, second = api.next_tokens(api.load(name), "Once upon a ", 2).candidates
             assert f"·time {percent(first.probability)}  ·{second.word[1:]} " in app.screen()
 
 
 async def test_neutral_settings_change_nothing_even_after_a_typed_space():
     async with playing("The keys to the cabinet ", page="write") as app:
-        own, drawn = re.findall(r"[\d.]+%", app.line_with("·and"))
+        own, drawn = re.findall(r"[\d.]+%", app.line_with("·are"))
         assert own == drawn
 
 
@@ -77,7 +77,7 @@ async def test_write_steps_goes_back_and_branches():
         assert four.startswith("time")
         await app.press(",", ",", ".", ".")
         assert written(app, "en/ngram") == four
-        second = api.next_tokens(api.load("en/ngram"), "Once upon a").candidates[1]
+        second = api.next_tokens(api.load("en/ngram"), "Once upon a ").candidates[1]
         await app.press(*",,,,", "down", "enter", "a")
         assert app.session.text.startswith("Once upon a " + second.word.strip())
 
@@ -106,7 +106,7 @@ async def test_a_document_shows_its_passages_and_each_word_without_and_with_them
         await app.press("down", "o", "enter", "]")
         assert "weight 40%" in app.screen()
         assert "The Velmari drink a tea called moorleaf." in app.screen()
-        assert app.line_with("moorleaf ").count("<.1%→") == 4
+        assert len(re.findall(r"moorleaf +<\.1%→ 40%", app.screen())) == 4
         await app.press("o")
         assert "moorleaf" not in app.screen()
 

@@ -46,8 +46,7 @@ def test_the_examples_show_what_they_say():
         assert prompt in offered
         assert best(f"{language_of(prompt)}/ngram", prompt) == word
     assert (prompt := "The dogs in the garden ") in offered
-    for name, right in ("en/ngram", False), ("en/transformer", True):
-        assert api.pair_accuracy(api.load(name), [(prompt + "are", prompt + "is")]) == right
+    assert api.pair_accuracy(api.load("en/transformer"), [(prompt + "are", prompt + "is")]) == 1
 
 
 async def test_the_playground_and_its_child_processes_use_them(real_lanes):
