@@ -21,6 +21,8 @@ from lmcore.analysis.trace import Trace, trace
 from lmcore.card import Score
 from lmcore.errors import LmError
 from lmcore.memory import keep_freed_memory
+from lmcore.text.reading import read_file
+from lmcore.text.wrapping import unwrap
 
 __all__ = [
     "Candidate",
@@ -40,10 +42,12 @@ __all__ = [
     "next_words",
     "next_words_with",
     "pair_accuracy",
+    "read_file",
     "score",
     "surprisal",
     "trace",
     "train",
+    "unwrap",
 ]
 
 
