@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from lmcore import store
-from lmcore.analysis.candidates import Candidate, Prediction, next_tokens, next_words
-from lmcore.analysis.edits import Edit
-from lmcore.analysis.judging import log_probabilities, pair_accuracy
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.retrieval import Document, next_words_with
-from lmcore.analysis.sampling import generate
-from lmcore.analysis.scoring import score
-from lmcore.analysis.settings import Sampling
-from lmcore.analysis.surprisal import line_up, surprisal
-from lmcore.analysis.trace import Trace, trace
 from lmcore.card import Score
 from lmcore.errors import LmError
-from lmcore.memory import keep_freed_memory
+from lmcore.evaluation.accuracy import log_probabilities, pair_accuracy
+from lmcore.evaluation.scoring import score
+from lmcore.evaluation.surprisal import line_up, surprisal
+from lmcore.inference.candidates import Candidate, Prediction, next_tokens, next_words
+from lmcore.inference.reader import Reader
+from lmcore.inference.retrieval import Document, next_words_with
+from lmcore.inference.sampling import generate
+from lmcore.inference.settings import Sampling
+from lmcore.inspection.edits import Edit
+from lmcore.inspection.trace import Trace, trace
+from lmcore.runtime.memory import keep_freed_memory
 from lmcore.text.reading import read_file
 from lmcore.text.wrapping import unwrap
 

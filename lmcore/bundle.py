@@ -17,10 +17,9 @@ from lmcore import folders
 from lmcore.card import CARD, Card, encode_card, read_card
 from lmcore.errors import LmError, explain
 from lmcore.files import remove, unless_busy, write_atomically
-from lmcore.language import _
+from lmcore.models.config import Config
 from lmcore.models.protocol import Model, Tensors
 from lmcore.models.registry import family_named
-from lmcore.models.shape import Shape
 from lmcore.runtime.quantise import expand, shrink
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.text.parts import TokenizerKind, open_part
@@ -66,25 +65,25 @@ def load(folder: Path, name: str) -> Bundle:
     card = read_card(folder, name)
     try:
         tokenizer = _tokenizer(card.tokenizer, _read_checked(folder / card.tokenizer_file))
-        if len(tokenizer) != card.shape.vocabulary:
-            raise LmError(_("its card and its tokenizer differ on the vocabulary"))
+        if len(tokenizer) != card.config.vocabulary:
+            raise LmError("its card and its tokenizer differ on the vocabulary")
         tensors = expand(safetensors.numpy.load(_read_checked(folder / card.weights_file)))
         if not all(np.isfinite(values).all() for values in tensors.values()):
-            raise LmError(_("some of its weights are not numbers"))
-        model = model_of(card.family, card.shape, tensors)
+            raise LmError("some of its weights are not numbers")
+        model = model_of(card.family, card.config, tensors)
     except DAMAGE as e:
         raise LmError(
-            _("the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200])
+            "the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200]
         ) from None
     return Bundle(name, card, tokenizer, model)
 
 
-def model_of(name: str, shape: Shape, tensors: Tensors) -> Model:
+def model_of(name: str, config: Config, tensors: Tensors) -> Model:
     """A model of the named family, made fast and ready to run."""
     family = family_named(name)
     if family.neural:
-        return TorchModel.load(family, shape, tensors)
-    return family.load().from_tensors(shape, tensors)
+        return TorchModel.load(family, config, tensors)
+    return family.load().from_tensors(config, tensors)
 
 
 @lru_cache(maxsize=8)
@@ -96,5 +95,5 @@ def _tokenizer(kind: TokenizerKind, saved: bytes) -> Tokenizer:
 def _read_checked(file: Path) -> bytes:
     data = file.read_bytes()
     if not file.stem.endswith(folders.checksum(data)):
-        raise LmError(_("{name} does not match its checksum", name=file.name))
+        raise LmError("{name} does not match its checksum", name=file.name)
     return data

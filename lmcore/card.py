@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
 from lmcore.language import _
+from lmcore.models.config import Config
 from lmcore.models.registry import family_named
-from lmcore.models.shape import Shape
 from lmcore.text.parts import Cut, TokenizerKind
 
 FORMAT = 1
@@ -86,7 +86,7 @@ class History(Struct, frozen=True, kw_only=True):
 class Card(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     family: str
-    shape: Shape
+    config: Config = field(name="shape")
     tokenizer: TokenizerKind
     cut: Cut
     parameters: Count
@@ -99,7 +99,7 @@ class Card(Struct, frozen=True, kw_only=True):
 
     @property
     def sees_the_answer(self) -> bool:
-        return not self.shape.causal
+        return not self.config.causal
 
     def caveat(self, unknown: int | None = None) -> str:
         """Why a score cannot be set beside others', given how many of its tokens were `<unk>`.
@@ -125,6 +125,6 @@ def read_card(folder: Path, name: str) -> Card:
         family_named(card.family)
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
         raise LmError(
-            _("cannot open the card of {name}: {problem}", name=name, problem=explain(error))
+            "cannot open the card of {name}: {problem}", name=name, problem=explain(error)
         ) from None
     return card

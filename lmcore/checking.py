@@ -15,7 +15,7 @@ def checked[Kind](values: dict[str, Any], kind: type[Kind]) -> Kind:
         problem, _at, place = str(error).partition(" - at `$.")
         problem = problem.replace("`float`", "a number").replace("`int`", "a whole number")
         setting = place.rstrip("`") or kind.__name__.lower()
-        raise LmError(_("{setting}: {problem}", setting=setting, problem=problem)) from None
+        raise LmError("{setting}: {problem}", setting=setting, problem=problem) from None
 
 
 def check_fields(value: msgspec.Struct) -> None:

@@ -6,6 +6,10 @@ from lmcore.language import _
 class LmError(Exception):
     """Something a person can put right. The message is one line that names the cause."""
 
+    def __init__(self, message: str, /, **values: object) -> None:
+        """As with `_`, the message is translated and its {names} are filled in."""
+        super().__init__(_(message, **values))
+
 
 discreet = False  # for a reader on another machine, who must not learn this one's paths
 

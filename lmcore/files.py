@@ -42,7 +42,7 @@ def home() -> Path:
 def check_portable(name: str) -> None:
     """Saved files are passed around, so what Windows would refuse is refused everywhere."""
     if ntpath.isreserved(f"./{name}"):  # without the dot, `a:b` would be on drive A
-        raise LmError(_("{name!r} cannot be a name: Windows does not allow it", name=name))
+        raise LmError("{name!r} cannot be a name: Windows does not allow it", name=name)
 
 
 def is_busy(error: BaseException) -> bool:

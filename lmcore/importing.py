@@ -10,10 +10,10 @@ lazy from sentencepiece import sentencepiece_model_pb2 as proto
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History
 from lmcore.errors import LmError
+from lmcore.models.config import Config
 from lmcore.models.ngram.arpa import BYTES, COMMENT
 from lmcore.models.ngram.arpa_reading import read_arpa
 from lmcore.models.ngram.listed import Listed, arrange
-from lmcore.models.shape import Shape
 from lmcore.text.bpe import BpeTokenizer
 from lmcore.text.lookup import CharTokenizer, WordTokenizer
 from lmcore.text.normal import nfc
@@ -32,13 +32,13 @@ def import_arpa(file: Path, name: str, kind: Literal["char", "word"] | None = No
         tokenizer = _tokenizer(words, kind or (ours[1] if ours else _kind_of(words)))
     except LmError as error:
         raise LmError(f"cannot import {file.name}: {error}") from None
-    shape = Shape(vocabulary=len(tokenizer), order=len(arpa.orders))
-    model = Listed(shape, arrange(arpa.orders, shape.vocabulary))
+    config = Config(vocabulary=len(tokenizer), order=len(arpa.orders))
+    model = Listed(config, arrange(arpa.orders, config.vocabulary))
     notes = ["the file has no <unk>, so an unknown word has a probability of 1e-100, as in KenLM"]
     total, active = model.parameter_counts()
     card = Card(
         family="ngram",
-        shape=shape,
+        config=config,
         tokenizer=tokenizer.kind,
         cut=cast("Cut", ours[2]) if ours else "stream" if "</s>" in arpa.missing else "lines",
         parameters=total,

@@ -33,10 +33,7 @@ neighbours: Path | None = None
 def own_folder(name: str) -> Path:
     if not _NAME.fullmatch(name):
         raise LmError(
-            _(
-                "{name!r} cannot be a name: use up to 40 letters, digits, - _ and inner dots",
-                name=name,
-            )
+            "{name!r} cannot be a name: use up to 40 letters, digits, - _ and inner dots", name=name
         )
     return folders.public(name)
 
@@ -102,19 +99,17 @@ def _check_new(name: str, replacing: str = "") -> None:
     # On Windows and a Mac, names that differ only in case are one folder.
     for other in set(own_names()) - {replacing}:
         if other == name:
-            raise LmError(_("you already have a model named {name}", name=name))
+            raise LmError("you already have a model named {name}", name=name)
         if other.casefold() == name.casefold():
             raise LmError(
-                _("{name} differs only in case from your model {other}", name=name, other=other)
+                "{name} differs only in case from your model {other}", name=name, other=other
             )
     if not is_taken(name) and (found := folders.strangers(name)):
         raise LmError(
-            _(
-                "the folder of {name} has files that lmplay did not write, such as {file}; "
-                "choose another name",
-                name=name,
-                file=found[0].name,
-            )
+            "the folder of {name} has files that lmplay did not write, such as {file}; "
+            "choose another name",
+            name=name,
+            file=found[0].name,
         )
 
 
@@ -146,17 +141,17 @@ def find(name: str, download: bool = True) -> Path:
         if (folder / CARD).exists():
             return folder
     if neighbours:
-        raise LmError(_("no model is named {name}", name=name))
+        raise LmError("no model is named {name}", name=name)
     if can_resume(name):
         raise LmError(
-            _("{name} was cut off before it finished: lmplay train --resume {name}", name=name)
+            "{name} was cut off before it finished: lmplay train --resume {name}", name=name
         )
     if len(name) < 255 and (user_path(name) / CARD).exists():
         return user_path(name)
     close = [own for own in own_names() if own.startswith(_old(name))]  # its new run was killed
     close += difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
     hint = _("did you mean {name}?", name=close[0]) if close else _("`lmplay models` lists them")
-    raise LmError(_("no model is named {name}; {hint}", name=name, hint=hint))
+    raise LmError("no model is named {name}; {hint}", name=name, hint=hint)
 
 
 def load(name: str, download: bool = True) -> bundle.Bundle:
@@ -199,7 +194,7 @@ def claim(name: str) -> Iterator[Path]:
         lock = filelock.FileLock(folder.with_name(f".{name.casefold()}.lock"))
         held = lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise LmError(_("{name} is in use by a run right now", name=name)) from None
+        raise LmError("{name} is in use by a run right now", name=name) from None
     with held:
         migration.migrate(name)
         yield folder
@@ -226,7 +221,7 @@ def reserve(name: str, overwrite: bool = False) -> Iterator[Path]:
     with claim(name) as folder:
         if name in own_names() and not overwrite:
             raise LmError(
-                _("you already have a model named {name}; --overwrite replaces it", name=name)
+                "you already have a model named {name}; --overwrite replaces it", name=name
             )
         _check_new(name, replacing=name)
         yield folder
@@ -260,10 +255,10 @@ def _old(name: str) -> str:
 
 def _require_own(name: str) -> None:
     if name in shipped_names():
-        raise LmError(_("{name} ships with lmplay, and cannot be renamed or deleted", name=name))
+        raise LmError("{name} ships with lmplay, and cannot be renamed or deleted", name=name)
     own_folder(name)
     if name not in own_names() and not is_training(name):
-        raise LmError(_("you have no model named {name}", name=name))
+        raise LmError("you have no model named {name}", name=name)
 
 
 def rename(name: str, new_name: str) -> None:

@@ -1,4 +1,4 @@
-import lmplay.terminal  # isort: skip  # noqa: F401
+import lmplay.shell.terminal  # isort: skip  # noqa: F401
 
 import os
 import threading
@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from lmcore import language, store
 from lmcore.training import hardware
-from lmplay import engine
-from lmplay.lane import Lane
+from lmplay.engine import engine
+from lmplay.engine.worker import Worker
 from tests.fixtures import shipped_folder
 
 settings.register_profile(
@@ -29,20 +29,20 @@ store.SHIPPED = shipped_folder()
 os.environ["LMPLAY_SHIPPED"] = str(store.SHIPPED)
 
 
-def lane_in_a_thread(kind):
+def worker_in_a_thread(kind):
     """The same pipes and pickles as a child process, without importing torch for every test."""
     (asked, ask), (answered, answer) = os.pipe(), os.pipe()
 
     def serve():
         with os.fdopen(asked, "rb") as questions:
-            Lane().serve(questions, os.fdopen(answer, "wb"))
+            Worker().serve(questions, os.fdopen(answer, "wb"))
 
     threading.Thread(target=serve, daemon=True).start()
     return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), lambda: None
 
 
 @pytest.fixture
-def real_lanes():
+def real_workers():
     """Ask for this to run the models in child processes, as the app does."""
 
 
@@ -53,6 +53,6 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(language, "current", "en")
     monkeypatch.chdir(tmp_path)
-    if "real_lanes" not in request.fixturenames:
-        monkeypatch.setattr(engine, "open_lane", lane_in_a_thread)
+    if "real_workers" not in request.fixturenames:
+        monkeypatch.setattr(engine, "open_worker", worker_in_a_thread)
     return tmp_path / "home"

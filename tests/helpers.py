@@ -8,8 +8,8 @@ import torch
 
 from lmcore.bundle import Bundle
 from lmcore.card import Card
+from lmcore.models.config import Config
 from lmcore.models.registry import FAMILIES
-from lmcore.models.shape import Shape
 from lmcore.runtime.model import TorchModel
 from lmcore.text.builtin import BUILTINS
 from lmcore.text.kinds import TOKENIZERS
@@ -36,7 +36,7 @@ def make(family, text=STORIES, kind="char", cut="documents", size=400, tokenizer
     parts = cut_into_parts(text, cut)
     tokenizer = tokenizer or TOKENIZERS[kind].learn(parts, size)
     prune = settings.pop("prune", 0)
-    shape = Shape(**{"vocabulary": len(tokenizer), "context": 32} | TINY | settings)
+    shape = Config(**{"vocabulary": len(tokenizer), "context": 32} | TINY | settings)
     if FAMILIES[family].neural:
         torch.manual_seed(0)
         network = FAMILIES[family].build(shape).eval().requires_grad_(False)
@@ -48,7 +48,7 @@ def make(family, text=STORIES, kind="char", cut="documents", size=400, tokenizer
     total, active = model.parameter_counts()
     card = Card(
         family=family,
-        shape=shape,
+        config=shape,
         tokenizer=tokenizer.kind,
         cut=cut,
         parameters=total,

@@ -1,6 +1,6 @@
 """Remake the README's picture from the running app. Usage: make screenshot"""
 
-import lmplay.terminal  # isort: skip  # noqa: F401
+import lmplay.shell.terminal  # isort: skip  # noqa: F401
 
 import asyncio
 import os

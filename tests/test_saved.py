@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 from lmcore import api, folders, language, store
 from lmcore.errors import LmError
 from lmcore.training import trainer
-from lmplay import cli, findings, preferences
-from lmplay.cards import describe
-from lmplay.classroom.export import archive
-from lmplay.classroom.register import Register
+from lmplay import cli
+from lmplay.classroom.server.export import archive
+from lmplay.classroom.server.roster import Roster
+from lmplay.drawing.cards import describe
 from lmplay.lessons import checking, lesson
+from lmplay.state import findings, preferences
 
 SAVED = Path(__file__).parent / "saved" / "1"
 LOSSES = json.loads((SAVED / "losses.json").read_text())  # on "Sam I am", when they were saved
@@ -100,7 +101,7 @@ def test_a_lesson_still_holds(home):
 
 
 def test_a_class_keeps_its_people_and_their_work(home):
-    register = Register(home / "class")
+    register = Roster(home / "class")
     assert register.with_code("BBBB bbbb bbbb").name == "安娜"
     with zipfile.ZipFile(BytesIO(archive(register))) as exported:
         assert "1,安娜,1,1,1" in exported.read("people.csv").decode()

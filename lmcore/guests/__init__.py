@@ -15,7 +15,7 @@ from lmcore.card import Card
 from lmcore.errors import LmError, explain
 from lmcore.files import user_path
 from lmcore.language import _
-from lmcore.models.shape import Shape
+from lmcore.models.config import Config
 lazy from lmcore.guests.checking import read_config, read_tokenizer
 
 PREFIX = "hf:"
@@ -26,7 +26,7 @@ _WEIGHTS = "model*.safetensors"
 # All that is known before it is loaded.
 UNOPENED = Card(
     family=FAMILY,
-    shape=Shape(vocabulary=4),
+    config=Config(vocabulary=4),
     tokenizer="bpe",
     cut="stream",
     parameters=0,
@@ -42,7 +42,7 @@ def fetch(name: str, download: bool = True) -> Path:
     """The guest's folder. A first download shows its progress on standard error."""
     if not find_spec("transformers"):
         raise LmError(
-            _('{name} needs the hf extra: run pip install ".[hf]" in lmplay\'s folder', name=name)
+            '{name} needs the hf extra: run pip install ".[hf]" in lmplay\'s folder', name=name
         )
     source = name.removeprefix(PREFIX)
     if user_path(source).is_dir():
@@ -51,7 +51,7 @@ def fetch(name: str, download: bool = True) -> Path:
         with suppress(OSError, LmError):
             return _with_weights(source, offline=True)
         if not download:
-            raise LmError(_("lmplay --model {name} downloads it", name=name))
+            raise LmError("lmplay --model {name} downloads it", name=name)
         # The small files first: they show most of the models that we cannot run.
         read_config(_snapshot(source, ["config.json"]))
         read_tokenizer(_snapshot(source, _SMALL_FILES))
@@ -61,7 +61,7 @@ def fetch(name: str, download: bool = True) -> Path:
 def _with_weights(source: str, offline: bool) -> Path:
     folder = _snapshot(source, [*_SMALL_FILES, _WEIGHTS], offline)
     if not any(folder.glob(_WEIGHTS)):
-        raise LmError(_("it has no weights in the safetensors format"))
+        raise LmError("it has no weights in the safetensors format")
     return folder
 
 
@@ -92,4 +92,4 @@ def refusing(name: str) -> Iterator[None]:
         yield
     except Exception as error:
         problem = explain(error) if isinstance(error, LmError) else shorten(explain(error), 300)
-        raise LmError(_("cannot open {name}: {problem}", name=name, problem=problem)) from None
+        raise LmError("cannot open {name}: {problem}", name=name, problem=problem) from None

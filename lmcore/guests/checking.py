@@ -9,7 +9,6 @@ import transformers
 
 from lmcore.errors import LmError
 from lmcore.guests.tokenizer import GuestTokenizer
-from lmcore.language import _
 
 transformers.logging.set_verbosity_error()  # it would write over the screen
 transformers.logging.disable_progress_bar()
@@ -17,29 +16,25 @@ transformers.logging.disable_progress_bar()
 
 def read_config(folder: Path) -> Any:
     if not (folder / "config.json").is_file():
-        raise LmError(_("it has no config.json, so it is not a model of the transformers library"))
+        raise LmError("it has no config.json, so it is not a model of the transformers library")
     kind = json.loads((folder / "config.json").read_bytes()).get("model_type")
     if kind not in transformers.CONFIG_MAPPING:
         raise LmError(
-            _(
-                "transformers has no architecture {kind}, and a model's own code is never run",
-                kind=kind,
-            )
+            "transformers has no architecture {kind}, and a model's own code is never run",
+            kind=kind,
         )
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    if config.is_encoder_decoder:
-        raise LmError(_("it is an encoder-decoder, which turns one text into another"))
+    hf_config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if hf_config.is_encoder_decoder:
+        raise LmError("it is an encoder-decoder, which turns one text into another")
     # transformers would load these as causal models, and they would see the answer.
-    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
-        config, "is_decoder", False
+    if type(hf_config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
+        hf_config, "is_decoder", False
     ):
-        raise LmError(
-            _("it is a masked model, which fills gaps and does not predict the next token")
-        )
-    retrained = re.search("Classification|QuestionAnswering", str(config.architectures))
-    if retrained or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
-        raise LmError(_("it is not a model that predicts the next token"))
-    return config
+        raise LmError("it is a masked model, which fills gaps and does not predict the next token")
+    retrained = re.search("Classification|QuestionAnswering", str(hf_config.architectures))
+    if retrained or type(hf_config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise LmError("it is not a model that predicts the next token")
+    return hf_config
 
 
 def read_tokenizer(folder: Path) -> GuestTokenizer:

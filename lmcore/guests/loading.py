@@ -11,7 +11,6 @@ from lmcore.errors import LmError
 from lmcore.guests import UNOPENED, refusing
 from lmcore.guests.checking import read_config, read_tokenizer
 from lmcore.guests.model import Guest
-from lmcore.language import _
 
 
 def load(folder: Path, name: str) -> Bundle:
@@ -27,9 +26,9 @@ def load(folder: Path, name: str) -> Bundle:
             output_loading_info=True,
         )
         if report["missing_keys"]:
-            raise LmError(_("it lacks some of the weights that predict the next token"))
+            raise LmError("it lacks some of the weights that predict the next token")
         model = Guest(theirs.eval(), tokenizer.specials)
-        tokenizer.fit(model.shape.vocabulary)
+        tokenizer.fit(model.config.vocabulary)
     total, active = model.parameter_counts()
-    card = replace(UNOPENED, shape=model.shape, parameters=total, active_parameters=active)
+    card = replace(UNOPENED, config=model.config, parameters=total, active_parameters=active)
     return Bundle(name, card, tokenizer, model)

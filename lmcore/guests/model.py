@@ -13,9 +13,8 @@ from torch import Tensor
 
 from lmcore.errors import LmError, explain
 from lmcore.guests.tokenizer import SHIFT
-from lmcore.language import _
-from lmcore.models.protocol import Floats, Path, State, Tensors
-from lmcore.models.shape import Shape
+from lmcore.models.config import Config
+from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.tap import OFF, Tap
 from lmcore.runtime import windows
 from lmcore.runtime.weights import count_parameters
@@ -31,18 +30,20 @@ class Guest:
 
     def __init__(self, theirs: Any, specials: dict[int, int]) -> None:
         self.theirs, self.specials, self.caches = theirs, specials, False
-        config = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
+        hf_config = theirs.config.get_text_config(
+            decoder=True
+        )  # a model that also sees has several
         self.routers = [
             module
             for module in theirs.modules()
             if type(module).__name__.endswith("TopKRouter") and hasattr(module, "num_experts")
         ]
-        limit = _setting(config, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
-        self.shape = Shape(
+        limit = _setting(hf_config, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
+        self.config = Config(
             vocabulary=self.examine(),
-            layers=_setting(config, "num_hidden_layers"),
-            width=_setting(config, "hidden_size"),
-            heads=_setting(config, "num_attention_heads"),
+            layers=_setting(hf_config, "num_hidden_layers"),
+            width=_setting(hf_config, "hidden_size"),
+            heads=_setting(hf_config, "num_attention_heads"),
             context=min(MOST_CONTEXT, limit),
             experts=self.routers[0].num_experts if self.routers else 2,
             top_k=self.routers[0].top_k if self.routers else 2,
@@ -57,7 +58,7 @@ class Guest:
         texts = torch.tensor([[START, 11, 12, 13, 14, 15], [START, 11, 12, 16, 17, 18]])
         whole = self.run(texts, None, OFF)[0]
         if not _alike(whole[0, :3], whole[1, :3]):
-            raise LmError(_("it looks at later tokens, so it cannot predict the next one"))
+            raise LmError("it looks at later tokens, so it cannot predict the next one")
         self.caches = True
         try:
             state = self.run(texts[:1, :3], None, OFF)[1]
@@ -87,7 +88,7 @@ class Guest:
                 )
             except Exception as error:  # their code, which can fail in any way
                 raise LmError(
-                    _("transformers cannot run it: {problem}", problem=shorten(explain(error), 200))
+                    "transformers cannot run it: {problem}", problem=shorten(explain(error), 200)
                 ) from None
         if tap.on:
             self.report(tap, getattr(out, "attentions", None) or (), routed, *ids.shape)
@@ -113,23 +114,25 @@ class Guest:
         self, tap: Tap, attentions: Sequence[Any], routed: list[Any], batch: int, new: int
     ) -> None:
         """Only what every layer has in the usual form. RWKV's "attention", for one, is not."""
-        size = (batch, self.shape.heads)
+        size = (batch, self.config.heads)
         attentions = [
             a for a in attentions if a is not None and a.ndim == 4 and a.shape[:2] == size
         ]
-        for layer, weights in enumerate(attentions if len(attentions) == self.shape.layers else ()):
+        for layer, weights in enumerate(
+            attentions if len(attentions) == self.config.layers else ()
+        ):
             tap.layer(layer)("attention", weights[:, :, -new:], "head", "query", "key")
             keys = weights.shape[-1]
             tap.layer(layer)(
                 "mask", torch.full((new, keys), -torch.inf).triu(keys - new + 1), "query", "key"
             )
-        sizes = [self.shape.experts, self.shape.top_k, self.shape.top_k]
+        sizes = [self.config.experts, self.config.top_k, self.config.top_k]
         routed = [
             found
             for found in routed
             if [values.shape[-1] for values in found] == sizes and not found[2].is_floating_point()
         ]
-        for layer, found in enumerate(routed if len(routed) == self.shape.layers else ()):
+        for layer, found in enumerate(routed if len(routed) == self.config.layers else ()):
             logits, weights, chosen = (v.view(batch, -1, v.shape[-1])[:, -new:] for v in found)
             tap.layer(layer)("router_logits", logits, "token", "expert")
             tap.layer(layer)("gates", logits.softmax(dim=-1), "token", "expert")
@@ -140,11 +143,11 @@ class Guest:
         logits, state = self.run(tokens, state, tap)
         return logits.log_softmax(dim=-1).numpy(), state
 
-    def advance(self, tokens: Path, state: State, tap: Tap = OFF) -> State:
+    def advance(self, tokens: TokenIds, state: State, tap: Tap = OFF) -> State:
         return self.run([tokens], state, tap, last=1)[1]
 
-    def branch(self, paths: Sequence[Path], state: State, tap: Tap = OFF) -> Floats:
-        found: dict[Path, Floats] = {}
+    def branch(self, paths: Sequence[TokenIds], state: State, tap: Tap = OFF) -> Floats:
+        found: dict[TokenIds, Floats] = {}
         for _length, alike in groupby(sorted(paths, key=len), len):
             rows = list(alike)
             for batch in (
@@ -158,21 +161,21 @@ class Guest:
         def judge(tokens: Tokens, wanted: windows.Mask, targets: Tokens) -> Floats:
             return self.predict(tokens)[0][(*wanted.nonzero(), targets)]
 
-        return windows.score(packed, self.shape.context, judge, at_once=MOST_CONTEXT)
+        return windows.score(packed, self.config.context, judge, at_once=MOST_CONTEXT)
 
     def window_start(self, length: int) -> int:
-        return windows.window_start(length, self.shape.context)
+        return windows.window_start(length, self.config.context)
 
     def parameter_counts(self) -> tuple[int, int]:
-        return count_parameters(self.theirs, self.shape)
+        return count_parameters(self.theirs, self.config)
 
     def tensors(self) -> Tensors:
         raise LmError("a guest cannot be saved or trained")
 
 
-def _setting(config: Any, *names: str, default: int = 1) -> int:
+def _setting(hf_config: Any, *names: str, default: int = 1) -> int:
     """Architectures name their sizes differently, and some have none, or -1 for no limit."""
-    found = (getattr(config, name, None) for name in names)
+    found = (getattr(hf_config, name, None) for name in names)
     return next((size for size in found if isinstance(size, int) and size > 0), default)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from lmcore.errors import LmError
-from lmcore.language import _
 from lmcore.text.tokenizer import END, SPECIALS, START, UNKNOWN, Tokenizer
 
 SHIFT = len(SPECIALS)
@@ -19,7 +18,7 @@ class GuestTokenizer(Tokenizer):
 
     def __init__(self, theirs: Any) -> None:
         if not hasattr(theirs, "backend_tokenizer"):
-            raise LmError(_("its tokenizer is not of the tokenizers library, so we cannot read it"))
+            raise LmError("its tokenizer is not of the tokenizers library, so we cannot read it")
         self.theirs = theirs.backend_tokenizer
         self.theirs.encode_special_tokens = True  # a typed <|endoftext|> is only text
         self.theirs.no_truncation()  # both can be saved with a tokenizer
@@ -32,11 +31,11 @@ class GuestTokenizer(Tokenizer):
         if unknown not in (None, begin, end):
             self.specials[UNKNOWN] = unknown
         if not self.encode("a"):
-            raise LmError(_("its tokenizer's files are missing"))
+            raise LmError("its tokenizer's files are missing")
         if self.decode(self.encode("a a")).lstrip() != "a a":
-            raise LmError(_("its tokenizer does not keep spaces, so its words cannot be spelled"))
+            raise LmError("its tokenizer does not keep spaces, so its words cannot be spelled")
         if end is None:
-            raise LmError(_("its tokenizer has no token for the end of a text"))
+            raise LmError("its tokenizer has no token for the end of a text")
 
     def fit(self, size: int) -> None:
         """A model may have more outputs than its tokenizer has tokens, or fewer."""

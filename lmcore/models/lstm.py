@@ -7,8 +7,8 @@ near 1, a value and its gradient cross many tokens whole. B batch, T tokens, D w
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.recurrent import Memory, Recurrent, input_widths
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 
@@ -39,6 +39,6 @@ class LstmLayer(nn.Module):
 
 
 class Lstm(Recurrent):
-    def __init__(self, shape: Shape) -> None:
-        layers: list[nn.Module] = [LstmLayer(size, shape.width) for size in input_widths(shape)]
-        super().__init__(shape, shape.embedding, layers)
+    def __init__(self, config: Config) -> None:
+        layers: list[nn.Module] = [LstmLayer(size, config.width) for size in input_widths(config)]
+        super().__init__(config, config.embedding, layers)

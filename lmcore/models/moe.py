@@ -9,20 +9,22 @@ B batch, T tokens, D width, E experts, k experts a token.
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.layers.feed_forward import FeedForward
 from lmcore.models.layers.weights import dense
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 from lmcore.models.transformer import Transformer
 
 
 class Experts(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__()
-        self.top_k = shape.top_k
-        self.router = dense(shape.width, shape.experts)
-        hidden = max(1, shape.feed_forward // shape.top_k)  # k experts cost as much as one dense
-        self.experts = nn.ModuleList(FeedForward(shape.width, hidden) for _ in range(shape.experts))
+        self.top_k = config.top_k
+        self.router = dense(config.width, config.experts)
+        hidden = max(1, config.feed_forward // config.top_k)  # k experts cost as much as one dense
+        self.experts = nn.ModuleList(
+            FeedForward(config.width, hidden) for _ in range(config.experts)
+        )
 
     def forward(self, x: Tensor, tap: Tap) -> Tensor:
         """Shazeer et al., equation 1: the weighted sum of the chosen experts' answers."""
@@ -59,13 +61,13 @@ def balance_loss(gates: Tensor, chosen: Tensor) -> Tensor:
 
 class Moe(Transformer):
     def feed_forward(self) -> nn.Module:
-        return Experts(self.shape)
+        return Experts(self.config)
 
     def hidden_to_train(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         tap = Tap(only={"gates", "chosen"})
         hidden, _ = self.body(self.embed(tokens, tap), None, tap)
         losses = [
             balance_loss(tap.sites[f"{layer}.gates"].value, tap.sites[f"{layer}.chosen"].value)
-            for layer in range(self.shape.layers)
+            for layer in range(self.config.layers)
         ]
-        return hidden, self.shape.balance * torch.stack(losses).mean()
+        return hidden, self.config.balance * torch.stack(losses).mean()

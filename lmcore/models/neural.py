@@ -5,9 +5,9 @@ B batch, T tokens, D width of the embeddings, V vocabulary.
 
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.layers.weights import dense, table
 from lmcore.models.protocol import State
-from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 
 
@@ -20,18 +20,18 @@ class Unembedding(nn.Linear):
 
 
 class Neural(nn.Module):
-    def __init__(self, shape: Shape, width: int, out_width: int) -> None:
+    def __init__(self, config: Config, width: int, out_width: int) -> None:
         """The body takes vectors of `width` and gives vectors of `out_width`."""
         super().__init__()
-        self.shape = shape
-        self.embedding = table(shape.vocabulary, width, std=0.4)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.config = config
+        self.embedding = table(config.vocabulary, width, std=0.4)
+        self.dropout = nn.Dropout(config.dropout)
         # Scoring a large vocabulary from a wide vector would cost more than the body does.
-        narrow = width < out_width < shape.vocabulary / 2
+        narrow = width < out_width < config.vocabulary / 2
         self.narrow = dense(out_width, width) if narrow else nn.Identity()
         out_width = width if narrow else out_width
         self.final_norm = nn.LayerNorm(out_width)
-        self.unembedding = Unembedding(out_width, shape.vocabulary)
+        self.unembedding = Unembedding(out_width, config.vocabulary)
         # Both tables hold numbers of one size, so that one learning rate suits every width.
         self.logit_scale = out_width**-0.5
 

@@ -12,28 +12,28 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from lmcore.models.shape import Shape
+from lmcore.models.config import Config
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import Tokens
 
 State = Any
-Path = tuple[int, ...]
+TokenIds = tuple[int, ...]
 Floats = NDArray[np.floating[Any]]
 Tensors = dict[str, NDArray[Any]]
 
 
 class Model(Protocol):
-    shape: Shape
+    config: Config
 
     def predict(self, tokens: Tokens, state: State = None, tap: Tap = OFF) -> tuple[Floats, State]:
         """(B, T) tokens to the (B, T, V) log-probabilities of the token after each."""
 
     # The next three give the same numbers as `predict`, and skip the work that is not asked for.
 
-    def advance(self, tokens: Path, state: State, tap: Tap = OFF) -> State:
+    def advance(self, tokens: TokenIds, state: State, tap: Tap = OFF) -> State:
         """The state after reading more tokens."""
 
-    def branch(self, paths: Sequence[Path], state: State, tap: Tap = OFF) -> Floats:
+    def branch(self, paths: Sequence[TokenIds], state: State, tap: Tap = OFF) -> Floats:
         """(P, V) probabilities of the next token, at the end of each path from one state."""
 
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
@@ -58,5 +58,5 @@ class HasVectors(Protocol):
     def read_out(self, hidden: Floats) -> Floats:
         """(..., V) probabilities, were this the output of the last layer."""
 
-    def gradient_sizes(self, tokens: Path, target: int, tap: Tap = OFF) -> Floats:
+    def gradient_sizes(self, tokens: TokenIds, target: int, tap: Tap = OFF) -> Floats:
         """(T,): the length of the gradient of the target's log-probability, at each embedding."""

@@ -5,18 +5,18 @@ The state is a tuple of tensors for each layer, with the batch first. B batch, T
 
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.neural import Neural
 from lmcore.models.protocol import State
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 type Memory = tuple[Tensor, ...]
 
 
 class Recurrent(Neural):
-    def __init__(self, shape: Shape, width: int, layers: list[nn.Module]) -> None:
-        """Each layer maps (x, memory, tap) to (y, memory), where y is (B, T, shape.width)."""
-        super().__init__(shape, width, shape.width)
+    def __init__(self, config: Config, width: int, layers: list[nn.Module]) -> None:
+        """Each layer maps (x, memory, tap) to (y, memory), where y is (B, T, config.width)."""
+        super().__init__(config, width, config.width)
         self.layers = nn.ModuleList(layers)
 
     def body(self, x: Tensor, state: State, tap: Tap) -> tuple[Tensor, State]:
@@ -28,6 +28,6 @@ class Recurrent(Neural):
         return x, tuple(memories)
 
 
-def input_widths(shape: Shape) -> list[int]:
+def input_widths(config: Config) -> list[int]:
     """The first layer reads embeddings, and each other one reads the layer below."""
-    return [shape.embedding] + [shape.width] * (shape.layers - 1)
+    return [config.embedding] + [config.width] * (config.layers - 1)

@@ -5,11 +5,11 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from lmcore.errors import LmError
-from lmcore.language import _, later
+from lmcore.language import later
+from lmcore.models.config import Config
 from lmcore.models.settings import Setting, settings_of
-from lmcore.models.shape import Shape
 
-SETTINGS = settings_of(Shape)
+SETTINGS = settings_of(Config)
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,15 @@ class Family:
     def load(self) -> Any:
         return resolve_name(self.location)
 
-    def build(self, shape: Shape) -> Any:
+    def build(self, config: Config) -> Any:
         """A neural family's network, with random weights."""
-        if "attention" in self.parts and shape.width % (2 * shape.heads):
+        if "attention" in self.parts and config.width % (2 * config.heads):
             raise LmError(
-                _(
-                    "width {width} must be a multiple of {multiple}, twice the heads",
-                    width=shape.width,
-                    multiple=2 * shape.heads,
-                )
+                "width {width} must be a multiple of {multiple}, twice the heads",
+                width=config.width,
+                multiple=2 * config.heads,
             )
-        return self.load()(shape)
+        return self.load()(config)
 
 
 _RNN = later("state = tanh(W · input + U · last state): with no gates, all is rewritten")
@@ -71,10 +69,8 @@ def family_of(name: str) -> Family:
 def family_named(name: str) -> Family:
     if name not in FAMILIES:
         raise LmError(
-            _(
-                "no family is named {name}; there are {families}",
-                name=name,
-                families=", ".join(FAMILIES),
-            )
+            "no family is named {name}; there are {families}",
+            name=name,
+            families=", ".join(FAMILIES),
         )
     return FAMILIES[name]

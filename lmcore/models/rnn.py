@@ -9,9 +9,9 @@ gradient, which is why it fades. B batch, T tokens, D width.
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.layers.weights import dense
 from lmcore.models.recurrent import Memory, Recurrent, input_widths
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 
@@ -32,6 +32,6 @@ class RnnLayer(nn.Module):
 
 
 class Rnn(Recurrent):
-    def __init__(self, shape: Shape) -> None:
-        layers: list[nn.Module] = [RnnLayer(size, shape.width) for size in input_widths(shape)]
-        super().__init__(shape, shape.embedding, layers)
+    def __init__(self, config: Config) -> None:
+        layers: list[nn.Module] = [RnnLayer(size, config.width) for size in input_widths(config)]
+        super().__init__(config, config.embedding, layers)

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
+from lmcore.models.config import Config
 from lmcore.models.layers.weights import dense, normal
 from lmcore.models.recurrent import Memory, Recurrent
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 HEADS, STATE, SPAN = 4, 16, 4  # H, N, and the tokens that the convolution covers
@@ -71,5 +71,7 @@ class SsmLayer(nn.Module):
 
 
 class Ssm(Recurrent):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape, shape.width, [SsmLayer(shape.width) for _ in range(shape.layers)])
+    def __init__(self, config: Config) -> None:
+        super().__init__(
+            config, config.width, [SsmLayer(config.width) for _ in range(config.layers)]
+        )

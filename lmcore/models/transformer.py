@@ -10,23 +10,23 @@ B batch, T new tokens, S cached + new tokens, D width.
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.layers.attention import Attention, KvCache
 from lmcore.models.layers.feed_forward import FeedForward
 from lmcore.models.layers.positions import causal_mask, rotations, sinusoids
 from lmcore.models.layers.weights import table
 from lmcore.models.neural import Neural
 from lmcore.models.protocol import State
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 
 class Block(nn.Module):
-    def __init__(self, shape: Shape, feed_forward: nn.Module) -> None:
+    def __init__(self, config: Config, feed_forward: nn.Module) -> None:
         super().__init__()
-        self.pre_norm = shape.norm == "pre"
-        self.attention, self.attention_norm = Attention(shape), nn.LayerNorm(shape.width)
-        self.feed_forward, self.feed_forward_norm = feed_forward, nn.LayerNorm(shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.pre_norm = config.norm == "pre"
+        self.attention, self.attention_norm = Attention(config), nn.LayerNorm(config.width)
+        self.feed_forward, self.feed_forward_norm = feed_forward, nn.LayerNorm(config.width)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(
         self, x: Tensor, past: KvCache | None, mask: Tensor, rotation: Tensor | None, tap: Tap
@@ -51,20 +51,22 @@ class Transformer(Neural):
     rotations: Tensor
     sinusoids: Tensor
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape, shape.width, shape.width)
-        self.layers = nn.ModuleList(Block(shape, self.feed_forward()) for _ in range(shape.layers))
-        context, width = shape.context, shape.width
-        if shape.positions == "learned":
+    def __init__(self, config: Config) -> None:
+        super().__init__(config, config.width, config.width)
+        self.layers = nn.ModuleList(
+            Block(config, self.feed_forward()) for _ in range(config.layers)
+        )
+        context, width = config.context, config.width
+        if config.positions == "learned":
             self.position_embedding = table(context, width, std=0.5)
         # Fixed tables, which are neither learned nor saved.
-        mask = causal_mask(context) if shape.causal else torch.zeros(context, context)
+        mask = causal_mask(context) if config.causal else torch.zeros(context, context)
         self.mask = nn.Buffer(mask, persistent=False)
-        self.rotations = nn.Buffer(rotations(context, width // shape.heads), persistent=False)
+        self.rotations = nn.Buffer(rotations(context, width // config.heads), persistent=False)
         self.sinusoids = nn.Buffer(sinusoids(context, width), persistent=False)
 
     def feed_forward(self) -> nn.Module:
-        return FeedForward(self.shape.width, self.shape.feed_forward)
+        return FeedForward(self.config.width, self.config.feed_forward)
 
     def body(self, x: Tensor, state: State, tap: Tap) -> tuple[Tensor, State]:
         first = cached_tokens(state)
@@ -76,7 +78,7 @@ class Transformer(Neural):
     ) -> tuple[Tensor, State]:
         """Run the layers on tokens at T positions, under a (T, S) mask."""
         rotation = None
-        match self.shape.positions:
+        match self.config.positions:
             case "rotary":
                 rotation = self.rotations[positions]
             case "sinusoidal":

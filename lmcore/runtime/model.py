@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from lmcore.models.config import Config
 from lmcore.models.neural import Neural
-from lmcore.models.protocol import Floats, Path, State, Tensors
+from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.registry import Family
-from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.runtime import windows
 from lmcore.runtime.kernels import with_kernels
@@ -26,13 +26,13 @@ from lmcore.text.tokenizer import Tokens
 
 class TorchModel:
     def __init__(self, network: Neural) -> None:
-        self._plain, self.shape = network, network.shape
+        self._plain, self.config = network, network.config
         self._running = with_kernels(network).eval()
         self.may_change = False
 
     @classmethod
-    def load(cls, family: Family, shape: Shape, tensors: Tensors) -> Self:
-        network = empty_network(family, shape)
+    def load(cls, family: Family, config: Config, tensors: Tensors) -> Self:
+        network = empty_network(family, config)
         load_weights(network, tensors, assign=True)
         model = cls(network.eval().requires_grad_(False))
         pack(model._running)
@@ -63,16 +63,16 @@ class TorchModel:
         return log_probabilities.cpu().numpy(), state
 
     @torch.inference_mode()
-    def advance(self, tokens: Path, state: State, tap: Tap = OFF) -> State:
+    def advance(self, tokens: TokenIds, state: State, tap: Tap = OFF) -> State:
         return self._read([tokens], state, tap)[1]
 
     @torch.inference_mode()
-    def branch(self, paths: Sequence[Path], state: State, tap: Tap = OFF) -> Floats:
+    def branch(self, paths: Sequence[TokenIds], state: State, tap: Tap = OFF) -> Floats:
         hidden = read_paths(self._running, paths, state, tap, self._tensor)
         return self._running.logits(hidden).softmax(dim=-1).cpu().numpy()
 
     def window_start(self, length: int) -> int:
-        return windows.window_start(length, self.shape.context)
+        return windows.window_start(length, self.config.context)
 
     @torch.inference_mode()
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
@@ -80,7 +80,7 @@ class TorchModel:
             logits = self._running.logits(self._read(tokens, None, tap)[0][self._tensor(wanted)])
             return -cross_entropy(logits, self._tensor(targets), reduction="none").cpu().numpy()
 
-        return windows.score(packed, self.shape.context, judge)
+        return windows.score(packed, self.config.context, judge)
 
     def token_vectors(self) -> Floats:
         return self._running.embedding.weight.numpy(force=True)
@@ -90,7 +90,7 @@ class TorchModel:
         return self._running.logits(torch.as_tensor(hidden)).softmax(dim=-1).numpy()
 
     @torch.enable_grad()
-    def gradient_sizes(self, tokens: Path, target: int, tap: Tap = OFF) -> Floats:
+    def gradient_sizes(self, tokens: TokenIds, target: int, tap: Tap = OFF) -> Floats:
         network = self._running
         x = network.embed(self._tensor([tokens]), OFF).detach().requires_grad_()
         log_probabilities = network.logits(network.body(x, None, tap)[0][0, -1]).log_softmax(dim=-1)
@@ -98,7 +98,7 @@ class TorchModel:
         return gradient[0].double().norm(dim=-1).numpy()
 
     def parameter_counts(self) -> tuple[int, int]:
-        return count_parameters(self._plain, self.shape)
+        return count_parameters(self._plain, self.config)
 
     def tensors(self) -> Tensors:
         return {name: w.numpy(force=True).copy() for name, w in named_weights(self._plain).items()}

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from lmcore.models.neural import Neural
-from lmcore.models.protocol import Floats, Path, State
+from lmcore.models.protocol import Floats, State, TokenIds
 from lmcore.models.recurrent import Recurrent
 from lmcore.models.tap import Tap
 from lmcore.models.transformer import Transformer, cached_tokens
@@ -22,7 +22,7 @@ type ToTensor = Callable[[ArrayLike], Tensor]
 class Tree:
     """Its nodes are the different beginnings of the paths, shortest first."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[TokenIds]) -> None:
         beginnings = {path[:end] for path in paths for end in range(1, len(path) + 1)}
         nodes = sorted(beginnings, key=lambda node: (len(node), node))
         index = {node: row for row, node in enumerate(nodes)}
@@ -43,7 +43,7 @@ class Tree:
 
 
 def read_paths(
-    network: Neural, paths: Sequence[Path], state: State, tap: Tap, tensor: ToTensor
+    network: Neural, paths: Sequence[TokenIds], state: State, tap: Tap, tensor: ToTensor
 ) -> Tensor:
     """(P, D): the body's output at the end of each path from one state."""
     tree = Tree(paths)

@@ -8,12 +8,11 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from lmcore.errors import LmError
-from lmcore.language import _
 from lmcore.limits import MAX_PARAMETERS
+from lmcore.models.config import Config
 from lmcore.models.neural import Neural
 from lmcore.models.protocol import Tensors
 from lmcore.models.registry import Family
-from lmcore.models.shape import Shape
 
 # How the end of a weight's name is spelled in a file, where that differs.
 SAVED_AS = {
@@ -42,11 +41,11 @@ def load_weights(network: nn.Module, tensors: Tensors, assign: bool = False) -> 
     network.load_state_dict(weights, assign=assign)
 
 
-def count_parameters(network: nn.Module, shape: Shape) -> tuple[int, int]:
+def count_parameters(network: nn.Module, config: Config) -> tuple[int, int]:
     """All of them, and those that one token uses: of any experts, only the chosen ones count."""
     sizes = {name: weight.numel() for name, weight in network.named_parameters()}
     total, experts = sum(sizes.values()), sum(n for name, n in sizes.items() if ".experts." in name)
-    return total, total - experts + experts * shape.top_k // shape.experts
+    return total, total - experts + experts * config.top_k // config.experts
 
 
 class WithoutWeights(TorchFunctionMode):
@@ -61,16 +60,14 @@ class WithoutWeights(TorchFunctionMode):
         return func(*args, **(kwargs or {}) | ({"device": "meta"} if func is torch.empty else {}))
 
 
-def empty_network(family: Family, shape: Shape) -> Neural:
+def empty_network(family: Family, config: Config) -> Neural:
     """With shapes but no numbers, so that a model too large is refused before it takes memory."""
     with WithoutWeights():
-        network = family.build(shape)
-    if (total := count_parameters(network, shape)[0]) > MAX_PARAMETERS:
+        network = family.build(config)
+    if (total := count_parameters(network, config)[0]) > MAX_PARAMETERS:
         raise LmError(
-            _(
-                "{count:,} parameters are over the limit of {limit:,}",
-                count=total,
-                limit=MAX_PARAMETERS,
-            )
+            "{count:,} parameters are over the limit of {limit:,}",
+            count=total,
+            limit=MAX_PARAMETERS,
         )
     return network

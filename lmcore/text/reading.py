@@ -38,7 +38,7 @@ class Text:
 
 def too_large(name: str) -> LmError:
     return LmError(
-        _("{name} is over the limit of {limit} MB of text", name=name, limit=MAX_BYTES // 10**6)
+        "{name} is over the limit of {limit} MB of text", name=name, limit=MAX_BYTES // 10**6
     )
 
 
@@ -154,7 +154,7 @@ def read_path(path: Path, encoding: str | None = None) -> tuple[list[Text], list
     for count, file in enumerate(_files_under(path), start=1):
         if count > MAX_FILES:
             raise LmError(
-                _("{path} holds more than the limit of {limit:,} files", path=path, limit=MAX_FILES)
+                "{path} holds more than the limit of {limit:,} files", path=path, limit=MAX_FILES
             )
         try:
             texts.append(read_file(file, encoding))
@@ -165,7 +165,7 @@ def read_path(path: Path, encoding: str | None = None) -> tuple[list[Text], list
         if size > MAX_BYTES:
             raise too_large(str(path))
     if not texts:
-        raise LmError(_("{path} holds no text files", path=path))
+        raise LmError("{path} holds no text files", path=path)
     return texts, skipped
 
 

@@ -6,9 +6,8 @@ import time
 from msgspec.structs import replace
 
 from lmcore.errors import LmError
-from lmcore.language import _
+from lmcore.models.config import Config
 from lmcore.models.registry import family_named
-from lmcore.models.shape import Shape
 from lmcore.training import hardware
 from lmcore.training.corpus import Corpus
 from lmcore.training.learner import Learner
@@ -19,7 +18,7 @@ FIRST_GUESS = 6e9  # work a second: about one core of a laptop
 MAX_ACTIVATIONS = 1_500_000_000  # numbers held for the backward pass: 6 GB
 
 
-def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Shape | None) -> Plan:
+def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Config | None) -> Plan:
     def on(plan: Plan, device: str, threads: int) -> Plan:
         bfloat16 = recipe.precision == "auto" and hardware.has_bfloat16(device)
         _check_memory(plan)
@@ -51,16 +50,14 @@ def _speed(plan: Plan, corpus: Corpus) -> float:
         start = time.perf_counter()
         learner.step(len(times), 0.0)
         times.append(time.perf_counter() - start)
-    work = work_per_token(plan.family, plan.shape)[0] * learner.batches.tokens
+    work = work_per_token(plan.family, plan.config)[0] * learner.batches.tokens
     return work / statistics.median(times[1:])
 
 
 def _check_memory(plan: Plan) -> None:
-    shape, has = plan.shape, family_named(plan.family).parts
-    each = 16 * shape.width  # numbers for one token in one layer
-    each += 3 * (shape.feed_forward + shape.heads * shape.context) if "attention" in has else 0
-    each += 4 * shape.top_k * shape.width if "experts" in has else 0
-    if max(plan.batch, shape.context) * shape.layers * each > MAX_ACTIVATIONS:
-        raise LmError(
-            _("a step would need over the limit of 6 GB: lower the batch, context or size")
-        )
+    config, has = plan.config, family_named(plan.family).parts
+    each = 16 * config.width  # numbers for one token in one layer
+    each += 3 * (config.feed_forward + config.heads * config.context) if "attention" in has else 0
+    each += 4 * config.top_k * config.width if "experts" in has else 0
+    if max(plan.batch, config.context) * config.layers * each > MAX_ACTIVATIONS:
+        raise LmError("a step would need over the limit of 6 GB: lower the batch, context or size")

@@ -21,7 +21,6 @@ from lmcore.card import FORMAT, Point
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
 from lmcore.folders import CHECKPOINT, TOKENS
-from lmcore.language import _
 from lmcore.models.protocol import Tensors
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.training.corpus import Corpus, Facts
@@ -90,7 +89,7 @@ def _metadata(file: Path) -> dict[str, str]:
 def _read(file: Path) -> Tensors:
     tensors, metadata = safetensors.numpy.load_file(file), _metadata(file)
     if metadata["crc"] != _checksum(tensors, metadata["lmplay"]):
-        raise LmError(_("{name} does not match its checksum", name=file.name))
+        raise LmError("{name} does not match its checksum", name=file.name)
     return tensors
 
 
@@ -112,7 +111,7 @@ def load(name: str) -> Checkpoint:
         tokens = _read(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
     except (*DAMAGE, msgspec.DecodeError) as e:
-        raise LmError(_("cannot resume {name}: {problem}", name=name, problem=explain(e))) from None
+        raise LmError("cannot resume {name}: {problem}", name=name, problem=explain(e)) from None
     train, valid = tokens["train"].astype(np.int64), tokens["valid"].astype(np.int64)
     corpus = Corpus(tokenizer, train, header.once, valid, header.facts)
     recipe = msgspec.structs.replace(header.recipe, name=name)  # it may have been renamed

@@ -7,14 +7,14 @@ from lmcore.card import History, Point
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.limits import MAX_COUNTED
-from lmcore.memory import keep_freed_memory
 from lmcore.models.ngram.model import Ngram
+from lmcore.runtime.memory import keep_freed_memory
 from lmcore.text.tokenizer import Tokens
 from lmcore.training import results
 from lmcore.training.batches import even_sample, held_out_sample
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Baseline, Event, Measured, Stage
-from lmcore.training.recipe import Recipe, make_shape
+from lmcore.training.recipe import Recipe, make_config
 
 DEFAULT_ORDERS = {"char": 6, "bpe": 4, "word": 3}
 BASELINE_TOKENS = 3_000_000  # so that the baseline never holds up a run for long
@@ -22,8 +22,8 @@ BASELINE_TOKENS = 3_000_000  # so that the baseline never holds up a run for lon
 
 def _count(corpus: Corpus, packed: Tokens, recipe: Recipe | None = None) -> Ngram:
     defaults = {"order": DEFAULT_ORDERS[corpus.tokenizer.kind], "vocabulary": len(corpus.tokenizer)}
-    shape = make_shape(defaults | (recipe.settings if recipe else {}))
-    return Ngram.learn(shape, packed, recipe.prune if recipe else 0)
+    config = make_config(defaults | (recipe.settings if recipe else {}))
+    return Ngram.learn(config, packed, recipe.prune if recipe else 0)
 
 
 def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
@@ -33,7 +33,7 @@ def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
 
 def begin(recipe: Recipe, corpus: Corpus, *_base_and_control: object) -> Iterator[Event]:
     if corpus.once > MAX_COUNTED:
-        raise LmError(_("an N-gram counts at most {limit:,} tokens", limit=MAX_COUNTED))
+        raise LmError("an N-gram counts at most {limit:,} tokens", limit=MAX_COUNTED)
     yield Stage(name=recipe.name, doing=later("counting"))
     keep_freed_memory()
     start = time.perf_counter()
@@ -60,7 +60,7 @@ def baseline(name: str, corpus: Corpus) -> Iterator[Baseline]:
     """What counting alone achieves on the same held-out sample."""
     if len(corpus.valid):
         model = _count(corpus, even_sample(corpus.train[: corpus.once], BASELINE_TOKENS))
-        title = f"{model.shape.order}-gram"
+        title = f"{model.config.order}-gram"
         if corpus.once > BASELINE_TOKENS:
             title = _("{model} of a sample", model=title)
         if (loss := _sample_loss(model, corpus)) is not None:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lmcore.card import Point, Score
-from lmcore.models.shape import Shape
+from lmcore.models.config import Config
 from lmcore.training.recipe import Recipe
 
 STEP_EVERY = 0.25  # seconds between reports of steps
@@ -28,7 +28,7 @@ class Stage(_Event, frozen=True):
 
 class Started(_Event, frozen=True):
     family: str
-    shape: Shape
+    config: Config = field(name="shape")
     parameters: int
     hardware: str
     read: list[str]

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from lmcore.memory import keep_freed_memory
 from lmcore.models.neural import Neural
 from lmcore.models.registry import family_named
 from lmcore.runtime.kernels import with_kernels
+from lmcore.runtime.memory import keep_freed_memory
 from lmcore.runtime.model import TorchModel
 from lmcore.runtime.weights import named_weights
 from lmcore.text.tokenizer import Tokens
@@ -29,26 +29,26 @@ class Learner:
         keep_freed_memory()
         torch.set_num_threads(plan.threads)
         torch.manual_seed(plan.seed)
-        network: Neural = family_named(plan.family).build(plan.shape).to(plan.device)
+        network: Neural = family_named(plan.family).build(plan.config).to(plan.device)
         self.network = with_kernels(network)
         self.model = TorchModel(network)  # the same weights, to score and sample with
         self.optimiser = Optimiser(
             named_weights(network), plan.optimiser, plan.learning_rate, plan.weight_decay
         )
-        self.batches = Batches(packed, plan.shape.context, plan.batch, plan.seed)
+        self.batches = Batches(packed, plan.config.context, plan.batch, plan.seed)
 
     def step(self, number: int, progress: float) -> float:
         """Learn from one batch, and give its loss in nats a token."""
         plan, network = self.plan, self.network
         if torch.get_num_threads() != plan.threads:  # in a race, others run in between
             torch.set_num_threads(plan.threads)
-        if plan.shape.dropout:  # seeded by the step, so that a resumed run draws the same
+        if plan.config.dropout:  # seeded by the step, so that a resumed run draws the same
             torch.manual_seed(plan.seed + (number << 31))
         inputs, targets = (torch.as_tensor(a, device=plan.device) for a in self.batches.at(number))
         with self._precision():
             hidden, auxiliary_loss = network.hidden_to_train(inputs)  # (B, T, D)
         # The logits are by far the largest tensor, so they are made and used a few rows at a time.
-        rows = max(64, LOGITS_AT_ONCE // plan.shape.vocabulary) if plan.device == "cpu" else 16_384
+        rows = max(64, LOGITS_AT_ONCE // plan.config.vocabulary) if plan.device == "cpu" else 16_384
         summaries = hidden.detach().flatten(0, 1).split(rows)
         loss = hidden.new_zeros((), dtype=torch.float32)
         for summary, wanted in zip(summaries, targets.flatten().split(rows), strict=True):

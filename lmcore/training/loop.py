@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from lmcore import bundle, store
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.survey import survey_experts
 from lmcore.bundle import Bundle
 from lmcore.card import History, Point
 from lmcore.errors import LmError
 from lmcore.files import unless_busy
+from lmcore.inference.reader import Reader
+from lmcore.inspection.activations import expert_usage
 from lmcore.language import _, later
 from lmcore.runtime.weights import load_weights
 from lmcore.training import checkpoint, hardware, results
@@ -37,7 +37,7 @@ CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
 
 def begin(recipe: Recipe, corpus: Corpus, base: Bundle | None, control: Control) -> Iterator[Event]:
     """Planning is done at once, and is the last place where a setting can be refused."""
-    plan = calibrated_plan(recipe, corpus, base.card.shape if base else None)
+    plan = calibrated_plan(recipe, corpus, base.card.config if base else None)
     tensors = {"model": base.model.tensors()} if base else {}
     return run(Checkpoint(recipe, plan, corpus, Progress(), tensors), control)
 
@@ -160,7 +160,7 @@ class Run:
             with unless_busy():
                 bundle.save(small, store.snapshot_folder(self.name, progress.step))
         text = self.held_out if len(self.held_out) else self.corpus.train
-        habits = survey_experts(Reader(self.made), even_sample(text, 1024))
+        habits = expert_usage(Reader(self.made), even_sample(text, 1024))
         return Measured(
             name=self.name,
             point=point,
@@ -179,14 +179,12 @@ class Run:
         if self.progress.best and self.progress.best.step and self.progress.best.valid_loss:
             yield from self.finish(False, [problem])
             raise LmError(
-                _(
-                    "{problem}; kept the model from step {step}",
-                    problem=problem,
-                    step=self.progress.best.step,
-                )
+                "{problem}; kept the model from step {step}",
+                problem=problem,
+                step=self.progress.best.step,
             )
         checkpoint.remove(self.name)
-        raise LmError(_("{problem}; try a lower learning rate", problem=problem))
+        raise LmError("{problem}; try a lower learning rate", problem=problem)
 
     def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:
         progress, seconds = self.progress, self.plan.seconds
@@ -214,7 +212,7 @@ class Run:
             notes=notes,
         )
         yield Stage(name=self.name, doing=later("scoring the whole held-out text"))
-        model = bundle.model_of(self.plan.family, self.plan.shape, self.best)
+        model = bundle.model_of(self.plan.family, self.plan.config, self.best)
         finished = results.finish(self.recipe, self.corpus, model, history, stopped)
         if not stopped:
             checkpoint.remove(self.name)

@@ -38,7 +38,7 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
     elif source.text.strip():
         contents = [unwrap(nfc(plain_line_ends(source.text)), cut)]
     else:
-        raise LmError(_("the pasted text is empty"))
+        raise LmError("the pasted text is empty")
     parts = cut_into_parts(("\n" if cut == "stream" else "\n\n").join(contents), cut)
     if size(parts) > MAX_BYTES:
         raise too_large(source.label)

@@ -6,13 +6,13 @@ minutes the best size is the one that sees about five tokens for each parameter 
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
+from lmcore.models.config import Config
 from lmcore.models.registry import family_named
-from lmcore.models.shape import Shape
 from lmcore.training.corpus import Corpus
-from lmcore.training.recipe import Optimiser, Recipe, make_shape
+from lmcore.training.recipe import Optimiser, Recipe, make_config
 lazy from lmcore.runtime.weights import count_parameters, empty_network
 
 # Width and layers, smallest first.
@@ -26,7 +26,7 @@ RATES: dict[Optimiser, float] = {"muon": 0.02, "adamw": 0.004, "sgd": 0.3}
 
 class Plan(Struct, frozen=True, kw_only=True):
     family: str
-    shape: Shape
+    config: Config = field(name="shape")
     batch: int  # tokens a step
     optimiser: Optimiser
     learning_rate: float
@@ -42,15 +42,15 @@ class Plan(Struct, frozen=True, kw_only=True):
         return max(step / self.steps, seconds / self.seconds if self.seconds else 0.0)
 
 
-def work_per_token(family: str, shape: Shape) -> tuple[int, int]:
+def work_per_token(family: str, config: Config) -> tuple[int, int]:
     """A token's cost in parameters, and how many of them belong to the layers."""
-    network = empty_network(family_named(family), shape)
+    network = empty_network(family_named(family), config)
     tables = sum(w.numel() for name, w in network.named_parameters() if "embedding.weight" in name)
-    layers = count_parameters(network, shape)[1] - tables
+    layers = count_parameters(network, config)[1] - tables
     return layers + network.unembedding.weight.numel() + OVERHEAD, layers
 
 
-def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None = None) -> Plan:
+def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Config | None = None) -> Plan:
     """`speed` is the work that the machine does in a second, in the units of `work_per_token`."""
     text = len(corpus.train)
 
@@ -59,25 +59,25 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
             return recipe.steps * (recipe.batch or 1536)
         return min(speed * recipe.budget / work, max(MOST_PASSES * text, 100_000))
 
-    shape = base or _shape(recipe, corpus, *SIZES[0], affordable(2 * OVERHEAD))
+    config = base or _config(recipe, corpus, *SIZES[0], affordable(2 * OVERHEAD))
     for width, layers in [] if base else SIZES[1:]:
-        larger = _shape(recipe, corpus, width, layers, float("inf"))
+        larger = _config(recipe, corpus, width, layers, float("inf"))
         work, parameters = work_per_token(recipe.family, larger)
         if affordable(work) < TOKENS_PER_PARAMETER * parameters or parameters > 2 * text:
             break
-        shape = _shape(recipe, corpus, width, layers, affordable(work))
-    tokens = affordable(work_per_token(recipe.family, shape)[0])
+        config = _config(recipe, corpus, width, layers, affordable(work))
+    tokens = affordable(work_per_token(recipe.family, config)[0])
 
     batch = recipe.batch or 256 * max(2, round(6 * (tokens / 500_000) ** 0.3))
     if tokens > 4 * text and "dropout" not in recipe.settings:
-        shape = make_shape(asdict(shape) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
+        config = make_config(asdict(config) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
     # Wide models and long runs want smaller steps, and so does a model that knows much already.
     rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
     if "recurrence" in family_named(recipe.family).parts:
         rate *= 2  # one recurrent layer can take larger steps than a stack
     return Plan(
         family=recipe.family,
-        shape=shape,
+        config=config,
         batch=batch,
         optimiser=recipe.optimiser,
         learning_rate=recipe.learning_rate or rate,
@@ -88,7 +88,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Shape | None =
     )
 
 
-def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: float) -> Shape:
+def _config(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: float) -> Config:
     family, chosen = family_named(recipe.family), recipe.settings
     # A short run cannot learn to use a long context, which only makes attention dearer.
     context = 32 if tokens < 800_000 else 64 if tokens < 8_000_000 else 128
@@ -105,4 +105,4 @@ def _shape(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: floa
         # Small experts spend more time in being called than in working, so there are fewer.
         values["experts"] = max(8 if width > 128 else 4, chosen.get("top_k", 0))
     values = {name: value for name, value in values.items() if name in family.settings}
-    return make_shape(values | chosen | {"vocabulary": len(corpus.tokenizer)})
+    return make_config(values | chosen | {"vocabulary": len(corpus.tokenizer)})

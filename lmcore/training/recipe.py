@@ -14,10 +14,10 @@ from lmcore.errors import LmError
 from lmcore.files import user_path
 from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
+from lmcore.models.config import Config
 from lmcore.models.registry import SETTINGS as MODEL_SETTINGS
 from lmcore.models.registry import family_named
 from lmcore.models.settings import Setting, settings_of
-from lmcore.models.shape import Shape
 from lmcore.store import shipped_names
 from lmcore.text.builtin import builtin_at
 from lmcore.text.parts import Cut, TokenizerKind
@@ -75,7 +75,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         str | None,
         Setting("attention", "2017 is the block of the first Transformer paper.", tuple(PRESETS)),
     ] = None
-    shape: dict[str, Any] = {}  # any fields of `Shape` that the family reads
+    shape: dict[str, Any] = {}  # any fields of `Config` that the family reads
     prune: Annotated[
         int,
         Meta(ge=0, le=10**9),
@@ -172,21 +172,19 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
     recipe = msgspec.structs.replace(recipe, family=recipe.family.lower())
     family_named(recipe.family)
     if not recipe.sources:
-        raise LmError(_("there is no text to train on"))
+        raise LmError("there is no text to train on")
     if recipe.seconds and recipe.steps:
         raise LmError("give seconds or steps, not both")
     if recipe.preset and recipe.preset not in PRESETS:
         raise LmError(f"no preset is named {recipe.preset}; there is {', '.join(PRESETS)}")
     if recipe.base and (recipe.settings or recipe.tokenizer or recipe.vocabulary):
-        raise LmError(
-            _("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
-        )
-    shape = make_shape({"vocabulary": 4} | recipe.settings)  # it also turns "32" into 32
+        raise LmError("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
+    shape = make_config({"vocabulary": 4} | recipe.settings)  # it also turns "32" into 32
     return msgspec.structs.replace(recipe, shape={n: getattr(shape, n) for n in recipe.shape})
 
 
-def make_shape(values: dict[str, Any]) -> Shape:
-    return checked(values, Shape)
+def make_config(values: dict[str, Any]) -> Config:
+    return checked(values, Config)
 
 
 def settings_for(name: str) -> dict[str, Setting]:
@@ -210,19 +208,15 @@ def check_settings(recipe: Recipe) -> None:
     for name in [] if stray else recipe.shape:
         if not SETTINGS[name].applies(recipe.settings):
             raise LmError(
-                _(
-                    "{setting} is a setting of {smoothing} smoothing only",
-                    setting=name.replace("_", "-"),
-                    smoothing=SETTINGS[name].needs["smoothing"],
-                )
+                "{setting} is a setting of {smoothing} smoothing only",
+                setting=name.replace("_", "-"),
+                smoothing=SETTINGS[name].needs["smoothing"],
             )
     if stray:
         raise LmError(
-            _(
-                "the {family} has no setting {setting}",
-                family=family.title,
-                setting=stray[0].replace("_", "-"),
-            )
+            "the {family} has no setting {setting}",
+            family=family.title,
+            setting=stray[0].replace("_", "-"),
         )
 
 

@@ -5,13 +5,13 @@ import math
 from msgspec.structs import replace
 
 from lmcore import bundle, store
-from lmcore.analysis.judging import answer_accuracy
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.sampling import generate
-from lmcore.analysis.scoring import Tally
-from lmcore.analysis.settings import Sampling
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History, Point
+from lmcore.evaluation.accuracy import answer_accuracy
+from lmcore.evaluation.scoring import Tally
+from lmcore.inference.reader import Reader
+from lmcore.inference.sampling import generate
+from lmcore.inference.settings import Sampling
 from lmcore.language import _, later
 from lmcore.models.protocol import Model
 from lmcore.runtime.quantise import expand, shrink
@@ -26,7 +26,7 @@ def bundled(recipe: Recipe, corpus: Corpus, model: Model) -> Bundle:
     parameters, active = model.parameter_counts()
     card = Card(
         family=recipe.family,
-        shape=model.shape,
+        config=model.config,
         tokenizer=corpus.tokenizer.kind,
         cut=corpus.facts.cut,
         parameters=parameters,
@@ -41,7 +41,7 @@ def started(made: Bundle, corpus: Corpus, hardware: str, curve: list[Point]) -> 
     return Started(
         name=made.name,
         family=made.card.family,
-        shape=made.card.shape,
+        config=made.card.config,
         parameters=made.card.parameters,
         hardware=hardware,
         read=corpus.facts.read,
@@ -68,7 +68,7 @@ def finish(
 ) -> Finished:
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
     loaded = bundle.model_of(
-        recipe.family, model.shape, expand(shrink(model.tensors(), recipe.bits))
+        recipe.family, model.config, expand(shrink(model.tensors(), recipe.bits))
     )
     made = bundled(recipe, corpus, loaded)
     notes = corpus.facts.notes + history.notes + [_(SEES_THE_ANSWER)] * made.card.sees_the_answer

@@ -31,7 +31,7 @@ def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
         recipe = replace(recipe, family=store.card_of(recipe.base).family)
         if recipe.family not in FAMILIES or not FAMILIES[recipe.family].neural:
             raise LmError(
-                _("{name} cannot be fine-tuned: only lmplay's neural models can", name=recipe.base)
+                "{name} cannot be fine-tuned: only lmplay's neural models can", name=recipe.base
             )
     check_settings(recipe)
     with store.reserve(recipe.name, recipe.overwrite):
@@ -48,7 +48,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     They take turns, a step at a time, so that each has the whole machine while its clock runs.
     """
     if recipe.base:
-        raise LmError(_("a race starts from scratch, so it takes no model to fine-tune"))
+        raise LmError("a race starts from scratch, so it takes no model to fine-tune")
     recipes = [recipe.for_family(family) for family in MAIN_FAMILIES]
     if stray := recipe.settings.keys() - {name for r in recipes for name in r.settings}:
         raise LmError(f"no family in a race has the setting {min(stray)}")
@@ -90,7 +90,7 @@ def resume(name: str, control: Control | None = None, race: bool = False) -> Ite
     names, control = store.stopped_runs(name, race), control or Control()
     if not names and not store.is_training(name):
         raise LmError(
-            _("{name} has no checkpoint: its run is complete, or never got so far", name=name)
+            "{name} has no checkpoint: its run is complete, or never got so far", name=name
         )
     with ExitStack() as claims:
         for stopped in names or [name]:
@@ -103,10 +103,10 @@ def resume(name: str, control: Control | None = None, race: bool = False) -> Ite
 def _last_checkpoint(name: str) -> Checkpoint:
     start = checkpoint.load(name)
     if store.version_of(name):
-        card, ours = store.card_of(name), (start.plan.shape, start.corpus.facts.digest)
-        if (card.shape, card.history.text_digest) != ours:  # it was copied in under the same name
+        card, ours = store.card_of(name), (start.plan.config, start.corpus.facts.digest)
+        if (card.config, card.history.text_digest) != ours:  # it was copied in under the same name
             problem = _("its folder now holds another model")
-            raise LmError(_("cannot resume {name}: {problem}", name=name, problem=problem))
+            raise LmError("cannot resume {name}: {problem}", name=name, problem=problem)
     return start
 
 

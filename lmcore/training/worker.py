@@ -17,7 +17,7 @@ import msgspec
 
 from lmcore import language
 from lmcore.errors import explain
-from lmcore.priority import LAST, step_back
+from lmcore.runtime.priority import LAST, step_back
 from lmcore.training import trainer
 from lmcore.training.events import ENDINGS, Control, Event, Failed, Order, Started, thinned
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from lmcore import api
-from lmcore.memory import keep_freed_memory
+from lmcore.runtime.memory import keep_freed_memory
 from lmcore.runtime.windows import scoring_batches
 from lmcore.text.builtin import BUILTINS
 
@@ -32,7 +32,7 @@ def rival():
     torch.set_num_threads(1)
     keep_freed_memory()
     model = api.load("en/transformer")
-    shape = model.model.shape
+    shape = model.model.config
     config = transformers.GPT2Config(
         vocab_size=shape.vocabulary,
         n_positions=shape.context,

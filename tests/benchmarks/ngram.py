@@ -11,10 +11,10 @@ import kenlm
 import numpy as np
 import treebank
 
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoring import score as scored
-from lmcore.memory import keep_freed_memory
+from lmcore.evaluation.scoring import score as scored
+from lmcore.inference.reader import Reader
 from lmcore.models.ngram.arpa import arpa_lines, arpa_words
+from lmcore.runtime.memory import keep_freed_memory
 from tests.helpers import make
 
 

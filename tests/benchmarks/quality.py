@@ -12,10 +12,10 @@ from random import Random
 import numpy as np
 
 from lmcore import store
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.survey import survey_experts
-from lmcore.analysis.words import word_spans
+from lmcore.inference.candidates import next_words
+from lmcore.inference.reader import Reader
+from lmcore.inference.words import word_spans
+from lmcore.inspection.activations import expert_usage
 from lmcore.text.parts import cut_into_parts
 from lmcore.text.reading import read_file
 from lmcore.training.batches import even_sample
@@ -72,7 +72,7 @@ def main(corpora, blimp):
                 for f in sorted(valid.iterdir())
                 for p in cut_into_parts(read_file(f).content, "documents")
             ]
-            layers = survey_experts(
+            layers = expert_usage(
                 Reader(made), even_sample(made.tokenizer.pack(parts, "documents"), 16_384)
             )
             loads = [expert.load * len(layer) for layer in layers for expert in layer]

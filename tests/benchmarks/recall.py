@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 
 from lmcore import api, store
-from lmcore.analysis.survey import score_heads
+from lmcore.inspection.activations import score_heads
 
 FACTS = Path(__file__).parents[1] / "shipped"
 FRAMES = [

@@ -104,7 +104,7 @@ def train():
 
 
 def rest():
-    """The app and its lanes while nothing happens, and their memory over 10,000 keys."""
+    """The app and its workers while nothing happens, and their memory over 10,000 keys."""
     text = " ".join(BUILTINS["python-docs"].load().split())
     with Terminal() as terminal:
         terminal.listen(5)

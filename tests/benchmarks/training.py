@@ -32,7 +32,7 @@ def windowed_loss(name, file):
     made, text = store.load(name), file.read_text()
     tokens = np.array(made.tokenizer.encode(text[len(text) * 9 // 10 :]))
     windows = np.lib.stride_tricks.sliding_window_view(tokens, 65)[::64]
-    losses, context = np.zeros((len(windows), 64)), made.card.shape.context
+    losses, context = np.zeros((len(windows), 64)), made.card.config.context
     for start in sorted({made.model.window_start(n) for n in range(1, 65)}, reverse=True):
         for row in range(0, len(windows), 64):
             read = windows[row : row + 64, start : start + context + 1].copy()
@@ -130,7 +130,7 @@ def moe(folder):
             times[step, which] = time.perf_counter() - start
         sparse, dense = np.median(times[4:], axis=0)
         print(
-            f"{title}, {plan.shape.experts} experts: {1000 * sparse:.0f} ms against {1000 * dense:.0f} ms, {sparse / dense:.2f} times"
+            f"{title}, {plan.config.experts} experts: {1000 * sparse:.0f} ms against {1000 * dense:.0f} ms, {sparse / dense:.2f} times"
         )
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lmcore import api
-from lmcore.analysis.scoreboard import measure, verdict
+from lmcore.evaluation.scoreboard import measure, verdict
 from lmcore.text.builtin import BUILTINS
 from tests.helpers import make, run
 

@@ -7,11 +7,11 @@ from textual import events
 from textual.keys import _character_to_key
 
 from lmcore import store
-from lmplay.app import Playground
-from lmplay.engine import Engine
-from lmplay.screens.main import Main
-from lmplay.session import Session
-from lmplay.widgets.canvas import Canvas
+from lmplay.drawing.canvas import Canvas
+from lmplay.engine.engine import Engine
+from lmplay.shell.app import Playground
+from lmplay.shell.main import Main
+from lmplay.state.session import Session
 
 NAMED = {"space": " "}
 Engine.pause = 0.02  # the tests do not type at a person's pace

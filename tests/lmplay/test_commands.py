@@ -205,7 +205,7 @@ def test_a_run_that_is_ended_from_outside_can_be_resumed():
     ("program", "unwanted"),
     [
         ("import lmplay.cli", {"numpy", "textual", "torch"}),
-        ("import lmplay.app, lmplay.screens.compare", {"numpy", "torch"}),
+        ("import lmplay.shell.app, lmplay.pages.compare.page", {"numpy", "torch"}),
         ("from lmplay import cli; cli.run(['predict', 'a', '--model', 'en/ngram'])", {"torch"}),
         (
             "from lmplay import cli; cli.run('train builtin:stories-en --name a --steps 1'.split())",

@@ -2,17 +2,17 @@ import pytest
 from rich.cells import cell_len
 
 from lmcore import bundle, store
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
-from lmplay.plain import fine_percent, percent, visible
-from lmplay.screens.compare import examples
-from lmplay.widgets.lines import as_text
+from lmcore.inference.candidates import next_words
+from lmcore.inference.reader import Reader
+from lmplay.drawing.lines import as_text
+from lmplay.drawing.plain import fine_percent, percent, visible
+from lmplay.pages.compare.page import examples
 from tests.helpers import STORIES, make
 from tests.lmplay.driving import playing
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
-async def test_typing_gives_four_columns_of_the_models_own_numbers(size, real_lanes):
+async def test_typing_gives_four_columns_of_the_models_own_numbers(size, real_workers):
     async with playing(size=size) as app:
         await app.press(*"Once upon a")
         assert app.line_with("N-gram").split()[0] == "N-gram"
@@ -106,7 +106,7 @@ async def test_a_column_follows_a_model_that_another_window_replaces():
     async with playing("Once", models=("mine",), follow_language=False) as app:
         bundle.save(made := make("ngram"), store.own_folder("mine"))
         await app.press("space")
-        assert f"N = {made.card.shape.order}" in app.line_with("mine")
+        assert f"N = {made.card.config.order}" in app.line_with("mine")
 
 
 async def test_a_damaged_model_says_so_and_the_others_carry_on():

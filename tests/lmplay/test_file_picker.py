@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lmplay.screens.texts import paths_meant
+from lmplay.dialogs.texts import paths_meant
 from tests.lmplay.driving import playing
 
 WINDOWS = r"C:\Users\Ann\Ann's notes\new.txt"

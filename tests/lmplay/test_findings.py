@@ -8,7 +8,7 @@ import pytest
 
 from lmcore import bundle, store
 from lmcore.errors import LmError
-from lmplay import findings
+from lmplay.state import findings
 from tests.helpers import make, run
 from tests.lmplay.driving import playing
 

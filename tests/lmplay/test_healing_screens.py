@@ -7,7 +7,7 @@ import pytest
 
 from lmcore import api, bundle, store
 from lmplay import cli
-from lmplay.continuation import Written, options, write_words
+from lmplay.pages.write.continuation import Written, options, write_words
 from tests.helpers import make
 from tests.lmplay.driving import playing
 

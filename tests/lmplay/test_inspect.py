@@ -6,12 +6,12 @@ import pytest
 from rich.cells import cell_len
 
 from lmcore import bundle, store
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.trace import trace
 from lmcore.errors import LmError
+from lmcore.inference.reader import Reader
+from lmcore.inspection.trace import trace
 from lmcore.models.registry import FAMILIES
-from lmplay import findings
-from lmplay.session import Place
+from lmplay.state import findings
+from lmplay.state.session import Place
 from tests.helpers import STORIES, make
 from tests.lmplay.driving import playing
 
@@ -22,7 +22,7 @@ VIEWS = {
 }
 
 
-async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_lanes):
+async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_workers):
     async with playing("Once upon a ti") as app:
         await app.press("down", "w")
         assert "Once upon [a] time" in app.screen()

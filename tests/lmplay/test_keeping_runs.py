@@ -18,7 +18,7 @@ from lmcore import store
 from lmcore.training import checkpoint, trainer
 from lmcore.training.events import Control, Order
 from lmplay import cli
-from lmplay.run import Run
+from lmplay.engine.run import Run
 from tests.helpers import STORIES, recipe
 from tests.lmplay.driving import playing
 

@@ -10,18 +10,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcore import language
-from lmcore.analysis.edits import Edit
+from lmcore.inspection.edits import Edit
 from lmcore.models.settings import label
 from lmcore.training.recipe import SETTINGS
-from lmplay.screens.compare import examples
-from lmplay.session import Place
-from lmplay.widgets.chart import Level, draw_chart
-from lmplay.widgets.lines import cells, width_of, wrap
+from lmplay.drawing.chart import Level, draw_chart
+from lmplay.drawing.lines import cells, width_of, wrap
+from lmplay.pages.compare.page import examples
+from lmplay.state.session import Place
 from tests.lmplay.driving import playing
 
 ROOT = Path(__file__).parents[2]
 # Which arguments of each function are messages.
-MESSAGES = {"_": [0], "later": [0], "translate": [1], "plural": [1, 2], "key": [2, 4]}
+MESSAGES = {
+    "LmError": [0],
+    "_": [0],
+    "later": [0],
+    "translate": [1],
+    "plural": [1, 2],
+    "key": [2, 4],
+}
 
 
 @pytest.fixture
@@ -33,6 +40,8 @@ def arguments_in(file):
     for call in ast.walk(ast.parse(file.read_text())):
         if isinstance(call, ast.Call):
             name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+            if name == "LmError" and call.args and isinstance(call.args[0], ast.JoinedStr):
+                continue  # one of the command line's, which speaks English only
             yield from (call.args[n] for n in MESSAGES.get(name, []) if n < len(call.args))
             yield from (k.value for k in call.keywords if (name, k.arg) == ("key", "help"))
 

@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcore import language
-from lmcore.analysis.blockwise import attend_in_blocks
 from lmcore.errors import LmError
-from lmplay import preferences
+from lmcore.inspection.blockwise import attend_in_blocks
 from lmplay.cli import run
-from lmplay.lessons import kinds, lesson, measuring, shelf
+from lmplay.lessons import catalogue, kinds, lesson, measuring
 from lmplay.lessons.claims import CITED, read_claim
+from lmplay.state import preferences
 from tests.lmplay.driving import playing
 
-SHIPPED = shelf.listed(Path("nowhere"))
+SHIPPED = catalogue.listed(Path("nowhere"))
 STEP = 'title = "Mine"\n[[step]]\nsay = "One"\n[[step]]\nsay = "Two"\n'
 
 
@@ -68,7 +68,7 @@ def test_a_mistake_is_reported_with_its_file_and_step(mistake, told, capsys):
 def test_a_lesson_is_read_as_windows_saves_it(encoding):
     text = STEP.replace("One", "这一步说的是今天天气很好，我们一起去公园散步。")
     Path("mine.TOML").write_text(text, encoding=encoding, newline="\r\n")
-    assert lesson.read(shelf.listed(Path())["mine"]) == lesson.parse(text, "")
+    assert lesson.read(catalogue.listed(Path())["mine"]) == lesson.parse(text, "")
 
 
 def test_a_newer_lesson_is_refused():

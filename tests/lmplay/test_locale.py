@@ -5,7 +5,7 @@ import locale
 import pytest
 
 from lmcore import language
-from lmplay import preferences
+from lmplay.state import preferences
 
 
 @pytest.mark.parametrize(

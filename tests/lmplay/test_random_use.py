@@ -7,8 +7,8 @@ import pytest
 from rich.cells import cell_len
 from textual import events
 
-from lmplay.screens.pages import PAGES
-from lmplay.screens.train import Train
+from lmplay.pages.train.page import Train
+from lmplay.shell.tabs import PAGES
 from tests.helpers import STORIES
 from tests.lmplay.driving import playing
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from lmcore import api, bundle, store
-from lmplay.plain import percent
+from lmplay.drawing.plain import percent
 from tests.helpers import SAM, STORIES, make
 from tests.lmplay.driving import playing
 

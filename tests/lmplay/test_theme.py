@@ -8,7 +8,7 @@ from rich.color import ColorSystem
 from textual.color import Color, rgb_to_lab
 
 from lmcore.models.registry import FAMILIES
-from lmplay import theme
+from lmplay.drawing import theme
 
 
 def contrast(one, other):

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual import events
 
-from lmplay.pasting import PasteParser
-from lmplay.plain import visible
-from lmplay.screens.dialogs import Ask, Pick
-from lmplay.widgets.editing import Draft, draw_draft, edit
-from lmplay.widgets.lines import as_text, ending, fit, shortened, wrap
+from lmplay.dialogs.basic import Ask, Pick
+from lmplay.drawing.editing import Draft, draw_draft, edit
+from lmplay.drawing.lines import as_text, ending, fit, shortened, wrap
+from lmplay.drawing.plain import visible
+from lmplay.shell.pasting import PasteParser
 from tests.lmplay.driving import playing
 
 SAM = {"models": ("demo/sam",), "follow_language": False}

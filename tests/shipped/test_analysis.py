@@ -3,10 +3,10 @@
 import pytest
 
 from lmcore import api, store
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.standing import word_standing
-from tests.lmcore.analysis.test_retrieval import GUIDE, QUESTIONS, rank
+from lmcore.inference.candidates import next_words
+from lmcore.inference.reader import Reader
+from lmcore.inference.word_rank import word_rank
+from tests.lmcore.inference.test_retrieval import GUIDE, QUESTIONS, rank
 
 
 @pytest.mark.parametrize("text", ["She opened the door and saw a", "I don", "It was late. "])
@@ -23,12 +23,12 @@ def test_a_pinned_word_has_its_place_in_the_long_list():
     reader, text = Reader(store.load("en/ngram")), "She opened the door and saw a "
     listed = next_words(reader, text, 1000).candidates
     for place in 3, 40, 300:
-        *_, standing = word_standing(reader, text, listed[place - 1].word)
+        *_, standing = word_rank(reader, text, listed[place - 1].word)
         assert standing.probability == pytest.approx(listed[place - 1].probability, rel=0.02)
         assert (standing.rank, standing.at_least) == (pytest.approx(place, rel=0.02), False)
-    _, *so_far, rare = word_standing(reader, text, "dragon")
+    _, *so_far, rare = word_rank(reader, text, "dragon")
     assert so_far and all(one.at_least and one.rank <= rare.rank for one in so_far)
-    *_, far = word_standing(reader, "Once upon a ti", "xylophone")
+    *_, far = word_rank(reader, "Once upon a ti", "xylophone")
     assert 0 < far.probability < 1e-9
     assert far.at_least
 

@@ -8,11 +8,11 @@ import pytest
 
 from lmcore import language, store
 from lmplay.cli import run
-from lmplay.lessons import lesson, shelf
+from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED
 from tests.lmplay.driving import playing
 
-SHIPPED = shelf.listed(Path("nowhere"))
+SHIPPED = catalogue.listed(Path("nowhere"))
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from lmcore import api, store
-from lmplay.screens.compare import examples
-from lmplay.session import language_of
+from lmplay.pages.compare.page import examples
+from lmplay.state.session import language_of
 from tests.lmplay.driving import playing
 
 
@@ -49,7 +49,7 @@ def test_the_examples_show_what_they_say():
     assert api.pair_accuracy(api.load("en/transformer"), [(prompt + "are", prompt + "is")]) == 1
 
 
-async def test_the_playground_and_its_child_processes_use_them(real_lanes):
+async def test_the_playground_and_its_child_processes_use_them(real_workers):
     listing = subprocess.check_output([sys.executable, "-m", "lmplay", "models"], text=True)
     assert f"{store.card_of('en/moe').parameters:,}" in listing
     assert "licence" in store.card_of("en/moe").about  # which a fixture lacks

@@ -6,9 +6,9 @@ B batch, T new tokens, S cached + new tokens, D width, H heads, K = D / H.
 import torch
 from torch import Tensor, nn
 
+from lmcore.models.config import Config
 from lmcore.models.layers.positions import rotate
 from lmcore.models.layers.weights import dense
-from lmcore.models.shape import Shape
 from lmcore.models.tap import Tap
 
 type KvCache = tuple[Tensor, Tensor]  # the keys and values of the tokens read so far: (B, H, S, K)
@@ -24,12 +24,12 @@ def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float, tap: Tap
 
 
 class Attention(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__()
-        self.heads = shape.heads
-        self.scale = (shape.width // shape.heads) ** -0.5 if shape.scale else 1.0  # 1 / √K
-        self.project = dense(shape.width, 3 * shape.width, bias=True)  # W^Q, W^K and W^V
-        self.merge = dense(shape.width, shape.width, gain=0)  # W^O; a new layer changes nothing
+        self.heads = config.heads
+        self.scale = (config.width // config.heads) ** -0.5 if config.scale else 1.0  # 1 / √K
+        self.project = dense(config.width, 3 * config.width, bias=True)  # W^Q, W^K and W^V
+        self.merge = dense(config.width, config.width, gain=0)  # W^O; a new layer changes nothing
 
     def forward(
         self, x: Tensor, past: KvCache | None, mask: Tensor, rotation: Tensor | None, tap: Tap

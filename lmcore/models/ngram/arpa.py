@@ -48,7 +48,7 @@ def arpa_lines(model: Ngram, tokenizer: Tokenizer, cut: Cut = "lines") -> Iterat
         yield f"ngram {n}={len(entries.ngrams)}"
     for n, (ngrams, log10, backoff) in enumerate(orders, start=1):
         yield f"\n\\{n}-grams:"
-        line = "{:.7g}\t{}" if n == model.shape.order else "{:.7g}\t{}\t{:.7g}"
+        line = "{:.7g}\t{}" if n == model.config.order else "{:.7g}\t{}\t{:.7g}"
         yield from map(
             line.format, log10.tolist(), map(" ".join, words[ngrams]), backoff.tolist(), strict=True
         )
@@ -73,7 +73,7 @@ def _all_listed(model: Listed) -> Iterator[Entries]:
 
 def _smoothed(model: Counted) -> Iterator[Entries]:
     """Each order's probabilities with the lower orders mixed in, so that back-off finds them."""
-    size, order = model.shape.vocabulary, model.shape.order
+    size, order = model.config.vocabulary, model.config.order
     probabilities = model.unigrams(top=order == 1)
     tails = np.zeros(size, np.int64)  # the row, one order down, of each N-gram less its first token
     *lower, highest = spell_out(model.tables)
@@ -101,7 +101,7 @@ def _with_opening(model: Counted, orders: list[Entries]) -> Iterator[Entries]:
     for n in range(1, len(orders)):
         kept = orders[n].ngrams[:, 0] != START
         entries = Entries(*(column[kept] for column in orders[n]))
-        add_k = model.shape.smoothing == "add-k"
+        add_k = model.config.smoothing == "add-k"
         if n == 1 or add_k:
             ngrams = orders[n - 1].ngrams
             inner = ngrams[:, 0] != START

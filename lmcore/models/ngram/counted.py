@@ -4,27 +4,27 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from lmcore.models.config import Config
 from lmcore.models.ngram import storage
 from lmcore.models.ngram.counts import RAW, Table
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.ngram.smoothing import leftover, outcomes, shares
-from lmcore.models.protocol import Floats, Path, Tensors
-from lmcore.models.shape import Shape
+from lmcore.models.protocol import Floats, Tensors, TokenIds
 from lmcore.text.tokenizer import END, START, Tokens
 
 
 class Counted(Ngram[Table]):
     site = "counted"
 
-    def __init__(self, shape: Shape, tables: list[Table]) -> None:
-        super().__init__(shape, tables, has_parts=bool(tables[0].counts[RAW, END]))
-        self.uniform = np.full(shape.vocabulary, 1 / outcomes(shape))
+    def __init__(self, config: Config, tables: list[Table]) -> None:
+        super().__init__(config, tables, has_parts=bool(tables[0].counts[RAW, END]))
+        self.uniform = np.full(config.vocabulary, 1 / outcomes(config))
         self.uniform[START] = 0
         self.after = lru_cache(maxsize=1024)(self._after)
         self._unigrams: dict[bool, Floats] = {}
         self._weights: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
 
-    def distribution(self, history: Path) -> Floats:
+    def distribution(self, history: TokenIds) -> Floats:
         """(V,) probabilities of the next token, built up from order 1."""
         context = self.context_of(history)
         probabilities = self.unigrams(top=not context).copy()
@@ -40,12 +40,12 @@ class Counted(Ngram[Table]):
     def _after(self, length: int, row: int, top: bool) -> tuple[Tokens, Floats, float]:
         """The tokens that followed a context, their own shares, and its back-off weight."""
         table, rows = self.tables[length], self.followers(length, row)
-        own = shares(self.shape, table, rows, top)
-        return table.keys[rows] % self.shape.vocabulary, own, float(leftover(own.sum()))
+        own = shares(self.config, table, rows, top)
+        return table.keys[rows] % self.config.vocabulary, own, float(leftover(own.sum()))
 
     def unigrams(self, top: bool) -> Floats:
         if top not in self._unigrams:
-            own = shares(self.shape, self.tables[0], slice(None), top)
+            own = shares(self.config, self.tables[0], slice(None), top)
             self._unigrams[top] = own + leftover(own.sum()) * self.uniform
         return self._unigrams[top]
 
@@ -56,7 +56,7 @@ class Counted(Ngram[Table]):
     @property
     def keeps_zeros(self) -> bool:
         """Maximum likelihood has no answer for an unseen context, unless pruning took it away."""
-        return self.shape.smoothing == "mle" and not self.pruned
+        return self.config.smoothing == "mle" and not self.pruned
 
     def weights(self, length: int, top: bool) -> tuple[Floats, Floats]:
         """For a length of context: the share of every row, and the back-off of every context.
@@ -65,8 +65,8 @@ class Counted(Ngram[Table]):
         """
         if (length, top) not in self._weights:
             table = self.tables[length]
-            own = np.append(shares(self.shape, table, slice(None), top), 0)
-            contexts = table.keys // self.shape.vocabulary
+            own = np.append(shares(self.config, table, slice(None), top), 0)
+            contexts = table.keys // self.config.vocabulary
             given = np.bincount(contexts, own[:-1], table.totals.shape[1] + 1)
             self._weights[length, top] = own, leftover(given) * (not self.keeps_zeros)
         return self._weights[length, top]

@@ -8,7 +8,7 @@ from lmcore.models.ngram.counted import Counted
 from lmcore.models.ngram.counts import CONTINUATION, RAW
 from lmcore.models.ngram.listed import Listed
 from lmcore.models.ngram.smoothing import kind_of_count, leftover, shares
-from lmcore.models.protocol import Path
+from lmcore.models.protocol import TokenIds
 from lmcore.text.tokenizer import START
 
 FOLLOWERS = 60
@@ -19,7 +19,7 @@ class Term:
     """What one order adds: `reaching · share`. Order 0 is the even spread under them all."""
 
     order: int
-    context: Path
+    context: TokenIds
     reaching: float  # the product of the back-off weights above it
     share: float
     backoff: float = 0.0
@@ -36,7 +36,7 @@ class Term:
         return self.reaching * self.share
 
 
-def explain(model: Counted, history: Path, token: int) -> list[Term]:
+def explain(model: Counted, history: TokenIds, token: int) -> list[Term]:
     """The terms from the longest context down. Their `adds` sum to the token's probability."""
     whole, terms, reaching = model.context_of(history), [], 1.0
     for length in range(len(whole), -1, -1):
@@ -49,9 +49,9 @@ def explain(model: Counted, history: Path, token: int) -> list[Term]:
         if row < 0 or not table.totals[RAW, row]:
             terms.append(Term(length + 1, context, reaching, 0.0, float(not model.keeps_zeros)))
         else:
-            rows, kind = model.followers(length, row), kind_of_count(model.shape, table, top)
-            tokens, counts = table.keys[rows] % model.shape.vocabulary, table.counts[kind, rows]
-            own, here = shares(model.shape, table, rows, top), tokens == token
+            rows, kind = model.followers(length, row), kind_of_count(model.config, table, top)
+            tokens, counts = table.keys[rows] % model.config.vocabulary, table.counts[kind, rows]
+            own, here = shares(model.config, table, rows, top), tokens == token
             share, count, total = own[here].sum(), counts[here].sum(), table.totals[kind, row]
             common = np.argsort(-counts, kind="stable")[: min(FOLLOWERS, np.count_nonzero(counts))]
             term = Term(
@@ -78,7 +78,7 @@ class Lookup:
     """One order of a model without counts. Only the longest that lists the token adds anything."""
 
     order: int
-    context: Path
+    context: TokenIds
     reaching: float  # the product of the back-off weights above it; 0 once the token is found
     listed: float | None  # the token's probability after this context, if the file has it
     backoff: float
@@ -90,7 +90,7 @@ class Lookup:
         return self.reaching * (self.listed or 0)
 
 
-def look_up(model: Listed, history: Path, token: int) -> list[Lookup]:
+def look_up(model: Listed, history: TokenIds, token: int) -> list[Lookup]:
     """`explain`, for an imported model."""
     whole, steps, reaching = model.context_of(history), [], 1.0
     for context in (whole[first:] for first in range(len(whole) + 1)):

@@ -16,7 +16,7 @@ import numpy as np
 from lmcore.models.ngram import storage
 from lmcore.models.ngram.counts import Rows
 from lmcore.models.ngram.model import Ngram
-from lmcore.models.protocol import Floats, Path, Tensors
+from lmcore.models.protocol import Floats, Tensors, TokenIds
 from lmcore.text.tokenizer import START, Tokens
 
 LOG_OF_ZERO = -99.0  # the format's custom
@@ -68,17 +68,17 @@ def spell_out(tables: Sequence[Rows]) -> Iterator[Tokens]:
 class Listed(Ngram[Listing]):
     site = "listed"
 
-    def after(self, context: Path) -> tuple[Tokens, Floats, float]:
+    def after(self, context: TokenIds) -> tuple[Tokens, Floats, float]:
         """The tokens that are listed after a context, their logs, and its back-off weight's."""
         row = self.row_of(context) if context else 0
         table, rows = self.tables[len(context)], self.followers(len(context), row)
-        tokens, log10 = table.keys[rows] % self.shape.vocabulary, table.log10[rows]
+        tokens, log10 = table.keys[rows] % self.config.vocabulary, table.log10[rows]
         listed = (log10 != UNLISTED) & (tokens != START)
         backoff = self.tables[len(context) - 1].backoff[row] if context and row >= 0 else 0
         return tokens[listed], log10[listed].astype(float), float(backoff)
 
-    def distribution(self, history: Path) -> Floats:
-        context, log10 = self.context_of(history), np.full(self.shape.vocabulary, -np.inf)
+    def distribution(self, history: TokenIds) -> Floats:
+        context, log10 = self.context_of(history), np.full(self.config.vocabulary, -np.inf)
         for first in range(len(context), -1, -1):
             tokens, listed, backoff = self.after(context[first:])
             log10 += backoff

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from lmcore.models.config import Config
 from lmcore.models.ngram import storage
 from lmcore.models.ngram.counts import Rows, count, prune
-from lmcore.models.protocol import Floats, Path, State, Tensors
-from lmcore.models.shape import Shape
+from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import END, START, Tokens
 lazy from lmcore.models.ngram.counted import Counted
@@ -23,34 +23,34 @@ lazy from lmcore.models.ngram.listed import Listed
 class Ngram[Order: Rows = Any](ABC):
     site: str  # the tap's name for its probabilities, which says where they come from
 
-    def __init__(self, shape: Shape, tables: list[Order], has_parts: bool = True) -> None:
+    def __init__(self, config: Config, tables: list[Order], has_parts: bool = True) -> None:
         # A stream has no parts, so its `<s>` only means that nothing is known yet.
-        self.shape, self.tables, self.has_parts = shape, tables, has_parts
+        self.config, self.tables, self.has_parts = config, tables, has_parts
 
     @staticmethod
-    def learn(shape: Shape, packed: Tokens, prune_at: int = 0) -> Ngram:
-        tables = count(packed if END in packed else packed[1:], shape.order, shape.vocabulary)
-        return Counted(shape, prune(tables, prune_at) if prune_at else tables)
+    def learn(config: Config, packed: Tokens, prune_at: int = 0) -> Ngram:
+        tables = count(packed if END in packed else packed[1:], config.order, config.vocabulary)
+        return Counted(config, prune(tables, prune_at) if prune_at else tables)
 
     @abstractmethod
-    def distribution(self, history: Path) -> Floats:
+    def distribution(self, history: TokenIds) -> Floats:
         """(V,) probabilities of the next token."""
 
     @abstractmethod
     def log_probabilities(self, packed: Tokens, known: Tokens) -> Floats:
         """Of the token at each place, given the `known` number of tokens before it."""
 
-    def context_of(self, history: Path) -> Path:
-        context = history[max(0, len(history) - self.shape.order + 1) :]
+    def context_of(self, history: TokenIds) -> TokenIds:
+        context = history[max(0, len(history) - self.config.order + 1) :]
         while START in context[self.has_parts :]:
             context = context[1:]
         return context
 
-    def row_of(self, ngram: Path) -> int:
+    def row_of(self, ngram: TokenIds) -> int:
         """Walk down the tree, a token an order. Gives -1 for an N-gram that is not there."""
         row = ngram[0]
         for table, token in zip(self.tables[1:], ngram[1:], strict=False):
-            key = row * self.shape.vocabulary + token
+            key = row * self.config.vocabulary + token
             row = int(table.keys.searchsorted(key))
             if row == len(table.keys) or table.keys[row] != key:
                 return -1
@@ -58,14 +58,14 @@ class Ngram[Order: Rows = Any](ABC):
 
     def followers(self, length: int, row: int) -> slice:
         """The rows of the N-grams that continue a context of this length and row."""
-        first_key, size = row * self.shape.vocabulary, self.shape.vocabulary
+        first_key, size = row * self.config.vocabulary, self.config.vocabulary
         return slice(*self.tables[length].keys.searchsorted([first_key, first_key + size]))
 
     def score(self, packed: Tokens, tap: Tap = OFF) -> Floats:
         """`distribution` for every place of a text at once, for just the token that came."""
         places = np.arange(len(packed))
         first_known = np.where(packed == START, places + (not self.has_parts), 0)
-        known = np.minimum(places - np.maximum.accumulate(first_known), self.shape.order - 1)
+        known = np.minimum(places - np.maximum.accumulate(first_known), self.config.order - 1)
         return self.log_probabilities(packed, known)[1:][packed[1:] != START]
 
     def _walk(self, packed: Tokens) -> Iterator[tuple[int, Tokens, Tokens]]:
@@ -73,15 +73,15 @@ class Ngram[Order: Rows = Any](ABC):
         rows = packed
         for length, table in enumerate(self.tables[1:], start=1):
             contexts = np.concatenate([[-1], rows[:-1]])
-            rows = table.find(contexts * self.shape.vocabulary + packed)
+            rows = table.find(contexts * self.config.vocabulary + packed)
             yield length, contexts, rows
 
     # The state is simply the last N - 1 tokens.
 
-    def advance(self, tokens: Path, state: State, tap: Tap = OFF) -> State:
+    def advance(self, tokens: TokenIds, state: State, tap: Tap = OFF) -> State:
         return self.context_of((state or ()) + tokens)
 
-    def branch(self, paths: Sequence[Path], state: State, tap: Tap = OFF) -> Floats:
+    def branch(self, paths: Sequence[TokenIds], state: State, tap: Tap = OFF) -> Floats:
         return np.stack([self.distribution((state or ()) + path) for path in paths])
 
     def predict(self, tokens: Tokens, state: State = None, tap: Tap = OFF) -> tuple[Floats, State]:
@@ -93,7 +93,7 @@ class Ngram[Order: Rows = Any](ABC):
             return np.log(found), self.context_of(rows[0])
 
     def window_start(self, length: int) -> int:
-        return max(0, length - self.shape.order + 1)
+        return max(0, length - self.config.order + 1)
 
     @abstractmethod
     def parameter_counts(self) -> tuple[int, int]: ...
@@ -102,7 +102,7 @@ class Ngram[Order: Rows = Any](ABC):
     def tensors(self) -> Tensors: ...
 
     @classmethod
-    def from_tensors(cls, shape: Shape, tensors: Tensors) -> Ngram:
+    def from_tensors(cls, config: Config, tensors: Tensors) -> Ngram:
         if "1.log10" in tensors:
-            return Listed(shape, storage.lists_from(tensors, shape.order, shape.vocabulary))
-        return Counted(shape, storage.counts_from(tensors, shape.order, shape.vocabulary))
+            return Listed(config, storage.lists_from(tensors, config.order, config.vocabulary))
+        return Counted(config, storage.counts_from(tensors, config.order, config.vocabulary))

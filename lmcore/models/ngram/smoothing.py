@@ -12,9 +12,9 @@ The back-off weight is whatever is left, so the sum is 1 however much was pruned
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lmcore.models.config import Config
 from lmcore.models.ngram.counts import CONTINUATION, RAW, Counts, Table
 from lmcore.models.protocol import Floats
-from lmcore.models.shape import Shape
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
@@ -29,33 +29,33 @@ def discounts(spectrum: Counts) -> tuple[float, ...]:
     return found if all(0 < d <= j for j, d in enumerate(found, 1)) else FALLBACK_DISCOUNTS
 
 
-def kind_of_count(shape: Shape, table: Table, top: bool) -> int:
+def kind_of_count(config: Config, table: Table, top: bool) -> int:
     """A lower order matters only after an unusual context, so it asks how versatile a token is."""
-    lower = table.order < shape.order and not (top and table.order == 1)
-    return CONTINUATION if shape.smoothing == "kneser-ney" and lower else RAW
+    lower = table.order < config.order and not (top and table.order == 1)
+    return CONTINUATION if config.smoothing == "kneser-ney" and lower else RAW
 
 
-def shares(shape: Shape, table: Table, rows: slice, top: bool) -> Floats:
+def shares(config: Config, table: Table, rows: slice, top: bool) -> Floats:
     """The own share of some rows. `top` says that no longer context is in use above them."""
-    kind = kind_of_count(shape, table, top)
+    kind = kind_of_count(config, table, top)
     counts = table.counts[kind, rows]
-    totals = table.totals[kind, table.keys[rows] // shape.vocabulary]
-    match shape.smoothing:
+    totals = table.totals[kind, table.keys[rows] // config.vocabulary]
+    match config.smoothing:
         case "kneser-ney":
             taken = np.array([0, *discounts(table.spectrum[kind])])[np.minimum(counts, 3)]
             return (counts - taken) / totals
         case "interpolated":
-            return shape.interpolation * counts / totals
+            return config.interpolation * counts / totals
         case "add-k":
             # The rest, kV / (total + kV), is spread evenly, which adds k to every count.
-            return top * counts / (totals + shape.add_k * outcomes(shape))
+            return top * counts / (totals + config.add_k * outcomes(config))
         case "mle":
             return counts / totals
 
 
-def outcomes(shape: Shape) -> int:
+def outcomes(config: Config) -> int:
     """V: every token that can come next, `</s>` and `<unk>` included. `<s>` never does."""
-    return shape.vocabulary - 1
+    return config.vocabulary - 1
 
 
 def leftover(given: ArrayLike) -> Floats:

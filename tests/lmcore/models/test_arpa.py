@@ -88,7 +88,7 @@ def test_any_export_and_its_import_score_as_the_model_does(
     made = make("ngram", "abc ", "char", cut, order=order, smoothing=smoothing)
     packed = made.tokenizer.pack(texts, cut)  # several streams, as from several files
     made = bundle.Bundle(
-        "", made.card, made.tokenizer, made.model.learn(made.card.shape, packed, prune)
+        "", made.card, made.tokenizer, made.model.learn(made.card.config, packed, prune)
     )
     arpa, names = exported(made), arpa_words(made.tokenizer)
     words = [names[token] for token in made.tokenizer.pack([probe], cut)[1:]]

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lmcore import bundle, store
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
+from lmcore.inference.candidates import next_words
+from lmcore.inference.reader import Reader
 from lmcore.models.registry import FAMILIES
 from lmcore.models.tap import Tap
 from lmcore.text.tokenizer import START
@@ -45,7 +45,7 @@ def test_a_later_token_never_changes_an_earlier_prediction(made):
     changed[0, 20:] = tokens[0, 5]
     before, after = made.model.predict(tokens)[0], made.model.predict(changed)[0]
     assert_allclose(after[:, :20], before[:, :20], **CLOSE)
-    assert made.card.shape.order == 1 or not np.allclose(after[:, 20:], before[:, 20:])
+    assert made.card.config.order == 1 or not np.allclose(after[:, 20:], before[:, 20:])
 
 
 @pytest.mark.parametrize("stride", [1, 7])

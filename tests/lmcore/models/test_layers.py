@@ -7,12 +7,12 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from lmcore.analysis.edits import Edit
-from lmcore.analysis.interference import apply
+from lmcore.inspection.ablation import apply
+from lmcore.inspection.edits import Edit
+from lmcore.models.config import Config
 from lmcore.models.layers.attention import attend
 from lmcore.models.layers.positions import rotate, rotations, sinusoids
 from lmcore.models.moe import Experts, balance_loss
-from lmcore.models.shape import Shape
 from lmcore.models.tap import OFF, Tap
 from lmcore.text.tokenizer import START
 from tests.helpers import make
@@ -39,7 +39,7 @@ def test_the_worked_attention_example():
 
 
 def test_the_worked_router_example():
-    layer = Experts(Shape(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
+    layer = Experts(Config(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
     layer.router.weight.copy_(torch.tensor([[1, 0, -0.5], [0.5, 1, 2], [-0.2, 0.8, 1.5]]).T)
     x, tap = torch.tensor([[0.6, -0.3, 1.2]]), Tap()
     chosen, weights = layer.route(x, tap)

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lmcore.analysis.candidates import next_words
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoring import score as scored
+from lmcore.evaluation.scoring import score as scored
+from lmcore.inference.candidates import next_words
+from lmcore.inference.reader import Reader
 from lmcore.models.ngram.arpa import arpa_lines
 from lmcore.models.ngram.counts import CONTINUATION, RAW, _sort
 from lmcore.models.ngram.explain import explain
@@ -133,7 +133,7 @@ def test_any_ngram_is_normalised_explains_itself_and_survives_saving(
     text, probe, order, smoothing, cut, prune
 ):
     made = make("ngram", text, "char", cut, order=order, smoothing=smoothing, prune=prune)
-    model = Ngram.from_tensors(made.card.shape, made.model.tensors())
+    model = Ngram.from_tensors(made.card.config, made.model.tensors())
     tokens = (START, *made.tokenizer.encode(probe))
     distribution = model.distribution(tokens)
     assert_allclose(distribution, made.model.distribution(tokens))

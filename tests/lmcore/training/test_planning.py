@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lmcore.analysis import growth
 from lmcore.errors import LmError
+from lmcore.evaluation import growth
 from lmcore.files import ASSETS
 from lmcore.text.tokenizer import END, START
 from lmcore.training import calibration, hardware, mixing

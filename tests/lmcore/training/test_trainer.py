@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from lmcore import files, store
-from lmcore.analysis.judging import answer_accuracy
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.scoring import score as scored
 from lmcore.errors import LmError
+from lmcore.evaluation.accuracy import answer_accuracy
+from lmcore.evaluation.scoring import score as scored
+from lmcore.inference.reader import Reader
 from lmcore.training import hardware, loop, trainer
 from lmcore.training.events import Baseline, Control, Finished, Measured, Order, Stepped
 from lmcore.training.learner import Learner

@@ -7,8 +7,8 @@ from pathlib import Path
 import asyncssh
 import pytest
 
-from lmplay.classroom import kept
-from lmplay.classroom.register import Register
+from lmplay.classroom.client import kept
+from lmplay.classroom.server.roster import Roster
 from tests.lmplay.classroom.joining import (
     DOWN,
     FOUR_COLUMNS,
@@ -30,10 +30,10 @@ def test_a_session_that_was_kept_as_a_plain_finding_opens():
 
 
 def test_every_withdrawn_passcode_gives_way_to_the_newest(tmp_path):
-    Register(tmp_path).withdraw("first", "second")
-    Register(tmp_path).withdraw("second", "third")
+    Roster(tmp_path).withdraw("first", "second")
+    Roster(tmp_path).withdraw("second", "third")
     given = ["FIR-ST", "second", "third", "another"]
-    assert list(map(Register(tmp_path).in_force, given)) == ["third", "third", "third", "another"]
+    assert list(map(Roster(tmp_path).in_force, given)) == ["third", "third", "third", "another"]
 
 
 async def test_a_restart_keeps_the_teachers_decisions_and_the_students_own_text(tmp_path):
@@ -45,8 +45,8 @@ async def test_a_restart_keeps_the_teachers_decisions_and_the_students_own_text(
         await ann.sees("│ sent")
         await teacher.does(f"{DOWN}\r", "Their password")
         teacher.type(f"Remove\r{DOWN}\r")
-        await until(lambda: not Register(folder).people[1].code)
-        successor = Register(folder).successor
+        await until(lambda: not Roster(folder).people[1].code)
+        successor = Roster(folder).successor
         assert successor in teacher.output.decode()
 
     with Server(folder, prelude=AS_ON_A_MAC) as server:
@@ -64,14 +64,14 @@ async def test_a_restart_keeps_the_teachers_decisions_and_the_students_own_text(
 async def test_where_forking_is_unsafe_a_class_runs_without_it(tmp_path):
     with Server(tmp_path / "class", prelude=AS_ON_A_MAC) as server:
         teacher, ann = await server.teacher(), await server.join()
-        await ann.does("Once upon a", FOUR_COLUMNS)  # from the common lanes
-        await ann.does(f"{DOWN}3", "perplexity")  # from a lane of her own
+        await ann.does("Once upon a", FOUR_COLUMNS)  # from the common workers
+        await ann.does(f"{DOWN}3", "perplexity")  # from a worker of her own
         await teacher.does(TRAIN_5_SECONDS, "tokens/s")
         children = server.processes()
         assert all(child.cmdline() != child.parent().cmdline() for child in children)
         assert not any("forkserver" in " ".join(child.cmdline()) for child in children)
         await teacher.does("s", "is now a column")
-        teacher.type("1F")  # her lane opens the teacher's model, which is in another's folder
+        teacher.type("1F")  # her worker opens the teacher's model, which is in another's folder
         await ann.sees("following(.|\n)*python-d")
         await ann.does("3ithe", r"0/pyt\S* +\d.* bits per byte")
         children = server.processes()

@@ -17,8 +17,8 @@ import pytest
 
 from lmcore.errors import LmError
 from lmplay.classroom import limits
-from lmplay.classroom.game import Game
-from lmplay.classroom.texts import offered
+from lmplay.classroom.server.game import Game
+from lmplay.classroom.server.texts import offered
 from lmplay.cli import run
 from tests.helpers import STORIES
 from tests.lmplay.classroom.joining import (
@@ -162,7 +162,7 @@ async def test_wrong_passcodes_are_slowed_but_lock_nobody_out(server):
 async def test_files_are_the_teachers_texts_and_nothing_else(server):
     ann = await server.join()
     await ann.does(DOWN + "3o", r"tales.txt(.|\n)*week 2/slides.bin")
-    assert "register" not in ann.screen  # though the class is kept in that folder too
+    assert "roster" not in ann.screen  # though the class is kept in that folder too
     await ann.does("/etc/passwd", "nothing matches")
     await ann.does("\x15tales\r", "Read tales.txt as utf-16")
     await ann.does("oslides\r", "slides.bin is")
@@ -196,14 +196,14 @@ async def test_one_persons_crash_flood_or_stall_leaves_the_rest_alone(server):
     await ann.does("Once upon a", FOUR_COLUMNS)
 
 
-async def test_a_killed_lane_is_replaced(server):
+async def test_a_killed_worker_is_replaced(server):
     ann = await server.join()
     await ann.does(f"Once upon{DOWN}3", "perplexity")
-    lanes = server.with_niceness(3) + server.with_niceness(8)
-    assert len(lanes) >= 4
-    for lane in lanes:
-        lane.kill()
-    await until(lambda: not any(lane.is_running() for lane in lanes))
+    workers = server.with_niceness(3) + server.with_niceness(8)
+    assert len(workers) >= 4
+    for worker in workers:
+        worker.kill()
+    await until(lambda: not any(worker.is_running() for worker in workers))
     await ann.does("i a", r"Once upon a(.|\n)*perplexity")
     await ann.does(f"{DOWN}1", FOUR_COLUMNS)
 

@@ -1,7 +1,7 @@
 """The classroom's limits. `docs/classroom.md` states them."""
 
 MAX_PRESENT = 100  # people at once, unless --seats says otherwise
-MAX_PEOPLE = 2000  # in one class's register
+MAX_PEOPLE = 2000  # in one class's roster
 MAX_TEXTS = 5000  # files that --texts offers
 MAX_NAME = 24  # characters; a longer one is cut
 MAX_WAITING = 200  # connections that have not given a password yet

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from lmcore.training.events import Event, Order
-from lmplay.findings import Finding
-from lmplay.session import Session, Text, Word
+from lmplay.state.findings import Finding
+from lmplay.state.session import Session, Text, Word
 
 LONGEST = 2**25  # bytes
 

@@ -18,7 +18,7 @@ from lmplay.cli.play import play
 from lmplay.cli.predict import predict
 from lmplay.cli.serve import serve
 from lmplay.cli.train import train
-from lmplay.plain import visible
+from lmplay.drawing.plain import visible
 lazy from lmcore import store
 
 

@@ -9,7 +9,7 @@ import click
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_PROMPT
-from lmplay.plain import as_csv_text, visible
+from lmplay.drawing.plain import as_csv_text, visible
 
 
 def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
@@ -39,7 +39,7 @@ csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the table
 def model_names(names: Sequence[str], lang: str | None, text: str = "") -> list[str]:
     """The named models, or else the four main ones of the language. All must exist."""
     from lmcore import store
-    from lmplay.session import language_of
+    from lmplay.state.session import language_of
 
     found = language_of(text)
     default = lang or (found if found and found in store.languages() else "en")

@@ -15,11 +15,11 @@ from lmplay.cli.common import (
     read_prompt,
     warn_of_no_chance,
 )
-from lmplay.plain import visible
+from lmplay.drawing.plain import visible
 lazy from lmcore import api
-lazy from lmcore.analysis.healing import HealedPrompt
-lazy from lmcore.analysis.sampling import draw, spell
 lazy from lmcore.checking import checked
+lazy from lmcore.inference.healing import HealedPrompt
+lazy from lmcore.inference.sampling import draw, spell
 
 
 @click.command()

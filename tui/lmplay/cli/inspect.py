@@ -11,15 +11,15 @@ lazy import msgspec
 from lmcore.errors import LmError
 from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
 lazy from lmcore import store
-lazy from lmcore.analysis.edits import Edit
-lazy from lmcore.analysis.reader import Reader
-lazy from lmcore.analysis.trace import trace
 lazy from lmcore.checking import check_range
-lazy from lmplay.session import Place
-lazy from lmplay.views import views_of
-lazy from lmplay.views.outcome import draw_outcome
-lazy from lmplay.views.view import Scene
-lazy from lmplay.widgets.lines import as_text
+lazy from lmcore.inference.reader import Reader
+lazy from lmcore.inspection.edits import Edit
+lazy from lmcore.inspection.trace import trace
+lazy from lmplay.drawing.lines import as_text
+lazy from lmplay.pages.inspect.outcome import draw_outcome
+lazy from lmplay.pages.inspect.view import Scene
+lazy from lmplay.pages.inspect.views import views_of
+lazy from lmplay.state.session import Place
 
 VIEWS = ["counts", "gates", "router", "attention", "layers", "influence", "words"]
 WIDTH, HEIGHT = 100, 22
@@ -63,9 +63,9 @@ def inspect(
             readers.append(Reader(made, changes))
     if not readers:
         raise LmError("none of the four models can have these edits; with --model, it says why")
-    shapes = [reader.model.shape for reader in readers]
-    check_range("--layer", layer, 1, max(shape.layers for shape in shapes))
-    check_range("--head", head, 1, max(shape.heads for shape in shapes))
+    shapes = [reader.model.config for reader in readers]
+    check_range("--layer", layer, 1, max(config.layers for config in shapes))
+    check_range("--head", head, 1, max(config.heads for config in shapes))
     for reader in readers:
         name = reader.bundle.name
         traced, family = trace(reader, text, guess), reader.bundle.card.family

@@ -7,7 +7,7 @@ import click
 from lmcore.errors import LmError
 from lmplay.cli.common import json_option, print_json, print_table
 from lmplay.cli.play import light_option, open_playground
-from lmplay.plain import visible
+from lmplay.drawing.plain import visible
 
 
 @click.command()
@@ -17,10 +17,10 @@ from lmplay.plain import visible
 @json_option
 def lesson(names: tuple[str, ...], check: bool, light: bool, as_json: bool) -> int:
     """List the lessons, open one, or check that what they claim is true."""
-    from lmplay.lessons import shelf
+    from lmplay.lessons import catalogue
     from lmplay.lessons.lesson import in_language, read
 
-    listed = shelf.listed(shelf.own_folder())
+    listed = catalogue.listed(catalogue.own_folder())
     files = {name: listed.get(name) or Path(name) for name in names} or listed
     for name, file in files.items():
         if not file.exists():

@@ -16,8 +16,8 @@ from lmplay.cli.common import (
     progress_bar,
 )
 lazy from lmcore import api
-lazy from lmcore.analysis.judging import unknown_tokens
-lazy from lmcore.analysis.scoring import cut_alike
+lazy from lmcore.evaluation.accuracy import unknown_tokens
+lazy from lmcore.evaluation.scoring import cut_alike
 lazy from lmcore.store import card_of
 lazy from lmcore.text.pairs import read_pairs
 lazy from lmcore.text.reading import read_file

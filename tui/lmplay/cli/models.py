@@ -18,15 +18,15 @@ from lmplay.cli.common import (
     print_rows,
     print_table,
 )
-from lmplay.plain import visible
+from lmplay.drawing.plain import visible
 lazy from lmcore import api, store
-lazy from lmcore.analysis.scoreboard import measure, verdict
 lazy from lmcore.bundle import save
+lazy from lmcore.evaluation.scoreboard import measure, verdict
 lazy from lmcore.files import write_atomically
 lazy from lmcore.importing import import_arpa
 lazy from lmcore.models.ngram.arpa import arpa_lines
 lazy from lmcore.models.ngram.model import Ngram
-lazy from lmplay.cards import BOARD_HEADINGS, board_row, describe
+lazy from lmplay.drawing.cards import BOARD_HEADINGS, board_row, describe
 
 name_argument = click.argument("name", shell_complete=complete_model)
 
@@ -144,7 +144,7 @@ def import_(
             save(made, folder)
     card = made.card
     if as_json:
-        facts = {"order": card.shape.order, "parameters": card.parameters}
+        facts = {"order": card.config.order, "parameters": card.parameters}
         print_json({"models": [{"name": name, "family": card.family} | facts]})
     else:
         for label, value in describe(card):

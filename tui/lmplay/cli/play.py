@@ -10,8 +10,8 @@ from lmcore.errors import LmError
 from lmplay.cli.common import model_names, model_options, read_prompt
 
 if TYPE_CHECKING:
-    from lmplay.findings import Finding
-    from lmplay.session import Session
+    from lmplay.state.findings import Finding
+    from lmplay.state.session import Session
 
 light_option = click.option(
     "--light", is_flag=True, help="Dark text on a light background, for a projector."
@@ -24,8 +24,8 @@ light_option = click.option(
 @light_option
 def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> int:
     """Open the playground (the default), with a TEXT or at a saved FILE.lmplay."""
-    from lmplay import findings
-    from lmplay.session import MAX_COLUMNS, Session
+    from lmplay.state import findings
+    from lmplay.state.session import MAX_COLUMNS, Session
 
     if text.lower().endswith(findings.ENDING):
         finding = findings.read(Path(text))
@@ -47,14 +47,14 @@ def open_playground(
 ) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
-    from lmplay.engine import Engine
+    from lmplay.engine.engine import Engine
 
     engine = Engine()
     engine.warm_up()
-    from lmplay.app import Playground  # isort: skip
-    from lmplay import preferences
-    from lmplay.screens.main import Main
-    from lmplay.session import new_session
+    from lmplay.shell.app import Playground  # isort: skip
+    from lmplay.shell.main import Main
+    from lmplay.state import preferences
+    from lmplay.state.session import new_session
 
     is_first = preferences.take_up()
     main = Main(session or new_session(), engine)

@@ -18,7 +18,7 @@ from lmplay.cli.common import (
     read_prompt,
     warn_of_no_chance,
 )
-from lmplay.plain import percent, token_label, visible
+from lmplay.drawing.plain import percent, token_label, visible
 lazy from lmcore import api
 lazy from lmcore.text.reading import read_file
 

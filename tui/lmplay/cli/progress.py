@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from lmcore import store
-from lmcore.analysis.candidates import Candidate, next_words
-from lmcore.analysis.reader import Reader
+from lmcore.inference.candidates import Candidate, next_words
+from lmcore.inference.reader import Reader
 from lmcore.training.events import (
     Baseline,
     Event,
@@ -20,9 +20,9 @@ from lmcore.training.events import (
     Stepped,
     thinned,
 )
-from lmplay.cards import describe_score, describe_start
 from lmplay.cli.common import print_json
-from lmplay.plain import count, duration, percent, visible
+from lmplay.drawing.cards import describe_score, describe_start
+from lmplay.drawing.plain import count, duration, percent, visible
 
 
 def report(events: Iterator[Event], as_json: bool, prompt: str | None) -> None:

@@ -11,11 +11,11 @@ lazy import ifaddr
 from lmcore.errors import LmError
 from lmplay.classroom import limits
 lazy from lmcore.files import home, write_atomically
-lazy from lmplay.classroom import export, register, server
-lazy from lmplay.classroom.room import Room
-lazy from lmplay.classroom.texts import offered
-lazy from lmplay.classroom.visit import Provided
-lazy from lmplay.lessons import shelf
+lazy from lmplay.classroom.server import export, roster, server
+lazy from lmplay.classroom.server.room import Room
+lazy from lmplay.classroom.server.texts import offered
+lazy from lmplay.classroom.server.visit import Provided
+lazy from lmplay.lessons import catalogue
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 SHORTEST_PASSCODE = 4
@@ -61,30 +61,30 @@ def serve(
         raise LmError("serve needs Linux or macOS; on Windows, use WSL")
     folder = (folder or home() / "class").absolute()
     if exported:
-        if not (folder / register.FILE).exists():
+        if not (folder / roster.FILE).exists():
             raise LmError(f"no class is kept in {folder}")
         if exported.exists():
             raise LmError(f"{exported} exists already")
-        write_atomically(exported, export.archive(register.Register(folder)))
+        write_atomically(exported, export.archive(roster.Roster(folder)))
         return
-    if passcode is not None and len(register.plain_code(passcode)) < SHORTEST_PASSCODE:
+    if passcode is not None and len(roster.plain_code(passcode)) < SHORTEST_PASSCODE:
         raise LmError(f"a passcode needs at least {SHORTEST_PASSCODE} letters or digits")
     with server.holding(folder):
-        kept = register.Register(folder)
+        kept = roster.Roster(folder)
         if passcode and kept.with_code(passcode):
             raise LmError("that passcode is already someone's own password")
         kept.save()
         fingerprint = server.host_key(folder).get_fingerprint()
         room = Room(
             kept,
-            kept.in_force(passcode) if passcode else register.new_code(2),
-            Provided(offered(texts), shelf.own_folder().absolute()),
+            kept.in_force(passcode) if passcode else roster.new_code(2),
+            Provided(offered(texts), catalogue.own_folder().absolute()),
             seats,
             jobs or max(1, (os.cpu_count() or 2) // 2),
         )
 
         def announce(bound: int) -> None:
-            secret = kept.people[register.TEACHER].code
+            secret = kept.people[roster.TEACHER].code
             if passcode and passcode != room.passcode:
                 click.echo("The passcode given was withdrawn with P, so its successor stays.\n")
             click.echo(welcome(host, bound, room.passcode, secret, fingerprint))

@@ -4,13 +4,13 @@ import math
 from itertools import groupby
 
 from lmcore.language import _
-from lmplay.columns import blank_column
+from lmplay.drawing.chart import Curve, draw_chart
+from lmplay.drawing.lines import Line, bar, beside, cells, left, right
+from lmplay.drawing.theme import series
 from lmplay.lessons.claims import Points, Value
 from lmplay.lessons.kinds import KINDS, Kind
 from lmplay.lessons.lesson import Measure, in_language
-from lmplay.theme import series
-from lmplay.widgets.chart import Curve, draw_chart
-from lmplay.widgets.lines import Line, bar, beside, cells, left, right
+from lmplay.pages.columns import blank_column
 
 Row = tuple[str, str, Value | None]  # the label, the style and the value
 Group = tuple[Kind, list[Row]]

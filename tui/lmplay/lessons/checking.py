@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmcore import store
-from lmcore.analysis.reader import Reader
 from lmcore.errors import explain
+from lmcore.inference.reader import Reader
 from lmcore.training.events import Control, Stepped
 from lmplay.lessons import lesson
 from lmplay.lessons.claims import CITED, look_up

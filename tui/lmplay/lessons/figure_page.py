@@ -4,17 +4,17 @@ from typing import Any
 
 from lmcore.errors import LmError
 from lmcore.language import _, later
-from lmplay.answers import Answers
-from lmplay.lane import Work
+from lmplay.dialogs.basic import Ask
+from lmplay.drawing.canvas import key
+from lmplay.drawing.lines import Line, centred, wrap
+from lmplay.engine.answers import Answers
+from lmplay.engine.worker import Work
 from lmplay.lessons import figures, worksheets
 from lmplay.lessons.charts import draw_measures
-from lmplay.screens.dialogs import Ask
-from lmplay.screens.page import Page
-from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, centred, wrap
-lazy from lmplay.screens.main import Main
+from lmplay.pages.page import Page
+lazy from lmplay.shell.main import Main
 
-WITH_TORCH = "en/transformer"  # a figure that needs no model still needs a lane that has torch
+WITH_TORCH = "en/transformer"  # a figure that needs no model still needs a worker that has torch
 LARGEST = 99.0
 
 

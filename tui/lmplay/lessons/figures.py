@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from lmcore.language import _
+from lmplay.drawing.lines import Line, bar, beside, fit, left, right, rule, window
+from lmplay.drawing.theme import heat, series
 from lmplay.lessons.worksheets import Blocks, Embeddings
-from lmplay.theme import heat, series
-from lmplay.widgets.lines import Line, bar, beside, fit, left, right, rule, window
 
 WORDS = "苹果", "手机", "好用"
 SHADES = " ░▒▓█"

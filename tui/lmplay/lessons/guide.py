@@ -15,19 +15,19 @@ from lmcore import store
 from lmcore.errors import LmError, explain
 from lmcore.language import _
 from lmcore.training.events import Event, Order, Started
-from lmplay.answers import Answers
-from lmplay.lessons import lesson, shelf
+from lmplay.dialogs.basic import Ask
+from lmplay.drawing.lines import Line, wrap
+from lmplay.engine.answers import Answers
+from lmplay.engine.run import Run
+from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED, Value, look_up
 from lmplay.lessons.kinds import KINDS
 from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Measure, Step, in_language
-from lmplay.run import Run
-from lmplay.screens.dialogs import Ask
-from lmplay.session import Session
-from lmplay.widgets.lines import Line, wrap
-lazy from lmcore.analysis.retrieval import Document
-lazy from lmplay.screens.main import Main
-lazy from lmplay.screens.train import Train
-lazy from lmplay.screens.write import Write
+from lmplay.state.session import Session
+lazy from lmcore.inference.retrieval import Document
+lazy from lmplay.pages.train.page import Train
+lazy from lmplay.pages.write.page import Write
+lazy from lmplay.shell.main import Main
 
 
 def _timed(run: Run, pass_on: Callable[[Event | None], None], event: Event | None) -> None:
@@ -51,7 +51,7 @@ class Guide:
         self.before: tuple[Session, Document | None] | None = None  # the person's own
 
     def files(self) -> dict[str, Path]:
-        return shelf.listed(self.own) | self.opened
+        return catalogue.listed(self.own) | self.opened
 
     @property
     def lesson(self) -> Lesson | None:
@@ -75,7 +75,9 @@ class Guide:
 
     async def start(self, name: str, number: int | None = None) -> None:
         with self.main.reporting():
-            file = self.files().get(name, self.own / (name + shelf.ENDING))  # it may be gone by now
+            file = self.files().get(
+                name, self.own / (name + catalogue.ENDING)
+            )  # it may be gone by now
             found = self.lessons[name] = lesson.read(file)
             if not self.main.session.lesson:
                 self.before = self.main.session, self.main.document
@@ -102,7 +104,7 @@ class Guide:
         else:
             self.reached[name] = 0
             await self.stop_training()
-            await self.main.action_page("lessons")
+            await self.main.open_page("lessons")
             self.main.say(_("That was the last step"), "good")
 
     async def go(self, name: str, found: Lesson, number: int) -> None:
@@ -113,7 +115,7 @@ class Guide:
         self.inherited = {}
         await self.stop_training()
         await main.show(replace(step.session, lesson=name, step=number))
-        main.action_keys()
+        main.focus_page()
         if step.session.page == "write":
             cast("Write", main.page).clear()
             if step.write:
@@ -202,7 +204,7 @@ class Guide:
 
         async def add(name: str, saying: str) -> None:
             try:
-                number = shelf.add_step(self.own, name, saying, session)
+                number = catalogue.add_step(self.own, name, saying, session)
             except (LmError, OSError) as error:  # what was written is offered again
                 await push(Ask(explain(error), partial(add, name), saying, rows=4))
                 return
@@ -211,7 +213,7 @@ class Guide:
 
         async def named(name: str) -> None:
             with self.main.reporting():
-                shelf.check_name(name.strip())
+                catalogue.check_name(name.strip())
                 await push(Ask(_("What does the step say?"), partial(add, name.strip()), rows=4))
 
         await push(Ask(_("Add this screen to which lesson of yours?"), named, self.last_saved))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lmcore.language import later
-from lmplay.plain import count, fine_percent
+from lmplay.drawing.plain import count, fine_percent
 
 
 class Kind(NamedTuple):

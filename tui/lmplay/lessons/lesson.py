@@ -8,17 +8,17 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from lmcore import language, store
-from lmcore.analysis.edits import Edit, Index
-from lmcore.analysis.settings import Sampling
 from lmcore.checking import checked
 from lmcore.errors import LmError
+from lmcore.inference.settings import Sampling
+from lmcore.inspection.edits import Edit, Index
 from lmcore.text.builtin import builtin_at
 from lmcore.text.reading import read_file
 from lmcore.training.recipe import Recipe, check_settings, make_recipe
+from lmplay.drawing.lines import cells
 from lmplay.lessons.claims import CITED, Claim, read_claim
 from lmplay.lessons.kinds import KINDS
-from lmplay.session import Session, Text, Word
-from lmplay.widgets.lines import cells
+from lmplay.state.session import Session, Text, Word
 
 FORMAT = 1
 LONGEST_SAYING = 600  # cells

@@ -8,17 +8,17 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from lmcore import store
-from lmcore.analysis import growth, scoreboard
-from lmcore.analysis.healing import HealedPrompt
-from lmcore.analysis.judging import answer_accuracy, log_probabilities
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.retrieval import chance_with
-from lmcore.analysis.sampling import allowed, generate, reshape
-from lmcore.analysis.scoring import score
-from lmcore.analysis.settings import Sampling
-from lmcore.analysis.standing import token_standing, word_probability, word_standing
 from lmcore.card import Score
 from lmcore.errors import LmError
+from lmcore.evaluation import growth, scoreboard
+from lmcore.evaluation.accuracy import answer_accuracy, log_probabilities
+from lmcore.evaluation.scoring import score
+from lmcore.inference.healing import HealedPrompt
+from lmcore.inference.reader import Reader
+from lmcore.inference.retrieval import chance_with
+from lmcore.inference.sampling import allowed, generate, reshape
+from lmcore.inference.settings import Sampling
+from lmcore.inference.word_rank import token_rank, word_probability, word_rank
 from lmcore.models.protocol import Floats
 from lmcore.text.tasks import question_and_answer
 from lmplay.lessons import probing, worksheets
@@ -67,14 +67,14 @@ def probability(reader: Reader, m: Measure) -> float:
 
 @kind
 def token(reader: Reader, m: Measure) -> float:
-    return token_standing(reader, m.text or "", m.word)[1].probability
+    return token_rank(reader, m.text or "", m.word)[1].probability
 
 
 @kind
 def rank(reader: Reader, m: Measure) -> float:
     if m.passages:
         raise LmError("rank is the model's own, so it needs `passages = []`")
-    *_earlier, standing = word_standing(reader, m.text or "", m.word)
+    *_earlier, standing = word_rank(reader, m.text or "", m.word)
     return standing.rank or float("inf")
 
 
@@ -155,7 +155,7 @@ _FUNCTIONS |= {
 @kind
 def setting(reader: Reader, m: Measure) -> float:
     """A number of the model's shape; or with `other`, 1 if the setting has that value, else 0."""
-    found = asdict(reader.bundle.card.shape).get(m.word)
+    found = asdict(reader.bundle.card.config).get(m.word)
     if found is None or (isinstance(found, str) and not m.other):
         raise LmError(f"no setting that is a number is called {m.word}")
     return float(str(found).lower() == m.other if m.other else found)

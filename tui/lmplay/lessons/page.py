@@ -2,12 +2,12 @@
 
 from lmcore.errors import LmError, explain
 from lmcore.language import _, later
+from lmplay.drawing.canvas import key
+from lmplay.drawing.lines import Line, centred, left, right, window, wrap
 from lmplay.lessons import lesson
 from lmplay.lessons.lesson import Lesson, in_language
-from lmplay.screens.page import Page
-from lmplay.widgets.canvas import key
-from lmplay.widgets.lines import Line, centred, left, right, window, wrap
-lazy from lmplay.screens.main import Main
+from lmplay.pages.page import Page
+lazy from lmplay.shell.main import Main
 
 
 class Lessons(Page):

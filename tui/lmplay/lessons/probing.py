@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from lmcore.analysis import survey, vectors
-from lmcore.analysis.reader import Reader
-from lmcore.analysis.trace import trace
 from lmcore.errors import LmError
+from lmcore.inference.reader import Reader
+from lmcore.inspection import activations, vectors
+from lmcore.inspection.trace import trace
 from lmplay.lessons import worksheets
 from lmplay.lessons.cases import MOST_CASES, cases, mean, text_of
 from lmplay.lessons.claims import Points
@@ -38,7 +38,11 @@ def likeness(reader: Reader, m: Measure) -> float:
 
 def gradient(reader: Reader, m: Measure) -> Points:
     """Beside that of the last token, as the geometric mean over places in the stories."""
-    tokens, model, span = survey.stories(reader.bundle.tokenizer), vectors.vectors_of(reader), 41
+    tokens, model, span = (
+        activations.stories(reader.bundle.tokenizer),
+        vectors.vectors_of(reader),
+        41,
+    )
     runs = (tokens[first : first + span + 1].tolist() for first in range(0, 800, 80))
     sizes = np.array([model.gradient_sizes(tuple(run[:-1]), run[-1], reader.tap) for run in runs])
     logs = np.log(sizes[:, ::-1].clip(min=1e-30)).mean(axis=0)
@@ -46,7 +50,7 @@ def gradient(reader: Reader, m: Measure) -> Points:
 
 
 def steadiness(reader: Reader, m: Measure) -> float:
-    return survey.rank_units(reader)[m.layer or 0][m.index or 0][1]
+    return activations.rank_units(reader)[m.layer or 0][m.index or 0][1]
 
 
 def _head(table: np.ndarray, m: Measure) -> float:
@@ -55,11 +59,11 @@ def _head(table: np.ndarray, m: Measure) -> float:
 
 
 def previous(reader: Reader, m: Measure) -> float:
-    return _head(survey.score_heads(reader).previous, m)
+    return _head(activations.score_heads(reader).previous, m)
 
 
 def induction(reader: Reader, m: Measure) -> float:
-    return _head(survey.score_heads(reader).induction, m)
+    return _head(activations.score_heads(reader).induction, m)
 
 
 def attention(reader: Reader, m: Measure) -> float:
@@ -71,8 +75,8 @@ def attention(reader: Reader, m: Measure) -> float:
 
 def sharpness(reader: Reader, m: Measure) -> float:
     """The mean of each row's largest attention weight."""
-    tokens = survey.stories(reader.bundle.tokenizer)[: reader.model.shape.context]
-    return float(np.array(survey.record(reader, tokens, "attention")).max(axis=-1).mean())
+    tokens = activations.stories(reader.bundle.tokenizer)[: reader.model.config.context]
+    return float(np.array(activations.record(reader, tokens, "attention")).max(axis=-1).mean())
 
 
 def blockwise(reader: Reader, m: Measure) -> float:
@@ -81,7 +85,7 @@ def blockwise(reader: Reader, m: Measure) -> float:
 
 
 def _loads(reader: Reader) -> list[float]:
-    layers = survey.survey_experts(reader, survey.stories(reader.bundle.tokenizer))
+    layers = activations.expert_usage(reader, activations.stories(reader.bundle.tokenizer))
     return [expert.load for layer in layers for expert in layer]
 
 
@@ -98,7 +102,7 @@ def favourite(reader: Reader, m: Measure) -> float:
 
     def chosen(text: str) -> np.ndarray:
         tokens = np.array(reader.bundle.prompt_tokens(text.replace("\n\n", " ")))
-        return survey.record(reader, tokens[: survey.SURVEYED], "chosen")[m.layer or 0][1:]
+        return activations.record(reader, tokens[: activations.SAMPLED], "chosen")[m.layer or 0][1:]
 
     ((expert, _count),) = Counter(chosen(text_of(m.text)).flatten().tolist()).most_common(1)
     return float((chosen(text_of(m.other or m.text)) == expert).any(axis=-1).mean())

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 lazy import torch
 
 from lmcore.errors import LmError
-lazy from lmcore.analysis.blockwise import Running, attend_in_blocks
-lazy from lmcore.analysis.reader import Reader
-lazy from lmcore.analysis.trace import trace
-lazy from lmcore.analysis.vectors import unit, vectors_of
+lazy from lmcore.inference.reader import Reader
+lazy from lmcore.inspection.blockwise import Running, attend_in_blocks
+lazy from lmcore.inspection.trace import trace
+lazy from lmcore.inspection.vectors import unit, vectors_of
+lazy from lmcore.models.config import Config
 lazy from lmcore.models.layers.attention import attend
 lazy from lmcore.models.layers.positions import sinusoids
 lazy from lmcore.models.moe import Experts
 lazy from lmcore.models.protocol import Floats
-lazy from lmcore.models.shape import Shape
 lazy from lmcore.models.tap import Tap
 
 BLOCK = 4  # keys
@@ -35,7 +35,7 @@ def _router(numbers: Sequence[float]) -> dict[str, Any]:
 
     *values, temperature = numbers
     rows = torch.tensor(values).view(4, 3)
-    experts = Experts(Shape(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
+    experts = Experts(Config(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
     experts.router.weight.copy_(rows[1:].T)
     tap = Tap({"router_logits": lambda logits: logits / max(temperature, 0.01)})
     chosen, weights = experts.route(rows[0], tap)

@@ -1,1 +1,0 @@
-"""Questions that can be put to any model."""

@@ -1,0 +1,1 @@
+"""How good a model is: scores, surprisal, accuracy and the scoreboard."""

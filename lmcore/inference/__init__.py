@@ -1,0 +1,1 @@
+"""From a prompt to what comes next: token healing, candidates, sampling and retrieval."""

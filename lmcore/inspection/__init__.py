@@ -1,0 +1,1 @@
+"""Looking inside a forward pass, and changing it: traces, ablation, the logit lens."""

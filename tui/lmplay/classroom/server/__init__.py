@@ -1,0 +1,1 @@
+"""The SSH server: who may join, the roster, and the training queue."""

@@ -1,0 +1,75 @@
+"""The guessing game, in which the class is one more language model."""
+
+from collections import Counter
+
+from lmplay.classroom.messages import Entry, Turn
+from lmplay.classroom.server.roster import Round
+
+CLASS = "class"  # in place of a family
+
+
+def same_word(one: str, other: str) -> bool:
+    return _key(one) == _key(other)
+
+
+def _key(word: str) -> str:
+    return word.casefold().replace("’", "'")
+
+
+def class_entry(guesses: list[str], word: str) -> Entry:
+    """Each word's share of the guesses."""
+    votes = Counter(map(_key, guesses))
+    spelled = {_key(guess): guess for guess in [*reversed(guesses), word]}
+    shares = [(spelled[key], count / len(guesses)) for key, count in votes.most_common(10)]
+    return Entry("", CLASS, shares, votes[_key(word)] / max(1, len(guesses)))
+
+
+def _leads(entry: Entry, word: str) -> bool:
+    """Alone, since who was quicker must not settle a tie."""
+    leaders = [guess for guess, share in entry.guesses if share == entry.guesses[0][1]]
+    return len(leaders) == 1 and same_word(leaders[0], word)
+
+
+class Game:
+    def __init__(self) -> None:
+        self.text: str | None = None  # of the round that is open
+        self.guesses: dict[int, str] = {}
+        self.played: list[Round] = []
+        self.entry_hits: Counter[str] = Counter()  # by title
+        self.hits: Counter[int] = Counter()  # by person
+
+    def start(self, text: str) -> None:
+        self.text, self.guesses = text, {}
+
+    def guess(self, person: int, word: str) -> None:
+        if self.text is not None:
+            self.guesses[person] = word
+
+    def reveal(self, word: str, models: list[Entry]) -> Round | None:
+        """A point goes to each person, and each column, whose first guess was the word."""
+        if self.text is None:
+            return None
+        entries = [class_entry(list(self.guesses.values()), word), *models]
+        self.entry_hits.update({entry.title for entry in entries if _leads(entry, word)})
+        self.hits.update(person for person, said in self.guesses.items() if same_word(said, word))
+        self.played.append(Round(self.text, word, self.guesses, entries))
+        self.text = None
+        return self.played[-1]
+
+    def turn(self, person: int) -> Turn | None:
+        guessed, mine = len(self.guesses), self.guesses.get(person, "")
+        if self.text is not None:
+            return Turn(len(self.played) + 1, self.text[-1000:], guessed, mine)
+        if not self.played:
+            return None
+        last = self.played[-1]
+        return Turn(
+            len(self.played),
+            last.text[-1000:],
+            len(last.guesses),
+            last.guesses.get(person, ""),
+            last.word,
+            last.entries,
+            [self.entry_hits[entry.title] for entry in last.entries],
+            self.hits[person],
+        )

@@ -1,0 +1,227 @@
+"""The room: who is here, and what passes between them."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Iterator
+from functools import partial
+
+from lmcore.errors import LmError, explain
+from lmcore.files import write_atomically
+from lmcore.language import later, translate
+from lmplay.classroom import messages
+from lmplay.classroom.messages import Board, Listed, Message, Notice, Queued
+from lmplay.classroom.server import export
+from lmplay.classroom.server.game import Game
+from lmplay.classroom.server.jobs import Jobs
+from lmplay.classroom.server.processes import Child, SharedWorkers
+from lmplay.classroom.server.roster import TEACHER, Person, Roster, new_code
+from lmplay.classroom.server.terminal import Terminal
+from lmplay.classroom.server.visit import Arrival, Provided, Visit
+
+EXPORT = "export.zip"
+SAVING = 3.0  # seconds that a person's process gets to save their session
+FULL = later("The room is full.")
+ELSEWHERE = later("You have joined from another terminal.")
+REMOVED = later("The teacher has removed you from the class.")
+CRASHED = later("Sorry, lmplay has stopped with a fault.")
+COME_BACK = later("To come back, use this password: {code}")
+CLOSED = later("The class's server has stopped.")
+
+
+class Room:
+    def __init__(
+        self, roster: Roster, passcode: str, provided: Provided, seats: int, jobs: int
+    ) -> None:
+        self.roster, self.passcode = roster, passcode
+        self.provided, self.seats = provided, seats
+        self.jobs, self.game = Jobs(jobs, provided.texts, self.changed), Game()
+        self.workers = SharedWorkers(roster.homes)
+        self.visits: dict[int, Visit] = {}  # by person
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person
+        self.showing: messages.Showing | None = None
+
+    # Coming and going
+
+    def enter(self, terminal: Terminal, person: Person | None, name: str) -> None:
+        """Without a person, someone new has given the class passcode."""
+        is_new = person is None
+        try:
+            has_seat = person and (person.number in self.visits or person.number == TEACHER)
+            if not has_seat and len(self.students) >= self.seats:
+                raise LmError(FULL)
+            person = person or self.roster.add(name)
+        except (LmError, OSError) as error:
+            terminal.close(translate(terminal.language, explain(error)), 1)
+            return
+        earlier, visit = self.visits.get(person.number), Visit(person, terminal)
+        self.visits[person.number] = visit
+        self.tasks.add(task := asyncio.create_task(self.host(visit, earlier, is_new)))
+        task.add_done_callback(self.tasks.discard)
+
+    async def host(self, visit: Visit, earlier: Visit | None, is_new: bool) -> None:
+        person, terminal, status = visit.person, visit.terminal, 1
+        try:
+            if earlier:  # a dropped connection can look alive for a minute
+                earlier.terminal.leave(ELSEWHERE)
+                await earlier.over.wait()
+            status = await self.attend(visit, is_new)
+        finally:
+            if self.visits[person.number] is visit:
+                del self.visits[person.number]
+            if person.number == TEACHER:  # nobody must be left waiting in a round
+                self.showing, self.game.text = None, None
+            job = self.jobs.by_person.get(person.number)
+            if job and job.ended and visit.log is job.log and visit.reported == len(job.log):
+                del self.jobs.by_person[person.number]
+            say = partial(translate, terminal.language)
+            farewell = [say(why)] if (why := terminal.why or CRASHED * bool(status)) else []
+            if person.code and person.number != TEACHER:
+                farewell += [say(COME_BACK, code=person.code)]
+            terminal.close("\r\n".join(farewell), int(bool(why)))
+            visit.over.set()
+            self.changed()
+
+    async def attend(self, visit: Visit, is_new: bool) -> int:
+        person, terminal = visit.person, visit.terminal
+        arrival = Arrival(
+            person.number,
+            person.name,
+            person.code,
+            is_new,
+            person.number in self.jobs.by_person,
+            self.provided,
+            self.workers.doors(person.number),
+            terminal.language,
+            os.ttyname(terminal.theirs),
+            terminal.environment(),
+        )
+        child = await Child.start(
+            "lmplay.classroom.client.playground:sit", self.roster.home(person), arrival
+        )
+        terminal.on_resize = partial(child.signal, signal.SIGWINCH)
+        self.changed()
+        duties = [
+            asyncio.create_task(duty)
+            for duty in (
+                self.listen(visit, child.reader),
+                visit.deliver(child.writer, self.due),
+                terminal.until_gone(),
+            )
+        ]
+        await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
+        for duty in duties:
+            duty.cancel()
+        return await child.close(SAVING)
+
+    async def close(self) -> None:
+        for visit in self.visits.values():
+            visit.terminal.leave(CLOSED)
+        await asyncio.gather(self.jobs.close(), *self.tasks, return_exceptions=True)
+        await self.workers.close()
+
+    @property
+    def students(self) -> list[Visit]:
+        return [visit for number, visit in self.visits.items() if number != TEACHER]
+
+    # What people are told
+
+    def changed(self, number: int | None = None) -> None:
+        for visit in self.visits.values():
+            if number in (None, visit.person.number):
+                visit.news.set()
+
+    def due(self, visit: Visit) -> Iterator[Message]:
+        if (board := self.board(visit.person.number)) != visit.board:
+            visit.board = board
+            yield board
+        if job := self.jobs.by_person.get(visit.person.number):
+            first = visit.reported if visit.log is job.log else 0
+            visit.log, visit.reported = job.log, len(job.log)
+            yield from job.log[first:]
+
+    def board(self, number: int) -> Board:
+        people, visits = self.roster.people, self.visits
+        queue = [Queued(n, people[n].name, bool(j.task)) for n, j in self.jobs.queue().items()]
+        votes = {k: (yes := sum(v.values()), len(v) - yes) for k, v in self.votes.items()}
+        turn = self.game.turn(number) if TEACHER in visits else None
+        public = len(self.students), TEACHER in visits, queue, turn, votes
+        if number != TEACHER:
+            return Board(*public)
+        following = {visit.person.number for visit in self.students if visit.following}
+        listed = [
+            Listed(n, p.name, p.code, n in visits, n in following, [*p.notes], self.game.hits[n])
+            for n, p in enumerate(people)
+            if n != TEACHER and p.code
+        ]
+        return Board(*public, listed, len(following), self.passcode)
+
+    # What people ask for
+
+    async def listen(self, visit: Visit, reader: asyncio.StreamReader) -> None:
+        async for message in messages.received(reader, messages.ToServer):
+            try:
+                if not isinstance(message, messages.FromTeacher):
+                    self.obey(visit, message)
+                elif visit.person.number == TEACHER:
+                    await self.obey_teacher(visit, message)
+            except (LmError, OSError) as error:
+                visit.send(Notice(explain(error)))
+            if not isinstance(message, messages.Showing):
+                self.changed()
+
+    def obey(self, visit: Visit, message: Message) -> None:
+        person = visit.person
+        match message:
+            case messages.Follow(on):
+                visit.following = on
+                if on and self.showing:
+                    visit.send(self.showing)
+            case messages.Guess(word):
+                self.game.guess(person.number, word)
+            case messages.Vote(ballot, yes):
+                self.votes.setdefault(ballot, {})[person.number] = yes
+            case messages.HandIn(note, finding):
+                self.roster.hand_in(person, note, finding)
+                visit.send(Notice(later("Handed in"), good=True))
+            case messages.Train(order, run):
+                self.jobs.submit(person.number, self.roster.home(person), order, run)
+            case messages.Steer(command):
+                self.jobs.steer(person.number, command)
+
+    async def obey_teacher(self, teacher: Visit, message: Message) -> None:
+        match message:
+            case messages.Showing():
+                self.showing = message
+                for student in self.students:
+                    if student.following:
+                        student.send(message)
+            case messages.SendPrompt() | messages.Gather():
+                for student in self.students:
+                    student.send(message)
+            case messages.StartRound(text):
+                self.game.start(text)
+            case messages.Reveal(word, entries):
+                if played := self.game.reveal(word, entries):
+                    self.roster.rounds.append(played)
+                    self.roster.save()
+            case messages.Remove(number):
+                self.roster.people[number].code = ""
+                self.jobs.steer(number, "cancel")
+                if number in self.visits:
+                    self.visits[number].terminal.leave(REMOVED)
+                self.roster.save()
+            case messages.Do("end the game"):
+                self.game = Game()
+            case messages.Do("change the passcode"):
+                old, self.passcode = self.passcode, new_code(2)
+                self.roster.withdraw(old, self.passcode)
+            case messages.Do("export"):
+                file = self.roster.folder / EXPORT
+                await asyncio.to_thread(lambda: write_atomically(file, export.archive(self.roster)))
+                teacher.send(
+                    Notice(
+                        translate(teacher.terminal.language, "Saved {file}", file=file), good=True
+                    )
+                )

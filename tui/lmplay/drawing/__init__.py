@@ -1,0 +1,1 @@
+"""Values in, styled rows out. Nothing here calls a model."""

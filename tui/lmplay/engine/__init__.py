@@ -1,0 +1,1 @@
+"""Worker processes, and the messages that pass to and from them."""

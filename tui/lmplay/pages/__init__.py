@@ -1,0 +1,1 @@
+"""A folder a page. A page sees the rest of the app only as a `Host`."""

@@ -1,0 +1,79 @@
+"""Attention, at three zoom levels: every head, one head's matrix, and one row's arithmetic."""
+
+from typing import Any
+
+from lmcore.inspection.edits import Edit
+from lmcore.inspection.trace import Trace
+from lmcore.language import later
+from lmplay.drawing.lines import Line
+from lmplay.pages.inspect.attention_heads import draw_heads, head_scores
+from lmplay.pages.inspect.attention_matrix import draw_matrix, head_of, key_of
+from lmplay.pages.inspect.attention_row import STAGES, draw_row
+from lmplay.pages.inspect.view import ACROSS, DOWN, PARTS, Scene, View, clamp
+from lmplay.state.session import Place
+
+HEADS, MATRIX, ROW = range(3)
+
+
+def _zoom(scene: Scene) -> int:
+    """A guest reports its weights, but not the arithmetic behind them."""
+    return min(scene.place.zoom, ROW if scene.trace.has("products") else MATRIX)
+
+
+class Attention(View):
+    name = "attention"
+    title = later("Attention")
+    keys = {
+        "[ ]": later("layer"),
+        ", .": later("head"),
+        "⏎ ⌫": later("zoom"),
+        "x": later("silence"),
+        "d": later("drop √d"),
+    }
+
+    def fits(self, trace: Trace) -> bool:
+        return trace.has("attention")
+
+    def hints(self, scene: Scene) -> dict[str, str]:
+        arrows = [
+            {"↑↓←→": later("head")},
+            {"↑↓": later("query"), "←→": later("key")},
+            {"↑↓": later("step"), "←→": later("query")},
+        ]
+        edits = "" if scene.trace.has("mix") else "xd"  # a guest cannot be edited
+        return arrows[_zoom(scene)] | {k: v for k, v in self.keys.items() if k not in edits}
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        return (draw_heads, draw_matrix, draw_row)[_zoom(scene)](scene, width, height)
+
+    def values(self, scene: Scene) -> Any:
+        scores, layers = head_scores(scene), range(scene.trace.config.layers)
+        rows = filter(scene.trace.has, ("queries", "products", "scores", "mix"))
+        return {
+            "weights": [scene.site("attention", layer).tolist() for layer in layers],
+            **{name: [scene.site(name, n)[:, scene.at].tolist() for n in layers] for name in rows},
+            "previous_token": scores and scores.previous.tolist(),
+            "induction": scores and scores.induction.tolist(),
+        }
+
+    def press(self, scene: Scene, key: str) -> Place | Edit | None:
+        zoom, heads, head = _zoom(scene), scene.trace.config.heads, head_of(scene)
+        if zoom == HEADS:
+            key = {"up": "[", "down": "]", "left": ",", "right": "."}.get(key, key)
+        if key in PARTS:
+            return scene.moved(head=(head + PARTS[key]) % heads)
+        if key in ("enter", "backspace"):
+            return scene.moved(zoom=clamp(zoom + (1 if key == "enter" else -1), 3))
+        if key == "x" and scene.trace.has("mix"):
+            return Edit("silence_head", scene.layer, head)
+        if key == "d" and scene.trace.has("mix"):
+            return Edit("unscaled")
+        if zoom == MATRIX and key in DOWN:
+            return scene.stepped(DOWN[key])
+        if zoom == MATRIX and key in ("left", "right", "home", "end"):
+            return scene.moved(back=scene.at - clamp(key_of(scene) + ACROSS[key], scene.at + 1))
+        if zoom == ROW and key in DOWN:
+            return scene.moved(
+                stage=clamp(clamp(scene.place.stage, len(STAGES)) + DOWN[key], len(STAGES))
+            )
+        return super().press(scene, key)

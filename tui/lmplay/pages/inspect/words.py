@@ -1,0 +1,110 @@
+"""Words: a token's neighbours among the embeddings, and how context changes its vector."""
+
+from typing import Any
+
+from lmcore.inference.reader import Reader
+from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.vectors import Neighbour, likeness, neighbours
+from lmcore.language import _, later
+from lmplay.drawing.lines import Line, bar, beside, cells, left, right, rule
+from lmplay.pages.inspect.view import Scene, View, sentence, text_rows, working
+
+LIST = 20
+
+
+def _neighbours(scene: Scene) -> list[Neighbour] | None:
+    token = scene.trace.tokens[scene.at]
+    return scene.need("neighbours", token, lambda reader: [neighbours(reader, token, 24)])
+
+
+def _likeness(scene: Scene) -> list[float] | None:
+    """Empty if the other sentence does not have the token."""
+    sentence = scene.place.other
+
+    def work(reader: Reader, mine: Trace, at: int) -> list[float]:
+        other = trace(reader, sentence, "")  # read to its end
+        words = [label.strip().casefold() for label in other.labels[:-1]]
+        found = [n for n, word in enumerate(words) if word == mine.labels[at].strip().casefold()]
+        return likeness(mine, at, other, found[-1]) if found else []
+
+    return scene.need_here("likeness", work, sentence) if sentence else None
+
+
+class Words(View):
+    name = "words"
+    title = later("Words")
+    keys = {"v": later("other sentence")}
+
+    def fits(self, trace: Trace) -> bool:
+        return trace.has("embedding")
+
+    def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
+        says = _(
+            "The tokens whose embeddings are most like that of {token}, by cosine",
+            token=scene.label(scene.at),
+        )
+        lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1)]
+        below = self.in_context(scene, width)
+        rows = max(1, min(25, height - len(lines) - len(below)))
+        if not (found := _neighbours(scene)):
+            return lines + working()
+        listed = [
+            [*left(scene.name_of(n.token), LIST - 6), *right(f"{n.cosine:.2f}", 5, "dim")]
+            for n in found[1 : rows + 1]
+        ]
+        wide = min(110, width - LIST - 2)
+        return lines + beside([(listed, LIST), (self.map(scene, found, wide, rows), wide)]) + below
+
+    def map(self, scene: Scene, found: list[Neighbour], width: int, height: int) -> list[Line]:
+        """Names at their places, nearest first. One that would cover another is left out."""
+        xs, ys = [n.x for n in found], [n.y for n in found]
+        rows: list[list[tuple[int, str, str]]] = [[] for _ in range(height)]
+        for number, neighbour in enumerate(found):
+            name = "•" + (scene.trace.tokenizer.label(neighbour.token).strip(" ") or "·")[:12]
+            column = round((neighbour.x - min(xs)) / (max(xs) - min(xs) or 1) * max(0, width - 14))
+            row = rows[round((max(ys) - neighbour.y) / (max(ys) - min(ys) or 1) * (height - 1))]
+            if all(column > at + cells(other) or at > column + cells(name) for at, other, _ in row):
+                row.append((column, name, "bold reverse" if not number else scene.family))
+        lines = []
+        for row in rows:
+            line, used = [("│", "faint")], 0
+            for column, name, style in sorted(row):
+                line += [(" " * (column - used), ""), (name, style)]
+                used = column + cells(name)
+            lines.append(line)
+        return lines
+
+    def in_context(self, scene: Scene, width: int) -> list[Line]:
+        other, word = scene.place.other, scene.label(scene.at)
+        if not other:
+            return [
+                rule(
+                    _("Press v to compare {word} here with {word} in another sentence", word=word),
+                    width,
+                )
+            ]
+        cosines = _likeness(scene)
+        lines = [
+            rule(_("Cosine with {word} in “{sentence}”", word=word, sentence=other[-40:]), width)
+        ]
+        if not cosines:
+            return lines + (
+                working()
+                if cosines is None
+                else [[(_("That sentence has no token {word}", word=word), "dim")]]
+            )
+        names = [_("embedding"), *(_("layer {layer}", layer=n) for n in range(1, len(cosines)))]
+        wide = max(6, min(16, (width + 2) // len(cosines) - 2))
+        blocks = [
+            ([[(name, "dim")], [(f"{cosine:.2f} ", ""), bar(cosine, wide - 6, scene.family)]], wide)
+            for name, cosine in zip(names, cosines, strict=True)
+        ]
+        return lines + beside(blocks)
+
+    def values(self, scene: Scene) -> Any:
+        label = scene.trace.tokenizer.label
+        found = [
+            {"token": label(n.token), "cosine": n.cosine, "x": n.x, "y": n.y}
+            for n in _neighbours(scene) or []
+        ]
+        return {"neighbours": found, "likeness": _likeness(scene)}

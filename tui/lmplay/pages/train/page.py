@@ -1,0 +1,349 @@
+"""Train: set up a run, watch it learn, and keep the result as a column."""
+
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from lmcore import language, store
+from lmcore.errors import LmError
+from lmcore.language import _, later
+from lmcore.models.registry import family_of
+from lmcore.store import card_of
+from lmcore.text.builtin import builtin_at
+from lmcore.training.events import Event, Finished, Order, Started
+from lmcore.training.recipe import Source
+from lmplay.dialogs.basic import Ask, Pick
+from lmplay.dialogs.models import ModelPicker, manage
+from lmplay.dialogs.texts import text_choices
+from lmplay.drawing.canvas import key
+from lmplay.drawing.lines import Line
+from lmplay.engine.run import Run
+from lmplay.pages.page import Page
+from lmplay.pages.train.form import Form
+from lmplay.pages.train.watch import Watch, saved_run, saved_track
+from lmplay.state.findings import Finding
+lazy from lmplay.shell.main import Main
+
+
+def can_be_tuned(name: str) -> bool:
+    with suppress(LmError):
+        return family_of(card_of(name).family).neural
+    return False
+
+
+def race_of(name: str) -> str:
+    """The race that a model of this name would be in."""
+    race = name.rpartition("-")[0]
+    return race if name in store.entrants(race) else ""
+
+
+class Train(Page):
+    about = later(
+        "Train a model on this machine. Loss is the model's surprise at each token, in nats; the "
+        "held-out curve is measured on text that it never trains on, so it shows what was learned "
+        "and not just memorised. The candidates are for the text in the prompt."
+    )
+    BINDINGS = [
+        key("up,k", "move(-1)", "choose", "↑↓", "Choose a setting; in a race, a model"),
+        key("down,j", "move(1)", "", ""),
+        key("left,h", "turn(-1)", "change", "←→", "Change it; in a run, go through the snapshots"),
+        key("right,l", "turn(1)", "", ""),
+        key("enter", "enter", "edit", "⏎", "Type a value; after a run, compare the result"),
+        key("o", "pick_text(False)", "open", help="Choose the text"),
+        key("a", "pick_text(True)", "add", help="Add another text"),
+        key("s", "start_or_stop", "start", help="Start the run, or stop it and keep the model"),
+        key("r", "start(True)", "race", help="Race the four main families"),
+        key("space", "pause", "pause", "Space", "Pause, or carry on"),
+        key("full_stop", "step", "step", ".", "Take one step"),
+        key("v", "overlay", "overlay", help="Show earlier runs on the same text and tokenizer"),
+        key("tab", "accuracy", "accuracy", "Tab", "For a task, switch between accuracy and loss"),
+        key("n", "flip", "settings", help="Switch between the settings and the run"),
+        key("m", "own_models", "my models", help="Replay, resume, rename or delete your models"),
+    ]
+
+    def __init__(self, main: Main) -> None:
+        super().__init__(main)
+        self.form = Form()
+        self.last: Watch | None = None
+        self.watching = False
+        self.found: Watch | None = None  # a finding's run, which is shown in front of one's own
+        self.found_in = ""  # the lesson that it came with, and goes with
+
+    @property
+    def shown(self) -> Watch | None:
+        return self.found or (self.last if self.watching else None)
+
+    def show(self, watching: bool) -> None:
+        """One's own last run, or the settings."""
+        self.found, self.watching = None, watching
+        self.refresh_all()
+
+    @property
+    def running(self) -> Run | None:
+        return self.last.run if self.last and self.last.run.active else None
+
+    def follow(self) -> None:
+        if self.found_in != self.session.lesson:
+            self.found = None
+        if self.shown:
+            self.shown.follow(self.session)
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        shown = self.mirrored or self.shown or self.form
+        if isinstance(shown, Watch):
+            return shown.draw(width, height)
+        caption = [(_("Train a model of your own, here and now"), "dim")]
+        return [caption, *shown.draw(width, height - 1, self.in_focus)]
+
+    def share(self) -> Watch | Form:
+        return self.shown or self.form
+
+    def add_to(self, finding: Finding) -> Finding:
+        shown = self.mirrored or self.shown
+        return shown.add_to(finding) if isinstance(shown, Watch) else finding
+
+    def take_up(self, finding: Finding) -> None:
+        self.show(False)
+        if finding.runs:
+            self.found = Watch(saved_run(finding.runs), self.main.engine, self.redraw)
+            self.found.take_up(finding)
+            self.found_in = self.session.lesson
+            self.refresh_all()
+
+    def keys_now(self) -> list[tuple[str, str]]:
+        run = self.running
+        if self.found and run:
+            return [("n", _("the run")), ("←→", _("snapshots"))]
+        if not self.shown:
+            hints = [("↑↓←→", _("set")), ("⏎", _("edit"))]
+            hints += [("s", _("stop"))] if run else [("s", _("start")), ("r", _("race"))]
+            return [*hints, *[("n", _("the run"))] * bool(self.last), ("m", _("my models"))]
+        if run:
+            hints = [
+                ("s", _("stop and keep")),
+                ("Space", _("go on") if run.paused else _("pause")),
+                (".", _("step")),
+            ]
+        else:
+            hints = [
+                ("⏎", _("compare")),
+                ("n", _("new run")),
+                *[("Space", _("go on"))] * bool(self.resumable()),
+            ]
+        hints += [("←→", _("snapshots")), *[("↑↓", _("model"))] * (len(self.shown.run.tracks) > 1)]
+        return [
+            *hints,
+            *[("Tab", _("loss or accuracy"))] * self.shown.is_task,
+            ("v", _("overlay")),
+            ("m", _("my models")),
+        ]
+
+    def refresh_all(self) -> None:
+        if self.main.page is self:
+            self.follow()
+        self.main.redraw_frame()
+
+    def models_changed(self) -> None:
+        if self.last and self.last.columns:
+            self.last.columns.forget()
+            if not self.running and not all(map(store.is_taken, self.last.run.tracks)):
+                self.last, self.watching = None, False
+
+    async def on_unmount(self) -> None:
+        if self.last:
+            await self.last.run.close()
+
+    # The form
+
+    def action_move(self, by: int) -> None:
+        if self.shown:
+            self.shown.choose(by)
+        elif self.form.row + by < 0:
+            self.main.focus_prompt()
+        else:
+            self.form.row = min(self.form.row + by, len(self.form.rows()) - 1)
+        self.follow()
+
+    async def action_turn(self, by: int) -> None:
+        if self.shown:
+            self.shown.scrub(by)
+        elif self.form.switch.offered:
+            self.form.turn(by)
+        else:
+            await self.action_enter()
+        self.follow()
+
+    async def action_enter(self) -> None:
+        switch = self.form.switch
+        if self.shown:
+            await self.main.open_page("compare")
+        elif switch.name == "text":
+            await self.action_pick_text(False)
+        elif switch.name == "base":
+            await self.pick_base()
+        elif switch.offered and isinstance(switch.offered[0], str | bool):
+            await self.action_turn(1)
+        else:
+            heading = _("{help} (Leave it empty for the default.)", help=_(switch.help))
+            await self.app.push_screen(Ask(heading, lambda typed: self.set(typed.strip() or None)))
+
+    def set(self, value: str | None) -> None:
+        self.form.set(self.form.switch.name, value)
+        self.follow()
+
+    async def pick_base(self) -> None:
+        if self.form.values.get("base"):
+            self.set(None)
+            return
+        names = list(filter(can_be_tuned, store.shipped_names() + store.own_names()))
+        await self.app.push_screen(ModelPicker(self.main, _("Fine-tune…"), names, self.set))
+
+    async def action_pick_text(self, add: bool) -> None:
+        def use(source: Source) -> None:
+            self.form.sources = [*self.form.sources, source] if add else [source]
+            self.show(False)
+
+        async def chosen(value: str) -> None:
+            if value == "file":
+                await self.main.pick_file(lambda path: use(Source(path)), folders=True)
+            elif value == "paste":
+                heading = _("Paste or type the text (Ctrl+N starts a new line)")
+                await self.app.push_screen(
+                    Ask(heading, lambda text: use(Source(text=text)), rows=8)
+                )
+            else:
+                use(Source(value))
+
+        await self.app.push_screen(Pick(_("Train on…"), text_choices(), chosen))
+
+    # The run
+
+    async def action_start_or_stop(self) -> None:
+        if run := self.running:
+            if not run.tracks:  # there is nothing to keep yet
+                await self.abandon()
+            run.send("stop")
+            self.refresh_all()
+        elif self.shown:  # it may have been meant to stop the run, which has just ended
+            self.main.say(_("The run has ended; n sets up a new one"))
+        else:
+            await self.action_start(False)
+
+    async def abandon(self) -> None:
+        if run := self.running:
+            await run.abandon()
+            self.last, self.watching, self.main.activity = None, False, ""
+
+    async def action_start(self, race: bool) -> None:
+        with self.main.reporting():
+            recipe = self.form.recipe(race)
+            builtin = builtin_at(recipe.sources[0].path)
+            await self.begin(Order(recipe, race))
+            if builtin and not self.session.text + self.session.after:
+                self.main.write(builtin.prompt)
+
+    async def begin(self, order: Order) -> None:
+        if self.running:
+            self.main.say(_("A run is going; s stops it"))
+            return
+        run = self.attend()
+        for name in store.entrants(order.resume) if order.resume and order.race else []:
+            with suppress(LmError):
+                if not store.can_resume(name):  # it has finished, and keeps its place
+                    run.tracks[name] = saved_track(name, card_of(name))
+        await run.start(replace(order, language=language.current))
+        self.refresh_all()
+
+    def attend(self) -> Run:
+        """Watch a new run."""
+        overlay = bool(self.last and self.last.overlay)
+        self.last = Watch(self.main.new_run(self.on_run_event), self.main.engine, self.redraw)
+        self.last.overlay, self.found, self.watching = overlay, None, True
+        return self.last.run
+
+    def on_run_event(self, event: Event | None) -> None:
+        if not self.last:
+            return
+        run = self.last.run
+        if isinstance(event, Started):
+            self.last.find_earlier_runs()
+            self.form.remember(event)
+        elif isinstance(event, Finished):
+            self.form.values["name"] = None
+            with suppress(LmError):
+                run.tracks[event.name].card = card_of(event.name)
+            self.main.models_changed()
+            if self.main.show_model(event.name):
+                self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
+        elif event is None and run.error and not (self.main.page is self and self.watching):
+            self.main.say(run.error, "bad")
+        going = [track.latest.progress for track in run.tracks.values() if track.latest]
+        self.main.activity = (
+            _("training {progress:.0%}", progress=min(going, default=0)) if self.running else ""
+        )
+        self.refresh_all()
+
+    def resumable(self) -> Order | None:
+        """How to carry on the run or the race that is on show."""
+        names = list(self.shown.run.tracks) if self.shown and not self.found else []
+        if not any(map(store.can_resume, names)):
+            return None
+        return Order(resume=race_of(names[0]), race=True) if names[1:] else Order(resume=names[0])
+
+    async def action_pause(self) -> None:
+        if run := self.running:
+            run.send("resume" if run.paused else "pause")
+        elif order := self.resumable():
+            await self.begin(order)
+        self.refresh_all()
+
+    def action_step(self) -> None:
+        if run := self.running:
+            run.send("step")
+            self.refresh_all()
+
+    def action_overlay(self) -> None:
+        if self.shown:
+            self.shown.overlay = not self.shown.overlay
+            if self.shown.overlay and not self.shown.earlier:
+                self.main.say(_("No earlier run used this text and tokenizer"))
+            self.follow()
+
+    def action_accuracy(self) -> None:
+        if self.shown:
+            self.shown.prefers_loss = not self.shown.prefers_loss
+            self.follow()
+
+    def action_flip(self) -> None:
+        self.show(bool(self.last and (not self.shown or (self.found and self.running))))
+
+    # One's own models
+
+    async def action_own_models(self) -> None:
+        if names := store.own_names():
+            await self.app.push_screen(ModelPicker(self.main, _("My models"), names, self.manage))
+        else:
+            self.main.say(_("You have no models yet; s trains one"))
+
+    async def manage(self, name: str) -> None:
+        actions = {_("Show it in Compare"): partial(self.compare, name)}
+        if not self.running:
+            actions[_("Replay its run")] = partial(self.replay, name)
+            if store.can_resume(name):
+                actions[_("Resume its run")] = partial(self.begin, Order(resume=name))
+            if store.can_resume(name) and store.stopped_runs(race := race_of(name), True)[1:]:
+                order = Order(resume=race, race=True)
+                actions[_("Resume the race {name}", name=race)] = partial(self.begin, order)
+        await manage(self.main, name, dict(actions))
+
+    async def compare(self, name: str) -> None:
+        self.main.show_model(name)
+        await self.main.open_page("compare")
+
+    async def replay(self, name: str) -> None:
+        with self.main.reporting():
+            self.last = Watch(saved_run({name: card_of(name)}), self.main.engine, self.redraw)
+            self.last.find_earlier_runs()
+            self.show(True)

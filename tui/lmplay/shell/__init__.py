@@ -1,0 +1,1 @@
+"""The app around the pages: the frame, the prompt and the keys."""

@@ -1,0 +1,81 @@
+"""The Textual app. It routes the keys; `screens/main.py` does the rest."""
+
+from functools import partial
+
+from lmplay.shell import terminal  # isort: skip
+
+from rich.color import ColorSystem
+from textual import events
+from textual.app import App
+
+from lmcore.language import _
+from lmplay.dialogs.basic import Choice, Dialog, Pick, confirm
+from lmplay.drawing.canvas import key
+from lmplay.drawing.theme import textual_theme
+from lmplay.shell.main import Main
+from lmplay.shell.pasting import Burst
+from lmplay.shell.tabs import TITLES
+
+
+class Playground(App[None]):
+    BINDINGS = [key("ctrl+c,ctrl+q", "quit", "quit", "")]
+    ENABLE_COMMAND_PALETTE = False  # ours is a dialog, whose text is edited like any other
+
+    def __init__(self, main: Main, dark: bool = True) -> None:
+        super().__init__()
+        terminal.mend_input()
+        self.main = main
+        self.register_theme(textual_theme(dark=True))
+        self.register_theme(textual_theme(dark=False))
+        self.theme = textual_theme(dark).name
+
+    def get_default_screen(self) -> Main:
+        return self.main
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, lambda _: self.main.redraw_all())
+        # Rich allows 16 colours to a terminal whose name it does not know, but all have 256.
+        if self.console.color_system == "standard" and not self.is_headless:
+            self.console._color_system = ColorSystem.EIGHT_BIT
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Burst) and not event.is_paste(self.text_rows()):
+            for pressed in event.as_keys():
+                await self.on_event(pressed)
+            return
+        # Textual queues a key at the widget in focus, so in a burst a later key could act first.
+        # Typing is handled here instead, and every binding has priority: all happens in order.
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.app_focus = True
+            quits = isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+q")
+            if isinstance(self.screen, Dialog) and not quits:
+                await self.screen.take(event)
+                return
+            if self.screen is self.main and await self.main.take(event):
+                return
+        await super().on_event(event)
+
+    def text_rows(self) -> int:
+        """Of the field that is being typed in, if any. The prompt takes several."""
+        return self.screen.text_rows if isinstance(self.screen, Dialog) else 2 * self.main.typing
+
+    async def action_commands(self) -> None:
+        pages = self.main.digits.values()
+        actions = {_(TITLES[name]): f"page('{name}')" for name in pages} | {
+            _("Add a model"): "pick_model(False)",
+            _("Take the tour"): "tour",
+            _("Dark or light"): "app.switch_theme",
+            "English / 中文": "switch_language",
+            _("Help"): "help",
+            _("Quit"): "app.leave",
+        }
+        choices = [Choice(action, [(title, "")]) for title, action in actions.items()]
+        run = partial(self.run_action, default_namespace=self.main)
+        await self.push_screen(Pick(_("Commands"), choices, run))
+
+    def action_switch_theme(self) -> None:
+        self.theme = textual_theme(not self.current_theme.dark).name
+
+    async def action_leave(self) -> None:
+        """`q` is easily typed by someone who thinks that they are in the text, so it asks."""
+        await self.push_screen(confirm(_("Quit lmplay?"), _("Quit"), self.exit))

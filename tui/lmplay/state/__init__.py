@@ -1,0 +1,1 @@
+"""What is on screen, as values that can be saved."""

@@ -1,0 +1,138 @@
+"""The session: everything that decides what is on screen, as one frozen value."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from lmcore import language, store
+from lmcore.errors import LmError
+from lmcore.inference.settings import Sampling
+from lmcore.inspection.edits import Edit, Index
+from lmcore.limits import MAX_PROMPT
+
+MAX_PINS = 4
+MAX_COLUMNS = 12
+MAX_EDITS = 64
+
+Text = Annotated[str, Meta(max_length=MAX_PROMPT)]
+Word = Annotated[str, Meta(min_length=1, max_length=40)]
+
+
+class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Where Inspect is. A view takes a number that is too large as its last."""
+
+    view: str = ""
+    guess: Text | None = None  # what the candidate that is being explained adds to the text
+    to_end: Annotated[int, Meta(ge=0)] | None = None  # the token; see `Trace.place`
+    layer: Index = 0
+    head: Index = 0
+    back: Index = 0  # how far back from the token the chosen key or word is
+    zoom: Index = 1
+    stage: Index = 3  # of the arithmetic of attention
+    item: Index = 0  # the order, unit or expert
+    site: str = ""  # which of a unit's values is painted
+    other: Text = ""  # a second sentence, to compare a word in
+
+
+class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    text: Text = ""  # up to the caret, which is what the models read
+    after: Text = ""  # the rest
+    models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
+    follow_language: bool = True  # until the person chooses models, the text's language does
+    page: Literal["compare", "inspect", "read", "write", "train", "lessons", "figure", "class"] = (
+        "compare"
+    )
+    column: Index = 0
+    row: Index = 0
+    raw: bool = False  # tokens in place of words
+    pins: Annotated[tuple[Word, ...], Meta(max_length=MAX_PINS)] = ()
+    place: Place = Place()
+    word: Index = 0  # in Read
+    versus: Text = ""  # a second sentence, in Read
+    sampling: Sampling = Sampling()
+    document: Text = ""  # the name of what is retrieved from
+    passages: Annotated[tuple[Text, ...], Meta(max_length=4)] = ()  # its best for the text
+    weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of the passages' N-gram
+    edits: Annotated[
+        tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)
+    ] = ()  # with the model
+    lesson: Annotated[str, Meta(max_length=1000)] = ""
+    step: Index = 0
+    numbers: tuple[Annotated[float, Meta(ge=-99, le=99)], ...] = ()  # of a worksheet, if changed
+
+    @property
+    def model(self) -> str:
+        return self.models[min(self.column, len(self.models) - 1)]
+
+    def edits_of(self, model: str) -> tuple[Edit, ...]:
+        return tuple(edit for name, edit in self.edits if name == model)
+
+    def tidied(self) -> Session:
+        """For one from a file, which may name a model twice, or a column that is not there."""
+        models = tuple(dict.fromkeys(self.models))
+        return replace(self, models=models, column=models.index(self.model))
+
+    def with_model(self, name: str, swap: bool = False) -> Session:
+        """In a new column, or in the current one. After one's own, the rest follow the language."""
+        models = list(self.models)
+        if swap:
+            models = [self.model if model == name else model for model in models]
+            models[self.column] = name
+        elif name not in models:
+            if len(models) >= MAX_COLUMNS:
+                raise LmError("There are {most} columns already; x removes one", most=MAX_COLUMNS)
+            models.append(name)
+        follows = self.follow_language and not languages_of([name])
+        return replace(
+            self, models=tuple(models), column=models.index(name), follow_language=follows
+        )
+
+    def renamed(self, names: Mapping[str, str | None]) -> Session:
+        """A model whose new name is None has been deleted."""
+        kept = tuple(filter(None, (names.get(name, name) for name in self.models)))
+        edits = tuple(edit for edit in self.edits if edit[0] not in names)
+        return replace(self, models=kept or new_session().models, edits=edits).tidied()
+
+    def lent_by(self, number: int) -> Session:
+        models = tuple(lent(model, number) for model in self.models)
+        edits = tuple((lent(model, number), edit) for model, edit in self.edits)
+        return replace(self, models=models, edits=edits).tidied()
+
+    def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
+        """The edits with this one added to the current model, or taken off if it is there."""
+        kept = [
+            (name, old) for name, old in self.edits if name != self.model or not old.rivals(edit)
+        ]
+        added = [] if (self.model, edit) in self.edits else [(self.model, edit)]
+        return tuple(kept + added)[-MAX_EDITS:]
+
+
+def lent(model: str, number: int) -> str:
+    """As the others in a class can open it: a person's own model goes by their home's number."""
+    return model if "/" in model else f"{number}/{model}"
+
+
+def new_session() -> Session:
+    """With the models of the interface's language."""
+    spoken = language.current if language.current in store.languages() else "en"
+    return Session(models=tuple(store.default_names(spoken)))
+
+
+def language_of(text: str) -> str | None:
+    """By the end of the text. A Chinese character says about as much as four letters do."""
+    chinese, latin = len(re.findall("[一-鿿]", text[-60:])), len(re.findall("[A-Za-z]", text[-60:]))
+    return "zh" if chinese and 4 * chinese >= latin else "en" if latin else None
+
+
+def languages_of(names: Sequence[str]) -> list[str]:
+    """Those of the shipped models among them."""
+    return [code for code in store.languages() if any(n.startswith(code + "/") for n in names)]
+
+
+def in_language(names: Sequence[str], code: str) -> tuple[str, ...]:
+    """Each shipped model gives way to that of its family in this language, if there is one."""
+    twins = ((f"{code}/{name[3:]}" if languages_of([name]) else name, name) for name in names)
+    return tuple(dict.fromkeys(a if a in store.shipped_names() else b for a, b in twins))

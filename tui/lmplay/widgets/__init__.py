@@ -1,1 +1,0 @@
-"""Drawing. A widget takes data and gives lines; it calls no model."""
