@@ -1,5 +1,6 @@
 """One model's column of candidates."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lmcore.language import _
@@ -121,3 +122,14 @@ def draw_pin(column: Column, word: str, width: int) -> list[Line]:
     if width >= ONE_LINE_PINS:
         return [spread([(name, column.family)], [(" " + figures, "")], width)]
     return [left(name, width, column.family), right(figures, width)]
+
+
+def draw_guesses(guesses: Iterable[tuple[str, float]], width: int) -> Line:
+    """Tokens in a row, each with its probability: as many as fit."""
+    line: Line = []
+    for label, probability in guesses:
+        entry = [(" " + label, ""), (f" {percent(probability)} ", "dim")]
+        if width_of(line + entry) > width:
+            break
+        line += entry
+    return line
