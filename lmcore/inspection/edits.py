@@ -1,11 +1,22 @@
-"""An edit: one change to a model's forward pass. The weights are never touched."""
+"""An edit: one change to a model's forward pass, such as the ablation of a head.
 
-from typing import Annotated, Literal
+It acts through the tap, so the weights are never touched.
+"""
+
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
+lazy import numpy as np
 
+from lmcore.checking import check_fields
+from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.config import Smoothing
+lazy from lmcore.models.ngram.counted import Counted
+lazy from lmcore.models.ngram.model import Ngram
+lazy from lmcore.models.protocol import HasVectors, Model
+lazy from lmcore.models.tap import Tap
 
 Index = Annotated[int, Meta(ge=0, le=100_000)]
 Kind = Literal[
@@ -19,6 +30,8 @@ Kind = Literal[
     "order",
     "smoothing",
 ]
+ROUTING = "ban_expert", "force_expert"
+FAR = 1e4  # a logit this much lower has a softmax of exactly 0
 # One message, since a lone word such as "step" means something else in another place.
 _SITES = later("forget gate|input gate|proposal|cell|output gate|step|keep|state")
 
@@ -63,11 +76,81 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def rivals(self, other: Edit) -> bool:
         """Whether the two set the same thing, so that only one can hold."""
-        if self.kind in ("ban_expert", "force_expert") and other.kind in (
-            "ban_expert",
-            "force_expert",
-        ):
+        if self.kind in ROUTING and other.kind in ROUTING:
             both_forced = self.kind == other.kind == "force_expert"
             return self.layer == other.layer and (self.index == other.index or both_forced)
         mine, theirs = ((e.kind, e.layer, e.index, e.site) for e in (self, other))
         return mine == theirs
+
+    @property
+    def target(self) -> str:
+        """The site that it changes."""
+        sites = {"silence_head": "mix", "unscaled": "scale", "hold": self.site, "top_k": "top_k"}
+        return sites.get(self.kind, "router_logits")
+
+    def change(self, values: Any) -> Any:
+        """What the pass carries on with, in place of the site's values."""
+        match self.kind:
+            case "unscaled":
+                return 1.0
+            case "top_k":
+                return int(self.value)
+            case "temperature":
+                return values / self.value
+        changed = values.clone()
+        match self.kind:
+            case "silence_head":
+                changed[:, self.index] = 0
+            case "hold":
+                changed[..., self.index] = self.value
+            case "ban_expert":
+                changed[..., self.index] = -FAR
+            case "force_expert":
+                changed[..., : self.index] = changed[..., self.index + 1 :] = -FAR
+        return changed
+
+    def applied_to(self, model: Model, tap: Tap) -> tuple[Model, Tap]:
+        """The model to run, and the tap to run it with."""
+        check_fields(self)
+        if isinstance(model, Ngram):
+            return self._recounted(model), tap
+        if not isinstance(model, HasVectors):
+            raise LmError("a guest can be watched, but not edited")
+        probe = Tap()
+        model.predict(np.zeros((1, 1), int), None, probe)
+        everywhere = self.kind in ("unscaled", "temperature", "top_k")
+        for layer in range(model.config.layers) if everywhere else [self.layer]:
+            site = probe.sites.get(name := f"{layer}.{self.target}")
+            if not (site and self._fits(site.axes, site.array().shape, model.config.experts)):
+                raise LmError("this model cannot have {edit}", edit=self)
+            tap = tap.editing(name, self.change)
+        return model, tap
+
+    def _fits(self, axes: tuple[str, ...], shape: tuple[int, ...], experts: int) -> bool:
+        match self.kind:
+            case "silence_head":
+                return self.index < shape[0]
+            case "hold":
+                return axes == ("token", "unit") and self.index < shape[-1]
+            case "temperature":
+                return 0.01 <= self.value <= 100
+            case "top_k":
+                return self.value in range(1, experts + 1)
+        return self.kind == "unscaled" or (self.kind in ROUTING and self.index < experts)
+
+    def _recounted(self, model: Ngram) -> Ngram:
+        if self.kind == "order" and self.value in range(1, model.config.order + 1):
+            config = replace(model.config, order=int(self.value))
+        elif self.kind == "smoothing" and not isinstance(model, Counted):
+            raise LmError("smoothing needs counts, and an imported N-gram has none")
+        elif self.kind == "smoothing" and self.smoothing in smoothings(model):
+            config = replace(model.config, smoothing=self.smoothing)
+        else:
+            raise LmError("this N-gram cannot have {edit}", edit=self)
+        return type(model)(config, model.tables[: config.order])
+
+
+def smoothings(model: Ngram) -> tuple[Smoothing, ...]:
+    """Maximum likelihood and add-k use the top order alone, so they need all of its counts."""
+    whole = isinstance(model, Counted) and not model.pruned
+    return ("kneser-ney", "interpolated", *(("add-k", "mle") if whole else ()))

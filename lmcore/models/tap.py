@@ -60,6 +60,11 @@ class Tap:
         edit = self.edits.get(self.prefix + name)
         return value if edit is None else edit(value)
 
+    def editing(self, name: str, change: Callable[[Any], Any]) -> Tap:
+        """A tap that records nothing, and makes this change after any that it has for the site."""
+        earlier = self.edits.get(name, lambda value: value)
+        return Tap({**self.edits, name: lambda value: change(earlier(value))}, only=())
+
     def layer(self, index: int) -> Tap:
         """The same tap, naming its sites `0.attention`, `1.attention` and so on."""
         return replace(self, prefix=f"{index}.") if self.on else self

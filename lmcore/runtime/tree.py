@@ -67,5 +67,5 @@ def _by_depth(network: Recurrent, tree: Tree, state: State, tap: Tap, tensor: To
         x = network.embed(tensor(tree.tokens[level, None]), tap)
         hidden, state = network.body(x, state, tap)
         outputs.append(hidden[:, 0])
-        level_above = level[0]
+        level_above = int(level[0])
     return torch.cat(outputs)

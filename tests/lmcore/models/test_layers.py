@@ -7,7 +7,6 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from lmcore.inspection.ablation import apply
 from lmcore.inspection.edits import Edit
 from lmcore.models.config import Config
 from lmcore.models.layers.attention import attend
@@ -48,7 +47,7 @@ def test_the_worked_router_example():
     assert chosen.tolist() == [[2, 1]]
     assert_allclose(weights[0], [0.5597, 0.4403], atol=5e-5)
 
-    _, cold = apply(make("moe").model, (Edit("temperature", value=0.1),))
+    _, cold = Edit("temperature", value=0.1).applied_to(make("moe").model, OFF)
     tap = Tap(cold.edits)
     layer.route(x, tap.layer(0))
     assert_allclose(tap.sites["0.gates"].value[0], [0.0009, 0.0831, 0.9160], atol=5e-5)
