@@ -104,7 +104,7 @@ def test_dropping_the_scaling_is_the_model_without_it():
 
 def test_holding_a_gate_is_giving_it_a_huge_bias():
     made = make("lstm")
-    forced = rebuilt(made, lambda model: model.layers[0].fused.bias_ih_l0[16 + 3].fill_(1e3))
+    forced = rebuilt(made, lambda model: model.layers[0].gates_from_input.bias[16 + 3].fill_(1e3))
     assert_allclose(last(made, (Edit("hold", 0, 3, 1.0, "forget_gate"),)), last(forced), atol=1e-6)
     assert not np.allclose(last(made), last(forced), atol=1e-5)
 
