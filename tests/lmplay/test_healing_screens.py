@@ -7,7 +7,7 @@ import pytest
 
 from lmcore import api, bundle, store
 from lmplay import cli
-from lmplay.pages.write.continuation import Written, options, write_words
+from lmplay.pages.write.queries import NextOptions, WriteWords, Written
 from tests.helpers import make
 from tests.lmplay.driving import playing
 
@@ -49,9 +49,10 @@ async def test_write_offers_draws_and_keeps_the_rest_of_the_word():
 def test_words_saved_after_the_prompts_usual_tokens_go_on_from_there():
     model, greedy = save("mine"), api.Sampling(temperature=0)
     for text, adds in ("Once upon a", " time"), ("Once upon a ", "time"):
-        older = [Written(tuple(model.bundle.tokenizer.encode(" time")), adds, 1.0)]
-        newer = [next(write_words(model, text, greedy, []))]
-        assert options(model, text, greedy, older, 3) == options(model, text, greedy, newer, 3)
+        older = (Written(tuple(model.bundle.tokenizer.encode(" time")), adds, 1.0),)
+        newer = next(WriteWords(text, greedy, (), 1).answers(model)).words
+        after_older, after_newer = (NextOptions(text, greedy, words) for words in (older, newer))
+        assert after_older.answer(model) == after_newer.answer(model)
 
 
 async def test_a_column_shows_the_parts_of_a_character_that_its_window_cuts():

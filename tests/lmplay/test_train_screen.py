@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lmcore import store
+from lmplay.pages.train.form import Form
 from tests.helpers import STORIES, run
 from tests.lmplay.driving import playing
 
@@ -12,7 +13,7 @@ TO_SECONDS = ["down", "down", "enter"]
 
 
 def child_of(app):
-    return app.app.main.page.last.run.process
+    return app.app.main.page.last.run.child.process
 
 
 async def test_a_run_is_watched_paused_stepped_stopped_resumed_and_becomes_a_column():
@@ -112,7 +113,7 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
         await app.press(*TO_SECONDS, *"0.3", "enter", "s")
         await app.until("is now a column")
         await child_of(app).wait()
-        first, form = store.card_of(store.own_names()[0]).shape, app.app.main.page.form
+        first, form = store.card_of(store.own_names()[0]).config, app.app.main.page.form
         await app.press("n")
         assert f"{first.width}, as before" in app.line_with("width")
         form.set("layers", 1)
@@ -126,3 +127,11 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
         assert "width" not in form.recipe(False).settings
         form.set("seconds", 60.0)
         assert form.recipe(False).settings == {"layers": 1}
+
+
+@pytest.mark.parametrize("family", ["transformer", "moe"])
+def test_the_preset_comes_before_the_settings_that_it_sets(family):
+    form = Form()
+    form.set("family", family)
+    names = [row.name for row in form.rows()]
+    assert names[names.index("name") + 1] == "preset"

@@ -1,1 +1,1 @@
-"""Values in, styled rows out. Nothing here calls a model."""
+"""Values in, styled rows out. Nothing here runs a model or asks the engine."""

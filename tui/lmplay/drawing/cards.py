@@ -1,7 +1,5 @@
 """A model's card in words."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import asdict
 
 from lmcore.card import Card, Score
@@ -10,11 +8,8 @@ from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, family_of
 from lmcore.models.settings import label
 from lmplay.drawing.plain import count, plural
-
-if TYPE_CHECKING:
-    from lmcore.evaluation.scoreboard import Entry
-    from lmcore.training.events import Started
-
+lazy from lmcore.evaluation.scoreboard import Entry
+lazy from lmcore.training.events import Started
 
 # One message, since a lone word such as "key" means something else in another place.
 BOARD_HEADING = later("total|active|trained|file|key|held out|stories")
@@ -44,12 +39,8 @@ def describe_start(run: Started) -> str:
             width=config.width,
         )
     else:
-        size = _(
-            "{count} N-grams up to order {order}, {smoothing}",
-            count=parameters,
-            order=config.order,
-            smoothing=_(config.smoothing),
-        )
+        counts = later("{count} N-grams up to order {order}, {smoothing}")
+        size = _(counts, count=parameters, order=config.order, smoothing=_(config.smoothing))
     return _(
         "{family}, {size}, V = {vocabulary:,}, on {hardware}",
         family=family.title,
@@ -60,13 +51,10 @@ def describe_start(run: Started) -> str:
 
 
 def describe_score(score: Score) -> str:
-    if score.loss is None or score.bits_per_byte is None:
+    loss, bits = score.loss, score.bits_per_byte
+    if loss is None or bits is None:
         return _("infinite loss")
-    return _(
-        "{loss:.3f} nats a token, {bits:.3f} bits per byte",
-        loss=score.loss,
-        bits=score.bits_per_byte,
-    )
+    return _("{loss:.3f} nats a token, {bits:.3f} bits per byte", loss=loss, bits=bits)
 
 
 def _setting(name: str, value: object) -> str:
@@ -79,34 +67,23 @@ def describe(card: Card) -> list[tuple[str, str]]:
     if card is UNOPENED:
         return [(_("family"), _("A guest from Hugging Face. The scoreboard (b) measures it."))]
     family, history, config = family_of(card.family), card.history, card.config
-    imported = history.recipe.get("imported")
     values = asdict(config)
     settings = [_setting(n, values[n]) for n, s in family.settings.items() if s.applies(values)]
-    size = (
-        _("{count:,} parameters", count=card.parameters)
-        if family.neural
-        else _("{count:,} N-grams", count=card.parameters)
-    )
+    counted = later("{count:,} parameters") if family.neural else later("{count:,} N-grams")
+    size = _(counted, count=card.parameters)
     if card.active_parameters < card.parameters:
         size = _("{size}, {count:,} active", size=size, count=card.active_parameters)
-    facts = [
-        (_("family"), family.title + ": " + _(", ").join(settings)),
-        (_("size"), size),
-        (
-            _("tokenizer"),
-            _(
-                "{tokenizer}, reading {cut}; V = {vocabulary:,} tokens can come next, with </s> "
-                "and <unk>",
-                tokenizer=_(card.tokenizer),
-                cut=_(card.cut),
-                vocabulary=config.vocabulary - 1,
-            ),
-        ),
-    ]
-    if imported:
+    tokenizer = _(
+        "{tokenizer}, reading {cut}; V = {vocabulary:,} tokens can come next, with </s> and <unk>",
+        tokenizer=_(card.tokenizer),
+        cut=_(card.cut),
+        vocabulary=config.vocabulary - 1,
+    )
+    kind = family.title + ": " + _(", ").join(settings)
+    facts = [(_("family"), kind), (_("size"), size), (_("tokenizer"), tokenizer)]
+    if imported := history.recipe.get("imported"):
         facts.append((_("imported"), _("{file}, which has no counts", file=imported)))
     if history.steps:
-        sources = ", ".join(history.sources)
         effort = plural(
             history.steps,
             "{tokens} tokens in {count:,} step, {seconds:,.1f} s on {hardware}",
@@ -115,7 +92,7 @@ def describe(card: Card) -> list[tuple[str, str]]:
             seconds=history.train_seconds,
             hardware=history.hardware,
         )
-        facts += [(_("text"), sources), (_("training"), effort)]
+        facts += [(_("text"), ", ".join(history.sources)), (_("training"), effort)]
     facts += [(_("held out"), describe_score(history.score))] if history.score else []
     facts += [("", f"{name}: {describe_score(s)}") for name, s in history.source_scores.items()]
     return facts + [(_("note"), note) for note in history.notes] + list(card.about.items())

@@ -2,14 +2,13 @@
 
 import math
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from uniplot import pixel_matrix
 
-from lmplay.drawing.lines import Line, cells, right, spread
+from lmplay.drawing.lines import Line, cells, merged, right, spread
 
 AXIS = 6  # cells for the labels and the axis
 _DOT_VALUES = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # of a braille character's 4 x 2 dots
@@ -57,12 +56,8 @@ def draw_chart(
     level_at = {row_of(level.value): level for level in levels if y_min <= level.value <= y_max}
     # Round values, at least two rows apart.
     least = 2.5 * (y_max - y_min) / rows
-    step = next(
-        n * unit
-        for unit in [10 ** math.floor(math.log10(least))]
-        for n in (1, 2, 5, 10)
-        if n * unit >= least
-    )
+    unit = 10 ** math.floor(math.log10(least))
+    step = next(n * unit for n in (1, 2, 5, 10) if n * unit >= least)
     rounds = range(math.ceil(y_min / step), math.floor(y_max / step) + 1)
     ticks = {row_of(n * step): f"{n * step:.3g}" for n in rounds}
     lines = []
@@ -76,10 +71,8 @@ def draw_chart(
             if dot and drawn[column][0] in (" ", "╌", "┊"):
                 drawn[column] = chr(0x2800 + dot), curves[owner - 1].style
         label = _figure(level.value) if level else ticks.get(row, "")
-        runs = [
-            ("".join(c for c, _ in run), style) for style, run in groupby(drawn, lambda c: c[1])
-        ]
-        lines.append([*right(label, AXIS - 1, "dim"), ("┤" if label else "│", "faint"), *runs])
+        axis = [*right(label, AXIS - 1, "dim"), ("┤" if label else "│", "faint")]
+        lines.append(axis + merged(drawn))
     first, last = x_labels
     return [*lines, spread([(" " * AXIS + first, "dim")], [(last, "dim")], width)]
 

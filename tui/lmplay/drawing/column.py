@@ -1,24 +1,14 @@
-"""One model's column of candidates."""
+"""One model's candidates, in a column or in a row."""
+
+from __future__ import annotations  # or the fields' types would import numpy before the first paint
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lmcore.language import _
-from lmplay.drawing.lines import (
-    Line,
-    bar,
-    cells,
-    ending,
-    fit,
-    left,
-    pad,
-    restyle,
-    right,
-    shortened,
-    spread,
-    width_of,
-    wrap,
-)
+from lmplay.drawing import lines
+from lmplay.drawing.heading import Heading
+from lmplay.drawing.lines import Line, bar, cells, fit, left, pad, right, spread, width_of, wrap
 from lmplay.drawing.plain import fine_percent, percent, plural, token_label
 lazy from lmcore.inference.candidates import Candidate, Prediction
 lazy from lmcore.inference.word_rank import WordRank
@@ -28,16 +18,21 @@ ONE_LINE_PINS = 26  # the least width for a pin and its figures
 
 @dataclass(frozen=True)
 class Column:
-    title: str
-    family: str
-    detail: str = ""  # in English, since a column outlasts a switch of language
-    prediction: Prediction | None = None
-    problem: str = ""
+    heading: Heading
     raw: bool = False  # the candidates are tokens
     change: str = ""  # such as "edited": then each figure is shown with what it was
+    prediction: Prediction | None = None
     before: dict[Candidate, float] = field(default_factory=dict)  # without the change
-    pins: dict[str, tuple[str, WordRank]] = field(default_factory=dict)  # label and place, by word
-    figures: dict[str, int] = field(default_factory=dict)  # for the {names} in `detail`
+    pins: dict[str, tuple[str, WordRank]] = field(default_factory=dict)  # label and rank, by word
+    problem: str = ""
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        return self.prediction.candidates if self.prediction else ()
+
+
+def draw_title(model: Heading, width: int, current: bool) -> Line:
+    return [(lines.shortened(model.title, width), f"bold {model.family}" + " underline" * current)]
 
 
 def draw_column(
@@ -50,25 +45,25 @@ def draw_column(
     current: bool = False,
 ) -> list[Line]:
     """Two lines of heading, `rows` candidates, and the rest. `longest` is a full bar's value."""
-    title = [(shortened(column.title, width), f"bold {column.family}" + " underline" * current)]
-    detail = _(column.detail, **column.figures)
-    fits = width_of(title) + cells(detail) < width
-    heading = spread(title, [(detail if fits else "", "dim")], width)
+    model, prediction = column.heading, column.prediction
+    title, detail = draw_title(model, width, current), _(model.detail, **model.figures)
+    note = (detail if width_of(title) + cells(detail) < width else "", "dim")
     if column.change == "edited":
-        heading = spread(title, [(" " + _("edited"), "bold bad")], width)
-    prediction = column.prediction
-    if column.problem or prediction is None:
-        body = wrap(column.problem, width, "bad") if column.problem else [[(_("loading…"), "dim")]]
+        note = (" " + _("edited"), "bold bad")
+    heading = spread(title, [note], width)
+    if prediction is None:
+        problem = column.problem or model.problem
+        body = wrap(problem, width, "bad") if problem else [[(_("loading…"), "dim")]]
         return [heading, *pad(body, rows + 2)]
     shown = prediction.candidates[:rows]
     body = []
     for row, candidate in enumerate(shown):
         line = _candidate(candidate, column, width, longest)
         if row == chosen:
-            word = [(text, f"bold reverse {column.family}") for text, _style in line[:2]]
-            line = word + restyle(line[2:], "bold on:panel")
+            word = [(text, f"bold reverse {model.family}") for text, _style in line[:2]]
+            line = word + lines.restyle(line[2:], "bold on:panel")
         elif lit and (candidate.word, candidate.typed) == (lit.word, lit.typed):
-            line = restyle(line, "bold on:panel")
+            line = lines.restyle(line, "bold on:panel")
         body.append(line)
     if not shown:
         body = wrap(_("no word that it knows has a chance here"), width, "dim")
@@ -86,7 +81,7 @@ def sight(prediction: Prediction, width: int) -> str:
         return plural(total, "sees {count:,} token", "sees all {count:,} tokens")
     if seen <= 5:
         room = width - cells(_("sees “{text}”", text=""))
-        return _("sees “{text}”", text=ending(prediction.seen.lstrip(" "), room))
+        return _("sees “{text}”", text=lines.ending(prediction.seen.lstrip(" "), room))
     whole = _("sees the last {seen} of {total:,} tokens", seen=seen, total=total)
     return whole if cells(whole) <= width else _("last {seen} of {total:,}", seen=seen, total=total)
 
@@ -98,13 +93,12 @@ def _candidate(candidate: Candidate, column: Column, width: int, longest: float)
         spelled = [(_("end") if word == "</s>" else word, "dim italic")]
     if column.change:
         was = f"{percent(column.before[candidate]):>4}→" if candidate in column.before else ""
-        return spread(
-            spelled, [(f" {was}", "dim"), *right(percent(candidate.probability), 4)], width
-        )
+        figures = [(f" {was}", "dim"), *right(percent(candidate.probability), 4)]
+        return spread(spelled, figures, width)
     usual = min(16, max(9, width * 2 // 5))
     # A long word takes room from its bar, and then the bar is left out rather than drawn short.
     room = max(0, width - usual - 5)
-    drawn, style = bar(candidate.probability / longest, room, column.family)
+    drawn, style = bar(candidate.probability / longest, room, column.heading.family)
     if width_of(spelled) > usual:
         return fit(spelled, width - 5) + right(percent(candidate.probability), 5)
     figure = right(percent(candidate.probability), min(5, width))
@@ -115,13 +109,13 @@ def draw_pin(column: Column, word: str, width: int) -> list[Line]:
     """A pinned word's probability and rank: on one line where there is room, else on two."""
     label, figures = word, "…"
     if word in column.pins:
-        label, standing = column.pins[word]
-        rank = f"#{standing.rank:,}{'+' * standing.at_least}" if standing.rank else "#…"
-        figures = f"{rank}  {fine_percent(standing.probability)}" if standing.probability else "0%"
+        label, found = column.pins[word]
+        rank = f"#{found.rank:,}{'+' * found.at_least}" if found.rank else "#…"
+        figures = f"{rank}  {fine_percent(found.probability)}" if found.probability else "0%"
     name = token_label(label) if column.raw else label
     if width >= ONE_LINE_PINS:
-        return [spread([(name, column.family)], [(" " + figures, "")], width)]
-    return [left(name, width, column.family), right(figures, width)]
+        return [spread([(name, column.heading.family)], [(" " + figures, "")], width)]
+    return [left(name, width, column.heading.family), right(figures, width)]
 
 
 def draw_guesses(guesses: Iterable[tuple[str, float]], width: int) -> Line:

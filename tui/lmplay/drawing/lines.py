@@ -6,15 +6,16 @@ grapheme cluster, which is what a reader takes for one character: a flag, or a l
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
+from operator import itemgetter
 from unicodedata import iter_graphemes
 
 from rich.cells import cell_len
 
 from lmplay.drawing.plain import visible
 
-Span = tuple[str, str]
-Line = list[Span]
+type Span = tuple[str, str]
+type Line = list[Span]
 
 _CHINESE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60\U00020000-\U0003ffff]"
 _NARROW_CLOSING, _WIDE_CLOSING = ",.;:?!)", "，。；：？！、）”》」】"
@@ -42,7 +43,7 @@ def graphemes(text: str) -> list[str]:
 def rejoined(parts: list[str]) -> list[str]:
     """The parts of a text, without the cuts that fell inside a grapheme cluster."""
     text = "".join(parts)
-    cuts = set(accumulate(map(len, parts))) & {cluster.end for cluster in iter_graphemes(text)}
+    cuts = set(accumulate(map(len, parts))) & set(accumulate(map(len, graphemes(text))))
     return [text[start:end] for start, end in pairwise([0, *sorted(cuts)])]
 
 
@@ -50,10 +51,12 @@ def beginning(text: str, width: int) -> str:
     """As much of a text as fits in `width` cells."""
     if text.isascii():
         return text[: max(0, width)]
-    for cluster in iter_graphemes(text):
-        if (width := width - cells(str(cluster))) < 0:
-            return text[: cluster.start]
-    return text
+    end = 0
+    for cluster in map(str, iter_graphemes(text)):
+        if (width := width - cells(cluster)) < 0:
+            break
+        end += len(cluster)
+    return text[:end]
 
 
 def _cut(text: str, width: int) -> str:
@@ -111,6 +114,12 @@ def spread(start: Line, end: Line, width: int) -> Line:
 
 def restyle(line: Line, extra: str) -> Line:
     return [(text, f"{style} {extra}") for text, style in line]
+
+
+def merged(spans: Iterable[Span]) -> Line:
+    """With neighbours of one style as one span."""
+    runs = groupby(spans, itemgetter(1))
+    return [("".join([text for text, _ in run]), style) for style, run in runs]
 
 
 def beside(blocks: Sequence[tuple[list[Line], int]], gap: int = 2) -> list[Line]:

@@ -2,29 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
 
-from lmcore import language, store
-from lmcore.errors import LmError
-from lmcore.guests import PREFIX, is_guest
-from lmcore.inspection.edits import Edit
-from lmcore.language import later
-from lmcore.models.registry import family_of
-from lmcore.store import card_of
-from lmcore.text.normal import nfc
 from lmplay.drawing.column import Column
-from lmplay.drawing.plain import count
+from lmplay.drawing.heading import heading_of
 from lmplay.engine.engine import Engine
 from lmplay.engine.worker import Failure
-from lmplay.state.session import Session, languages_of
-lazy from lmcore.inference.candidates import next_tokens, next_words
-lazy from lmcore.inference.reader import Reader
-lazy from lmcore.inference.retrieval import chance_with, next_words_with
-lazy from lmcore.inference.word_rank import WordRank, rescored, token_rank, word_rank
+from lmplay.pages.candidates import FullList, Listing, Question, QuickList
+from lmplay.state.session import Session
 
 # A key gets a quick list. Longer lists and pins are filled in when the typing pauses.
 FIRST_ROWS = 10
@@ -32,51 +20,12 @@ SLOW = 0.3  # seconds
 LONGEST_WAIT = 10.0  # seconds that a key, and those behind it, wait for a model that is loading
 
 
-def blank_column(name: str, others: tuple[str, ...] = ()) -> Column:
-    """A model's heading. A shipped one goes by its family, unless two languages are on show."""
-    try:
-        card = card_of(name)
-    except LmError as error:
-        return Column(name, "bad", problem=str(error))
-    family, config = family_of(card.family), card.config
-    title = name
-    if name in store.shipped_names() and languages_of([name]):
-        title = f"{name[:2]} {family.title}" if len(languages_of(others)) > 1 else family.title
-    detail, figures = count(card.parameters), {}
-    if is_guest(name):
-        title = name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2]
-        return Column(title, "rose", later("guest"))
-    if "counts" in family.parts:
-        detail = f"N = {config.order}"
-    elif "experts" in family.parts:
-        detail = later("{top_k} of {experts} experts")
-        figures = {"top_k": config.top_k, "experts": config.experts}
-    if card.sees_the_answer:
-        title, detail = "⚠ " + title, later("sees the answer")
-    return Column(title, card.family, detail, figures=figures)
-
-
-class Question(NamedTuple):
-    text: str
-    raw: bool
-    edits: tuple[Edit, ...]
-    passages: tuple[str, ...]
-    weight: float
-    language: str  # of the message, if the answer is a failure
-
-    @property
-    def change(self) -> str:
-        """What makes the answer differ from the plain model's."""
-        return "retrieving" if self.passages else "edited" if self.edits else ""
-
-    @classmethod
-    def of(cls, session: Session, name: str) -> Question:
-        passages = () if session.raw else session.passages  # retrieval mixes whole words
-        edits = session.edits_of(name)
-        return cls(session.text, session.raw, edits, passages, session.weight, language.current)
+blank_column = heading_of
 
 
 class Columns:
+    """A column a model. Each is asked twice: at once for a quick list, then for the full one."""
+
     def __init__(self, engine: Engine, on_change: Callable[[], None]) -> None:
         self.engine, self.on_change = engine, on_change
         self.by_name: dict[str, Column] = {}
@@ -87,15 +36,16 @@ class Columns:
         self.deadline: asyncio.TimerHandle | None = None
 
     def show(self, names: tuple[str, ...]) -> None:
-        if tuple(self.by_name) != names:
-            for name in self.by_name.keys() - names:
-                self.asked.pop(name, None)
-                self.answered.pop(name, None)
-                self.engine.drop((self, name))
-                self.engine.drop((self, name, "more"))
-            old, self.by_name = self.by_name, {name: blank_column(name, names) for name in names}
-            for name in old.keys() & names:
-                self.by_name[name] = replace(old[name], title=self.by_name[name].title)
+        if tuple(self.by_name) == names:
+            return
+        for name in self.by_name.keys() - names:
+            self.asked.pop(name, None)
+            self.answered.pop(name, None)
+            self.engine.drop((self, name, "quick"))
+            self.engine.drop((self, name, "full"))
+        old, self.by_name = self.by_name, {name: Column(heading_of(name, names)) for name in names}
+        for name in old.keys() & names:
+            self.by_name[name] = replace(old[name], heading=self.by_name[name].heading)
 
     def forget(self) -> None:
         self.show(())
@@ -107,26 +57,28 @@ class Columns:
             return
         self.asked[name] = question, rows, pins
         got = partial(self._got, name, question)
-        ask = partial(self.engine.ask, on_answer=got, plain=not question.change)
-        self.engine.drop((self, name, "more"))
+        ask = partial(self.engine.query, on_answer=got, plain=not question.change)
+        self.engine.drop((self, name, "full"))
         if not before or before[0] != question:
-            ask((self, name), name, partial(_predict, question, FIRST_ROWS, True))
-        work = partial(_fill_in, question, max(rows, FIRST_ROWS), pins)
+            ask((self, name, "quick"), name, QuickList(question, FIRST_ROWS))
+        full = FullList(question, max(rows, FIRST_ROWS), pins)
         wait = self.engine.pause if before and before[0].text != question.text else 0.0
-        ask((self, name, "more"), name, work, urgent=False, wait=wait)
+        ask((self, name, "full"), name, full, urgent=False, wait=wait)
 
-    def _got(self, name: str, question: Question, answer: Failure | dict[str, Any]) -> None:
-        """An answer holds the fields of the column that it changes."""
+    def _got(self, name: str, question: Question, answer: Listing | Failure) -> None:
         if name not in self.asked:
             return
         column = self.by_name[name]
         if isinstance(answer, Failure):
             column = replace(column, problem=answer.message, prediction=None)
-        elif self.answered.get(name) == question:
-            column = replace(column, problem="", **answer)
-        elif "prediction" in answer:  # what was found for the last question no longer holds
-            heading = blank_column(name, tuple(self.by_name))  # another window may have replaced it
-            column = replace(heading, raw=question.raw, change=question.change, **answer)
+        else:
+            if self.answered.get(name) != question:  # what was found for the last no longer holds
+                heading = heading_of(name, tuple(self.by_name))  # it may have been replaced
+                column = Column(heading, question.raw, question.change)
+            # While a longer list or another pin is worked out, the old figures stay.
+            before, pins = answer.before or column.before, answer.pins or column.pins
+            prediction = answer.prediction
+            column = replace(column, prediction=prediction, before=before, pins=pins, problem="")
         self.answered[name] = question
         self.by_name[name] = column
         self.arrival.set()
@@ -141,9 +93,8 @@ class Columns:
             self.on_change()
         elif not self.deadline:
             self.behind_since = self.behind_since or time.monotonic()
-            self.deadline = asyncio.get_running_loop().call_later(
-                self.engine.patience, self._overdue
-            )
+            loop = asyncio.get_running_loop()
+            self.deadline = loop.call_later(self.engine.patience, self._overdue)
 
     def _overdue(self) -> None:
         self.deadline = None
@@ -169,45 +120,4 @@ class Columns:
                 while name in self.asked and not self.is_fresh(name, session):
                     self.arrival.clear()
                     await self.arrival.wait()
-        return self.by_name[name] if self.is_fresh(name, session) else blank_column(name)
-
-
-def _predict(question: Question, top: int, quick: bool, reader: Reader) -> list[dict[str, Any]]:
-    reader, text = reader.edited(question.edits), question.text
-    if question.raw:
-        prediction = next_tokens(reader, text, top)
-    elif question.passages:
-        prediction = next_words_with(reader, text, question.passages, question.weight, top)
-    else:
-        prediction = next_words(reader, text, top, quick)
-    return [{"prediction": prediction}]
-
-
-def _fill_in(
-    question: Question, top: int, pins: tuple[str, ...], reader: Reader
-) -> Iterator[dict[str, Any]]:
-    """The rest of a long list, its figures before the edits, and where the pinned words stand."""
-    text, raw, edits, passages, weight, _language = question
-    (answer,) = _predict(question, top, False, reader)
-    yield answer
-    listed = answer["prediction"].candidates
-    if question.change:
-        (plain,) = _predict(question._replace(edits=(), passages=()), top, False, reader)
-        before = rescored(reader, text, listed, plain["prediction"])
-        yield {"before": dict(zip(listed, before, strict=True))}
-    found: dict[str, tuple[str, WordRank]] = {}
-    for word in pins:
-        place = next((at for at, known in enumerate(listed) if known.word == nfc(word)), None)
-        standings: Iterable[tuple[str, WordRank]]
-        if raw:
-            standings = [token_rank(reader.edited(edits), text, word)]
-        elif place is not None:  # the very figure that is shown above it
-            standings = [(word, WordRank(listed[place].probability, place + 1))]
-        elif passages:
-            chance = chance_with(reader.edited(edits), text, passages, weight, word)
-            standings = [(word, WordRank(chance, len(listed) + 1, at_least=True))]
-        else:
-            standings = ((word, s) for s in word_rank(reader.edited(edits), text, word))
-        for standing in standings:
-            found = found | {word: standing}
-            yield {"pins": found}
+        return self.by_name[name] if self.is_fresh(name, session) else Column(heading_of(name))

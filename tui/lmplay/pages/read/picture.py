@@ -2,17 +2,27 @@
 
 import math
 from bisect import bisect_right
+from functools import lru_cache
+from typing import NamedTuple
 
+from lmcore.errors import LmError
+from lmcore.evaluation.surprisal import Surprisal, Word, line_up
+from lmcore.inference.candidates import Candidate
 from lmcore.language import _
-from lmplay.drawing.lines import Line, cells, left, right, shortened, width_of, window
-from lmplay.drawing.plain import percent, token_label
+from lmplay.drawing.column import draw_guesses
+from lmplay.drawing.heading import Heading
+from lmplay.drawing.lines import Line, cells, left, restyle, right, shortened, window
+from lmplay.drawing.plain import plural, token_label
 from lmplay.drawing.theme import heat
-lazy from lmcore.evaluation.surprisal import Word
-lazy from lmcore.inference.candidates import Candidate
-lazy from lmplay.drawing.column import Column
+from lmplay.pages.read.queries import Pair, Reading
 
 MARGIN = 13
 HOTTEST = 16  # bits
+
+
+class Rows(NamedTuple):
+    words: list[Word]
+    firsts: list[int]  # the first word of each row
 
 
 def shown(word: Word) -> str:
@@ -23,51 +33,72 @@ def cell_width(word: Word) -> int:
     return min(20, max(4, cells(shown(word)))) + 1
 
 
-def break_rows(words: list[Word], width: int) -> list[int]:
-    """The first word of each row, and one more for the end."""
-    firsts, used = [0], 0
+@lru_cache(maxsize=1)
+def break_rows(text: str, surprisals: tuple[Surprisal, ...], width: int) -> Rows:
+    words, firsts, used = line_up(text, surprisals) if surprisals else [], [0], 0
     for index, word in enumerate(words):
         if used and used + cell_width(word) > width - MARGIN:
             firsts.append(index)
             used = 0
         used += cell_width(word)
-    return [*firsts, len(words)]
+    return Rows(words, firsts)
 
 
-def draw_words(
-    words: list[Word], firsts: list[int], models: list[Column], focus: int, height: int
-) -> list[Line]:
-    lines: list[Line] = []
-    for row in window(
-        len(firsts) - 1, bisect_right(firsts, focus) - 1, (height + 1) // (len(models) + 2)
-    ):
-        heading, stacks = (
-            left("", MARGIN),
-            [left(shortened(m.title, MARGIN - 1), MARGIN, m.family) for m in models],
-        )
-        for index in range(firsts[row], firsts[row + 1]):
+def draw_words(rows: Rows, models: list[Heading], focus: int, height: int) -> list[Line]:
+    (words, firsts), fitting = rows, (height + 1) // (len(models) + 2)
+    lines, ends = list[Line](), [*firsts[1:], len(words)]
+    for row in window(len(firsts), bisect_right(firsts, focus) - 1, fitting):
+        heading = left("", MARGIN)
+        stacks = [left(shortened(m.title, MARGIN - 1), MARGIN, m.family) for m in models]
+        for index in range(firsts[row], ends[row]):
             word, wide = words[index], cell_width(words[index])
             style = "bold reverse" if index == focus else "bold" if word.text else "dim italic"
             heading += [(" ", ""), *right(shown(word), wide - 1, style)]
             for stack, model, bits in zip(stacks, models, word.bits, strict=True):
-                stack += right(
-                    "∞" if math.isinf(bits) else f"{bits:.1f}",
-                    wide,
-                    heat(model.family, bits / HOTTEST),
-                )
+                figure = "∞" if math.isinf(bits) else f"{bits:.1f}"
+                stack += right(figure, wide, heat(model.family, bits / HOTTEST))
         lines += [heading, *stacks, []]
     return lines
 
 
-def draw_expected(tokens: tuple[Candidate, ...], width: int) -> Line:
-    """As many as fit."""
-    line: Line = []
-    for token in tokens:
-        entry = [(" " + token_label(token.word), ""), (f" {percent(token.probability)} ", "dim")]
-        if width_of(line + entry) > width:
-            break
-        line += entry
-    return line
+def draw_label(model: Heading, current: bool) -> Line:
+    mark = "▸" if current else " "
+    return left(mark + shortened(model.title, MARGIN - 1), MARGIN, f"bold {model.family}")
+
+
+def draw_total(found: Reading | LmError | None, one_tokenizer: bool) -> Line:
+    """Perplexity is per token, so it is shown only if all the models share a tokenizer."""
+    if not isinstance(found, Reading):
+        return [(f" {found}", "bad") if found else (" " + _("reading…"), "dim")]
+    score = found.surprisal.score
+    if score.bits_per_byte is None:
+        return [(" " + _("no chance for {token}", token=score.impossible), "bad")]
+    line = [*right(f"{score.bits_per_byte:.3f}", 6, "bold"), (f" {_('bits per byte')}  ", "dim")]
+    if found.caveat:
+        return [*line, (_("not comparable: {problem}", problem=found.caveat), "bad")]
+    if not one_tokenizer:
+        own = plural(
+            score.tokens,
+            "{count:,} token of its own tokenizer",
+            "{count:,} tokens of its own tokenizer",
+        )
+        return [*line, (own, "dim")]
+    figure = right(f"{score.perplexity or math.inf:,.1f}", 8)
+    over = plural(score.tokens, "over {count:,} token", "over {count:,} tokens")
+    return [*line, (_("perplexity"), "dim"), *figure, (" " + over, "dim")]
+
+
+def draw_expected(tokens: tuple[Candidate, ...], width: int, stale: bool) -> Line:
+    line = draw_guesses(((token_label(t.word), t.probability) for t in tokens), width - MARGIN)
+    return restyle(line, "faint") if stale else line
+
+
+def draw_pair(found: Pair | LmError) -> Line:
+    if isinstance(found, LmError):
+        return [(f" {found}", "bad")]
+    a, b, caveat = found
+    bits = _("A {a:5.1f}  B {b:5.1f} bits", a=a, b=b).replace("inf", "  ∞")
+    return [(f" {bits}  ", "dim"), (caveat, "bad") if caveat else (verdict(a, b), "")]
 
 
 def verdict(a: float, b: float) -> str:

@@ -1,7 +1,9 @@
 """Train: set up a run, watch it learn, and keep the result as a column."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,29 +15,27 @@ from lmcore.store import card_of
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
-from lmplay.dialogs.basic import Ask, Pick
-from lmplay.dialogs.models import ModelPicker, manage
+from lmplay.dialogs.basic import Ask, Hints, Pick
+from lmplay.dialogs.models import ModelMenu, ModelPicker
 from lmplay.dialogs.texts import text_choices
 from lmplay.drawing.canvas import key
 from lmplay.drawing.lines import Line
 from lmplay.engine.run import Run
+from lmplay.pages.columns import Columns
+from lmplay.pages.host import Host
 from lmplay.pages.page import Page
 from lmplay.pages.train.form import Form
-from lmplay.pages.train.watch import Watch, saved_run, saved_track
+from lmplay.pages.train.form_picture import draw_form
+from lmplay.pages.train.run_picture import CANDIDATES, draw_run
+from lmplay.pages.train.watch import Watch, race_of, saved_run, saved_track
 from lmplay.state.findings import Finding
-lazy from lmplay.shell.main import Main
+from lmplay.state.session import Session
 
 
 def can_be_tuned(name: str) -> bool:
     with suppress(LmError):
         return family_of(card_of(name).family).neural
     return False
-
-
-def race_of(name: str) -> str:
-    """The race that a model of this name would be in."""
-    race = name.rpartition("-")[0]
-    return race if name in store.entrants(race) else ""
 
 
 class Train(Page):
@@ -62,9 +62,9 @@ class Train(Page):
         key("m", "own_models", "my models", help="Replay, resume, rename or delete your models"),
     ]
 
-    def __init__(self, main: Main) -> None:
-        super().__init__(main)
-        self.form = Form()
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.form, self.columns = Form(), Columns(host.engine, self.redraw)
         self.last: Watch | None = None
         self.watching = False
         self.found: Watch | None = None  # a finding's run, which is shown in front of one's own
@@ -77,25 +77,39 @@ class Train(Page):
     def show(self, watching: bool) -> None:
         """One's own last run, or the settings."""
         self.found, self.watching = None, watching
-        self.refresh_all()
+        self.columns.forget()  # another run may have had models of the same names
+        self.follow()
 
     @property
     def running(self) -> Run | None:
         return self.last.run if self.last and self.last.run.active else None
 
+    @property
+    def activity(self) -> str:
+        if not (run := self.running):
+            return ""
+        going = [track.latest.progress for track in run.tracks.values() if track.latest]
+        return _("training {progress:.0%}", progress=min(going, default=0))
+
     def follow(self) -> None:
         if self.found_in != self.session.lesson:
             self.found = None
-        if self.shown:
-            self.shown.follow(self.session)
+        if self.display and self.shown and (model := self.shown.model):
+            plain = Session(text=self.session.text, raw=self.session.raw, models=(model,))
+            self.columns.show((model,))
+            self.columns.ask(model, plain, CANDIDATES)
         self.redraw()
 
+    def redraw(self) -> None:
+        if self.shown:
+            self.shown.take(self.columns.by_name.get(self.shown.model or ""))
+        super().redraw()
+
     def draw(self, width: int, height: int) -> list[Line]:
-        shown = self.mirrored or self.shown or self.form
+        shown = self.mirrored or self.share()
         if isinstance(shown, Watch):
-            return shown.draw(width, height)
-        caption = [(_("Train a model of your own, here and now"), "dim")]
-        return [caption, *shown.draw(width, height - 1, self.in_focus)]
+            return draw_run(shown, width, height)
+        return draw_form(shown, width, height, self.in_focus)
 
     def share(self) -> Watch | Form:
         return self.shown or self.form
@@ -107,12 +121,10 @@ class Train(Page):
     def take_up(self, finding: Finding) -> None:
         self.show(False)
         if finding.runs:
-            self.found = Watch(saved_run(finding.runs), self.main.engine, self.redraw)
-            self.found.take_up(finding)
-            self.found_in = self.session.lesson
-            self.refresh_all()
+            self.found, self.found_in = Watch.of(finding), self.session.lesson
+            self.follow()
 
-    def keys_now(self) -> list[tuple[str, str]]:
+    def keys_now(self) -> Hints:
         run = self.running
         if self.found and run:
             return [("n", _("the run")), ("←→", _("snapshots"))]
@@ -121,35 +133,19 @@ class Train(Page):
             hints += [("s", _("stop"))] if run else [("s", _("start")), ("r", _("race"))]
             return [*hints, *[("n", _("the run"))] * bool(self.last), ("m", _("my models"))]
         if run:
-            hints = [
-                ("s", _("stop and keep")),
-                ("Space", _("go on") if run.paused else _("pause")),
-                (".", _("step")),
-            ]
+            pause = _("go on") if run.paused else _("pause")
+            hints = [("s", _("stop and keep")), ("Space", pause), (".", _("step"))]
         else:
-            hints = [
-                ("⏎", _("compare")),
-                ("n", _("new run")),
-                *[("Space", _("go on"))] * bool(self.resumable()),
-            ]
+            hints = [("⏎", _("compare")), ("n", _("new run"))]
+            hints += [("Space", _("go on"))] * bool(self.resumable())
         hints += [("←→", _("snapshots")), *[("↑↓", _("model"))] * (len(self.shown.run.tracks) > 1)]
-        return [
-            *hints,
-            *[("Tab", _("loss or accuracy"))] * self.shown.is_task,
-            ("v", _("overlay")),
-            ("m", _("my models")),
-        ]
-
-    def refresh_all(self) -> None:
-        if self.main.page is self:
-            self.follow()
-        self.main.redraw_frame()
+        hints += [("Tab", _("loss or accuracy"))] * self.shown.is_task
+        return [*hints, ("v", _("overlay")), ("m", _("my models"))]
 
     def models_changed(self) -> None:
-        if self.last and self.last.columns:
-            self.last.columns.forget()
-            if not self.running and not all(map(store.is_taken, self.last.run.tracks)):
-                self.last, self.watching = None, False
+        self.columns.forget()
+        if self.last and not self.running and not all(map(store.is_taken, self.last.run.tracks)):
+            self.last, self.watching = None, False
 
     async def on_unmount(self) -> None:
         if self.last:
@@ -159,38 +155,38 @@ class Train(Page):
 
     def action_move(self, by: int) -> None:
         if self.shown:
-            self.shown.choose(by)
-        elif self.form.row + by < 0:
-            self.main.focus_prompt()
+            self.shown.chosen += by
+        elif self.form.at + by < 0:
+            self.host.focus_prompt()
         else:
-            self.form.row = min(self.form.row + by, len(self.form.rows()) - 1)
+            self.form.at = min(self.form.at + by, len(self.form.ats()) - 1)
         self.follow()
 
     async def action_turn(self, by: int) -> None:
         if self.shown:
             self.shown.scrub(by)
-        elif self.form.switch.offered:
+        elif self.form.row.offered:
             self.form.turn(by)
         else:
             await self.action_enter()
         self.follow()
 
     async def action_enter(self) -> None:
-        switch = self.form.switch
+        row = self.form.row
         if self.shown:
-            await self.main.open_page("compare")
-        elif switch.name == "text":
+            await self.host.open_page("compare")
+        elif row.name == "text":
             await self.action_pick_text(False)
-        elif switch.name == "base":
+        elif row.name == "base":
             await self.pick_base()
-        elif switch.offered and isinstance(switch.offered[0], str | bool):
+        elif row.offered and isinstance(row.offered[0], str | bool):
             await self.action_turn(1)
         else:
-            heading = _("{help} (Leave it empty for the default.)", help=_(switch.help))
+            heading = _("{help} (Leave it empty for the default.)", help=_(row.help))
             await self.app.push_screen(Ask(heading, lambda typed: self.set(typed.strip() or None)))
 
     def set(self, value: str | None) -> None:
-        self.form.set(self.form.switch.name, value)
+        self.form.set(self.form.row.name, value)
         self.follow()
 
     async def pick_base(self) -> None:
@@ -198,7 +194,11 @@ class Train(Page):
             self.set(None)
             return
         names = list(filter(can_be_tuned, store.shipped_names() + store.own_names()))
-        await self.app.push_screen(ModelPicker(self.main, _("Fine-tune…"), names, self.set))
+        await self.pick_model(_("Fine-tune…"), names, self.set)
+
+    async def pick_model(self, heading: str, names: list[str], then: Callable[[str], Any]) -> None:
+        shown, say, changed = self.session.models, self.host.say, self.host.models_changed
+        await self.app.push_screen(ModelPicker(heading, names, shown, then, say, changed))
 
     async def action_pick_text(self, add: bool) -> None:
         def use(source: Source) -> None:
@@ -207,12 +207,11 @@ class Train(Page):
 
         async def chosen(value: str) -> None:
             if value == "file":
-                await self.main.pick_file(lambda path: use(Source(path)), folders=True)
+                await self.host.pick_file(lambda path: use(Source(path)), folders=True)
             elif value == "paste":
                 heading = _("Paste or type the text (Ctrl+N starts a new line)")
-                await self.app.push_screen(
-                    Ask(heading, lambda text: use(Source(text=text)), rows=8)
-                )
+                ask = Ask(heading, lambda text: use(Source(text=text)), rows=8)
+                await self.app.push_screen(ask)
             else:
                 use(Source(value))
 
@@ -225,28 +224,29 @@ class Train(Page):
             if not run.tracks:  # there is nothing to keep yet
                 await self.abandon()
             run.send("stop")
-            self.refresh_all()
+            self.follow()
         elif self.shown:  # it may have been meant to stop the run, which has just ended
-            self.main.say(_("The run has ended; n sets up a new one"))
+            self.host.say(_("The run has ended; n sets up a new one"))
         else:
             await self.action_start(False)
 
     async def abandon(self) -> None:
         if run := self.running:
             await run.abandon()
-            self.last, self.watching, self.main.activity = None, False, ""
+            self.last, self.watching = None, False
+            self.follow()
 
     async def action_start(self, race: bool) -> None:
-        with self.main.reporting():
+        with self.host.reporting():
             recipe = self.form.recipe(race)
             builtin = builtin_at(recipe.sources[0].path)
             await self.begin(Order(recipe, race))
             if builtin and not self.session.text + self.session.after:
-                self.main.write(builtin.prompt)
+                self.host.write(builtin.prompt)
 
     async def begin(self, order: Order) -> None:
         if self.running:
-            self.main.say(_("A run is going; s stops it"))
+            self.host.say(_("A run is going; s stops it"))
             return
         run = self.attend()
         for name in store.entrants(order.resume) if order.resume and order.race else []:
@@ -254,13 +254,13 @@ class Train(Page):
                 if not store.can_resume(name):  # it has finished, and keeps its place
                     run.tracks[name] = saved_track(name, card_of(name))
         await run.start(replace(order, language=language.current))
-        self.refresh_all()
+        self.follow()
 
     def attend(self) -> Run:
         """Watch a new run."""
         overlay = bool(self.last and self.last.overlay)
-        self.last = Watch(self.main.new_run(self.on_run_event), self.main.engine, self.redraw)
-        self.last.overlay, self.found, self.watching = overlay, None, True
+        self.last = Watch(self.host.new_run(self.on_run_event), overlay=overlay)
+        self.show(True)
         return self.last.run
 
     def on_run_event(self, event: Event | None) -> None:
@@ -274,41 +274,33 @@ class Train(Page):
             self.form.values["name"] = None
             with suppress(LmError):
                 run.tracks[event.name].card = card_of(event.name)
-            self.main.models_changed()
-            if self.main.show_model(event.name):
-                self.main.say(_("{name} is now a column in Compare", name=event.name), "good")
-        elif event is None and run.error and not (self.main.page is self and self.watching):
-            self.main.say(run.error, "bad")
-        going = [track.latest.progress for track in run.tracks.values() if track.latest]
-        self.main.activity = (
-            _("training {progress:.0%}", progress=min(going, default=0)) if self.running else ""
-        )
-        self.refresh_all()
+            self.host.models_changed()
+            if self.host.show_model(event.name):
+                self.host.say(_("{name} is now a column in Compare", name=event.name), "good")
+        elif event is None and run.error and not (self.display and self.watching):
+            self.host.say(run.error, "bad")
+        self.follow()
 
     def resumable(self) -> Order | None:
-        """How to carry on the run or the race that is on show."""
-        names = list(self.shown.run.tracks) if self.shown and not self.found else []
-        if not any(map(store.can_resume, names)):
-            return None
-        return Order(resume=race_of(names[0]), race=True) if names[1:] else Order(resume=names[0])
+        return self.shown.order_to_resume() if self.shown and not self.found else None
 
     async def action_pause(self) -> None:
         if run := self.running:
             run.send("resume" if run.paused else "pause")
         elif order := self.resumable():
             await self.begin(order)
-        self.refresh_all()
+        self.follow()
 
     def action_step(self) -> None:
         if run := self.running:
             run.send("step")
-            self.refresh_all()
+            self.follow()
 
     def action_overlay(self) -> None:
         if self.shown:
             self.shown.overlay = not self.shown.overlay
             if self.shown.overlay and not self.shown.earlier:
-                self.main.say(_("No earlier run used this text and tokenizer"))
+                self.host.say(_("No earlier run used this text and tokenizer"))
             self.follow()
 
     def action_accuracy(self) -> None:
@@ -323,9 +315,9 @@ class Train(Page):
 
     async def action_own_models(self) -> None:
         if names := store.own_names():
-            await self.app.push_screen(ModelPicker(self.main, _("My models"), names, self.manage))
+            await self.pick_model(_("My models"), names, self.manage)
         else:
-            self.main.say(_("You have no models yet; s trains one"))
+            self.host.say(_("You have no models yet; s trains one"))
 
     async def manage(self, name: str) -> None:
         actions = {_("Show it in Compare"): partial(self.compare, name)}
@@ -336,14 +328,15 @@ class Train(Page):
             if store.can_resume(name) and store.stopped_runs(race := race_of(name), True)[1:]:
                 order = Order(resume=race, race=True)
                 actions[_("Resume the race {name}", name=race)] = partial(self.begin, order)
-        await manage(self.main, name, dict(actions))
+        menu = ModelMenu(name, self.host.say, self.host.models_changed, actions)
+        await self.app.push_screen(menu)
 
     async def compare(self, name: str) -> None:
-        self.main.show_model(name)
-        await self.main.open_page("compare")
+        self.host.show_model(name)
+        await self.host.open_page("compare")
 
     async def replay(self, name: str) -> None:
-        with self.main.reporting():
-            self.last = Watch(saved_run({name: card_of(name)}), self.main.engine, self.redraw)
+        with self.host.reporting():
+            self.last = Watch(saved_run({name: card_of(name)}))
             self.last.find_earlier_runs()
             self.show(True)

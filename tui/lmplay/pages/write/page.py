@@ -1,44 +1,35 @@
 """Write: every model continues the prompt, by drawing from its own probabilities."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
-from typing import Any
 
 from msgspec.structs import replace
 
 from lmcore import store
 from lmcore.errors import LmError
 from lmcore.inference.healing import Step
-from lmcore.inference.reader import Reader
 from lmcore.language import _, later
+from lmplay.dialogs.basic import Hints
 from lmplay.drawing.canvas import key
-from lmplay.drawing.lines import Line, beside, pad, shortened, window, wrap
+from lmplay.drawing.column import draw_title
+from lmplay.drawing.heading import heading_of
+from lmplay.drawing.lines import Line, beside, pad, window, wrap
 from lmplay.engine.answers import Answers
 from lmplay.engine.worker import Failure
-from lmplay.pages.columns import blank_column
+from lmplay.pages.host import Host
 from lmplay.pages.page import MODEL_KEYS, Page
-from lmplay.pages.write.continuation import Written, options, write_words
-from lmplay.pages.write.picture import Option, draw_continuation, draw_options
+from lmplay.pages.write.picture import draw_continuation, draw_options, draw_settings
+from lmplay.pages.write.queries import OPTIONS, NextOptions, Option, Sample, WriteWords, Written
 from lmplay.state.findings import Continuation, Finding
-lazy from lmplay.shell.main import Main
 
 WORDS = 150  # in one go
 PACE = 0.03  # seconds between words, so that the writing can be watched and stopped
-OPTIONS = 12
 SETTINGS: dict[str, tuple[float, ...]] = {
     "temperature": (0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
     "top_k": (1, 2, 3, 5, 10, 20, 50, 0),
     "top_p": (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0),
     "seed": tuple(range(1000)),
-}
-LABELS = {
-    "temperature": later("temperature"),
-    "top_k": later("top-k"),
-    "top_p": later("top-p"),
-    "seed": later("seed"),
 }
 
 
@@ -65,19 +56,19 @@ class Write(Page):
         key("a", "keep", "keep", "", "Add this model's words to the text"),
     ]
 
-    def __init__(self, main: Main) -> None:
-        super().__init__(main)
-        self.answers = Answers(main.engine, self.redraw)
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.answers = Answers(host.engine, self.redraw)
         self.written: dict[str, list[Written]] = {}
         self.by: dict[str, str] = {}  # the weights that wrote them
         self.problems: dict[str, str] = {}
         self.writing: dict[str, asyncio.Task[None]] = {}
-        self.start: Any = None  # what the written words follow from
+        self.start: object = None  # the text and the edits that the written words follow from
         self.setting = 0
 
     def shown(self) -> list[str]:
         # By the screen's width: in a burst of keys, the page may not have its own yet.
-        models, fitting = self.session.models, self.main.size.width // 20
+        models, fitting = self.session.models, self.screen.size.width // 20
         return [models[n] for n in window(len(models), self.session.column, fitting)]
 
     @property
@@ -132,56 +123,32 @@ class Write(Page):
         session, words = self.session, self.written.get(self.session.model, [])
         if words and (words[-1].ends_the_text or not self.own_words(session.model)):
             return []
-        question = session.text, session.sampling, tuple(words)
-        edits = session.edits_of(session.model)
+        query = NextOptions(session.text, session.sampling, tuple(words))
         with suppress(LmError):
-            return self.answers.need(
-                session.model,
-                edits,
-                "options",
-                question,
-                lambda r: [options(r, *question, OPTIONS)],
-            )
+            return self.answers.get(session.model, session.edits_of(session.model), "next", query)
         return []
 
     def draw(self, width: int, height: int) -> list[Line]:
         session, names = self.session, self.shown()
-        wide, listed = (width + 2) // len(names) - 2, self.listed
-        rows, blocks = height - listed - 3, []
+        wide, rows, blocks = (width + 2) // len(names) - 2, height - self.listed - 3, []
         for name in names:
-            model, words = blank_column(name, session.models), self.written.get(name, [])
-            style = f"bold {model.family}" + " underline" * (name == session.model)
-            title = [(shortened(model.title, wide), style)]
-            shaded = [(word.text + "∎" * word.ends_the_text, word.probability) for word in words]
-            body = draw_continuation(session.text, shaded, model.family, wide, rows - 1)
+            model, words = heading_of(name, session.models), self.written.get(name, [])
+            body = draw_continuation(session.text, words, model.family, wide, rows - 1)
             body = wrap(self.problems[name], wide, "bad") if name in self.problems else body
-            blocks.append(([title, *body], wide))
+            blocks.append(([draw_title(model, wide, name == session.model), *body], wide))
         caption = [(_("Each model continues the text. A stronger shade is a likelier word"), "dim")]
-        chosen = min(session.row, listed - 1) if self.in_focus else None
-        found = None if session.model in self.writing else self.next_options()
-        below = draw_options(
-            (found or [])[:listed], chosen, blank_column(session.model).family, width
-        )
-        if any(word.ends_the_text for word in self.written.get(session.model, [])[-1:]):
-            below = [
-                [(_("It has ended the text. “,” takes that back, and r starts again."), "dim")]
-            ]
-        return [caption, *pad(beside(blocks), rows), self.settings_line(), *below]
+        settings = draw_settings(session.sampling, list(SETTINGS)[self.setting])
+        return [caption, *pad(beside(blocks), rows), settings, *self.draw_next(width)]
 
-    def settings_line(self) -> Line:
-        line: Line = []
-        for index, name in enumerate(SETTINGS):
-            value = getattr(self.session.sampling, name)
-            figure = _("off") if (name, value) in (("top_k", 0), ("top_p", 1)) else f"{value:g}"
-            here = index == self.setting
-            line += [
-                (f" {_(LABELS[name])} ", "dim on:panel"),
-                (f" {figure} ", "bold reverse" if here else "bold on:panel"),
-                (" ", "on:panel"),
-            ]
-        return line
+    def draw_next(self, width: int) -> list[Line]:
+        name = self.session.model
+        if any(word.ends_the_text for word in self.written.get(name, [])[-1:]):
+            return [[(_("It has ended the text. “,” takes that back, and r starts again."), "dim")]]
+        found = [] if name in self.writing else self.next_options() or []
+        chosen = min(self.session.row, self.listed - 1) if self.in_focus else None
+        return draw_options(found[: self.listed], chosen, heading_of(name).family, width)
 
-    def keys_now(self) -> list[tuple[str, str]] | None:
+    def keys_now(self) -> Hints | None:
         return [("Space", _("stop"))] if self.writing else None
 
     # Writing
@@ -192,42 +159,33 @@ class Write(Page):
         self.problems.pop(name, None)
         if words and words[-1].ends_the_text:
             return
-        before, arrived = tuple(words), asyncio.Queue[Any]()
-
-        def work(reader: Reader) -> Iterator[Written | None]:
-            edited = reader.edited(session.edits_of(name))
-            yield from islice(
-                write_words(edited, session.text, session.sampling, before, first), count
-            )
-            yield None
-
-        self.main.engine.ask((self, name), name, work, arrived.put_nowait, urgent=False)
-        while isinstance(word := await arrived.get(), Written):
-            words.append(word)
+        before, arrived = tuple(words), asyncio.Queue[Sample | Failure]()
+        edits = session.edits_of(name)
+        query = WriteWords(session.text, session.sampling, before, count, first, edits)
+        self.host.engine.query((self, name), name, query, arrived.put_nowait, urgent=False)
+        while isinstance(sample := await arrived.get(), Sample) and not sample.done:
+            words[len(before) :] = sample.words
             self.redraw()
             await asyncio.sleep(PACE if count > 1 else 0)
-        if isinstance(word, Failure):
-            self.problems[name] = word.message
+        if isinstance(sample, Failure):
+            self.problems[name] = sample.message
 
     def begin(self, names: list[str], count: int, first: Step | None = None) -> None:
         def done(name: str, task: asyncio.Task[None]) -> None:
             if self.writing.get(name) is task:
                 del self.writing[name]
                 self.redraw()
-                self.main.footer.redraw()
 
         for name in names:
             self.writing[name] = asyncio.create_task(self.write(name, count, first))
             self.writing[name].add_done_callback(partial(done, name))
-        self.main.change(row=0)
-        self.main.footer.redraw()
+        self.host.change(row=0)
 
     def stop(self) -> None:
         for name, task in self.writing.items():
             task.cancel()
-            self.main.engine.drop((self, name))
+            self.host.engine.drop((self, name))
         self.writing = {}
-        self.main.footer.redraw()
 
     async def one_word(self, names: list[str], first: Step | None = None) -> None:
         """The next key waits for it, but not for long: a guest may be slow."""
@@ -236,7 +194,7 @@ class Write(Page):
         await asyncio.wait(list(self.writing.values()), timeout=0.5)
 
     async def confirm(self) -> None:
-        self.main.focus_page()
+        self.host.focus_page()
         self.action_run()
 
     def action_run(self) -> None:
@@ -253,10 +211,11 @@ class Write(Page):
         self.stop()
         for name in self.shown():
             self.written[name] = self.written.get(name, [])[:-1]
-        self.main.change(row=0)
+        self.host.change(row=0)
 
     async def action_branch(self) -> None:
         self.stop()
+        self.redraw()
         self.next_options()
         await self.answers.settled(patience=3.0)
         if found := self.next_options():
@@ -265,20 +224,17 @@ class Write(Page):
 
     def action_again(self) -> None:
         self.clear()
-        self.main.change(
-            sampling=replace(self.session.sampling, seed=(self.session.sampling.seed + 1) % 1000)
-        )
+        self.set_sampling(seed=(self.session.sampling.seed + 1) % 1000)
         self.action_run()
 
     def action_keep(self) -> None:
-        self.main.write(
-            self.session.text + "".join(w.text for w in self.written.get(self.session.model, []))
-        )
+        words = self.written.get(self.session.model, [])
+        self.host.write(self.session.text + "".join(word.text for word in words))
 
     # Choosing
 
     def action_option(self, by: int) -> None:
-        self.main.change(row=max(0, min(self.session.row + by, self.listed - 1)))
+        self.host.change(row=max(0, min(self.session.row + by, self.listed - 1)))
 
     def action_setting(self) -> None:
         self.setting = (self.setting + 1) % len(SETTINGS)
@@ -289,5 +245,7 @@ class Write(Page):
         now = getattr(self.session.sampling, name)
         at = min(range(len(ring)), key=lambda n: abs(ring[n] - now))
         self.stop()
-        changed: dict[str, Any] = {name: ring[max(0, min(at + by, len(ring) - 1))]}
-        self.main.change(sampling=replace(self.session.sampling, **changed))
+        self.set_sampling(**{name: ring[max(0, min(at + by, len(ring) - 1))]})
+
+    def set_sampling(self, **settings: float) -> None:
+        self.host.change(sampling=replace(self.session.sampling, **settings))
