@@ -197,7 +197,9 @@ def test_gradient_sizes_match_finite_differences(family):
         step = torch.zeros(found.sites["embedding"].shape)
         step[at, unit] = by
         return float(
-            made.model(tokens, None, Tap({"embedding": lambda x: x + step}))[0][0, -1, target]
+            made.model.network(tokens, None, Tap({"embedding": lambda x: x + step}))[0][
+                0, -1, target
+            ]
         )
 
     units = range(found.sites["embedding"].shape[1])
@@ -225,7 +227,7 @@ def test_the_lens_is_the_model_cut_off_after_that_layer(family):
 
 def test_neighbours_are_by_cosine_and_context_moves_a_word():
     made = make("transformer")
-    table = made.model.embedding
+    table = made.model.network.embedding.weight
     cosines, tokens = torch.cosine_similarity(table, table[7]).topk(6)
     found = vectors.neighbours(Reader(made), 7, 5)
     assert [n.token for n in found] == tokens.tolist()
