@@ -50,15 +50,15 @@ def import_arpa(file: Path, name: str, kind: Literal["char", "word"] | None = No
 
 def _as_text(words: list[bytes]) -> list[str]:
     """With composed accents, as a text will have them, unless that would make two words one."""
+    if not words:
+        raise LmError("it lists no words")
     joined = b"\n".join(words)
     try:
         found = joined.decode().split("\n")
     except UnicodeDecodeError:
         found = decode(joined, "its words").content.split("\n")
     if len(found) != len(words):
-        raise LmError(
-            "its words cannot be read; save it as UTF-8" if words else "it lists no words"
-        )
+        raise LmError("its words cannot be read; save it as UTF-8")
     composed = [nfc(word) for word in found]
     return composed if len(set(composed)) == len(found) else found
 
@@ -84,9 +84,10 @@ def _tokenizer(words: list[str], kind: str) -> Tokenizer:
     if words[: len(BYTES)] != BYTES:
         raise LmError("its 1-grams do not begin with the 256 bytes, as they did when exported")
     # The pieces stand in the order in which they were merged, which is all that encoding needs.
-    piece = proto.ModelProto.SentencePiece
+    message = proto.ModelProto  # type: ignore[attr-defined]
+    piece = message.SentencePiece
     learned = [_spelled(word).replace(" ", "▁") for word in words[len(BYTES) :]]
-    made = proto.ModelProto(
+    made = message(
         pieces=[
             piece(piece=SPECIALS[0], type="UNKNOWN"),
             *(piece(piece=mark, type="CONTROL") for mark in SPECIALS[1:]),

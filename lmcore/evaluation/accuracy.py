@@ -16,8 +16,7 @@ def log_probabilities(
 ) -> list[float]:
     """Of each sentence as a text of its own, with its end if the model has ends."""
     end = [END] * (with_end and reader.bundle.card.cut != "stream")
-    encoded = reader.bundle.tokenizer.encode_all(list(map(nfc, sentences)))
-    runs = [[START, *tokens, *end] for tokens in encoded]
+    runs = [[START, *reader.bundle.tokenizer.encode_part(nfc(s)), *end] for s in sentences]
     scores = np.concatenate([[], *(found for _, found in score_in_chunks(reader, runs))])
     owners = np.repeat(np.arange(len(runs)), [len(run) - 1 for run in runs])
     return np.bincount(owners, scores, len(runs)).tolist()
@@ -31,16 +30,15 @@ def pair_accuracy(reader: Reader, pairs: Sequence[tuple[str, str]]) -> float:
     """How often the first of a pair is the likelier. A tie counts as half."""
     if not pairs:
         raise LmError("there are no pairs")
-    good, bad = np.reshape(
-        log_probabilities(reader, [s for pair in pairs for s in pair]), (-1, 2)
-    ).T
+    scores = log_probabilities(reader, [sentence for pair in pairs for sentence in pair])
+    good, bad = np.reshape(scores, (-1, 2)).T
     return float(np.where(np.isclose(good, bad, rtol=0, atol=1e-6), 0.5, good > bad).mean())
 
 
 def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> float:
     """The share of (question, answer) pairs where every token of the answer is the first choice."""
-    model, tokenizer = reader.model, reader.bundle.tokenizer
-    # One row for each window that some token of an answer is predicted from.
+    tokenizer = reader.bundle.tokenizer
+    # A row for each (example, window start) that some token of an answer is predicted from.
     rows: dict[tuple[int, int], list[int]] = {}
     checks = []
     for example, (question, answer) in enumerate(examples):
@@ -48,17 +46,12 @@ def answer_accuracy(reader: Reader, examples: Sequence[tuple[str, str]]) -> floa
         # A token may hold both the question's end and the answer's beginning.
         asked = shared_length(tokens, [START, *tokenizer.encode(nfc(question))])
         for place in range(min(asked, len(tokens) - 1), len(tokens)):
-            start = min(model.window_start(place), place - 1)
+            start = reader.first_seen(place)
             rows[example, start] = tokens[start:place]
-            checks.append((example, start, place - start - 1, tokens[place]))
+            checks.append(((example, start), place - start - 1, tokens[place]))
     width = max(map(len, rows.values()))
     padded = np.array([row + [END] * (width - len(row)) for row in rows.values()])
-    choices = dict(
-        zip(rows, model.predict(padded, None, reader.tap)[0].argmax(axis=-1), strict=True)
-    )
-    wrong = {
-        example
-        for example, start, at, token in checks
-        if choices[example, start][at] != token or token == UNKNOWN
-    }
+    predicted, _ = reader.model.predict(padded, None, reader.tap)
+    choices = dict(zip(rows, predicted.argmax(axis=-1), strict=True))
+    wrong = {row[0] for row, at, token in checks if choices[row][at] != token or token == UNKNOWN}
     return 1 - len(wrong) / len(examples)

@@ -10,13 +10,13 @@ import numpy as np
 
 from lmcore.errors import LmError
 from lmcore.inference.words import word_spans
+from lmcore.models import ngram
 from lmcore.models.config import Config
-from lmcore.models.ngram.model import Ngram
 from lmcore.models.registry import family_named
 from lmcore.text.lookup import WordTokenizer
 lazy from lmcore.runtime.model import TorchModel
 
-Points = list[tuple[float, float]]
+type Points = list[tuple[float, float]]
 ORDERS = range(1, 7)
 LENGTHS = (128, 512, 1024, 2048, 4096)
 SIZE: dict[str, Any] = {"layers": 2, "width": 128, "embedding": 128, "feed_forward": 384}
@@ -56,7 +56,7 @@ def bits_by_order(text: str) -> Points:
     train, held = _split(text)
     tokenizer = WordTokenizer.learn(train, 100_000)
     counted, wanted = tokenizer.pack(train, "lines"), tokenizer.pack(held, "lines")
-    models = (Ngram.learn(Config(vocabulary=len(tokenizer), order=n), counted, 0) for n in ORDERS)
+    models = (ngram.learn(Config(vocabulary=len(tokenizer), order=n), counted) for n in ORDERS)
     return [(m.config.order, -float(m.score(wanted).mean()) / np.log(2)) for m in models]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lmcore.card import Card, Score
 from lmcore.errors import LmError
-from lmcore.inference.reader import Reader, check_wanted
+from lmcore.inference.reader import Reader, check_cancelled
 from lmcore.inference.words import tail_of
 from lmcore.language import _
 from lmcore.models.protocol import Floats
@@ -26,7 +26,7 @@ class Tally:
     """Running totals, which end as a `Score`."""
 
     tokenizer: Tokenizer
-    stranger: str = ""  # the first unknown word or character, to be blamed by name
+    first_unknown: str = ""  # the first unknown word or character, to be blamed by name
     tokens: int = 0
     unknown: int = 0
     nats: float = 0.0
@@ -39,24 +39,19 @@ class Tally:
         self.unknown += int(np.count_nonzero(packed[places] == UNKNOWN))
         self.nats -= float(scores.sum(dtype=np.float64))
         if not self.impossible and len(zeros := places[np.isneginf(scores)]):
-            *before, word = self.tokenizer.labels(
-                packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist()
-            )
-            word = self.stranger or word if packed[zeros[0]] == UNKNOWN else word
-            self.impossible = _(
-                "“{token}” after “{before}”",
-                token=word.strip() or word,
-                before="".join(before).strip(),
-            )
+            tokens = packed[max(0, zeros[0] - 5) : zeros[0] + 1].tolist()
+            *labels, word = self.tokenizer.labels(tokens)
+            word = self.first_unknown or word if tokens[-1] == UNKNOWN else word
+            token, before = word.strip() or word, "".join(labels).strip()
+            self.impossible = _("“{token}” after “{before}”", token=token, before=before)
 
     def score(self, text_bytes: int) -> Score:
         if not self.tokens or not math.isfinite(self.nats):
             return Score(self.tokens, self.unknown, None, None, None, self.impossible)
         loss = self.nats / self.tokens
         perplexity = math.exp(loss) if loss < 700 else None
-        return Score(
-            self.tokens, self.unknown, loss, perplexity, self.nats / math.log(2) / text_bytes
-        )
+        bits_per_byte = self.nats / math.log(2) / text_bytes
+        return Score(self.tokens, self.unknown, loss, perplexity, bits_per_byte)
 
 
 def cut_alike(cards: Iterable[Card]) -> bool:
@@ -94,7 +89,7 @@ def score(
         for first, end, closed in parts_to_score(text, bundle.card.cut, with_end):
             yield [START]
             for at, piece in _slices(text, first, end, bundle.tokenizer):
-                tally.stranger = tally.stranger or bundle.tokenizer.first_unknown(piece)
+                tally.first_unknown = tally.first_unknown or bundle.tokenizer.first_unknown(piece)
                 yield bundle.tokenizer.encode(piece)
                 on_progress(at / len(text))
             yield [END] * closed
@@ -128,7 +123,7 @@ def score_in_chunks(reader: Reader, runs: Iterable[list[int]]) -> Iterator[tuple
     old = 1  # tokens at the front that are only there as context
 
     def scored(count: int) -> tuple[Tokens, Floats]:
-        check_wanted()
+        check_cancelled()
         packed = np.array(buffer[:count])
         scores = reader.model.score(packed, reader.tap)
         return packed, scores[len(scores) - np.count_nonzero(packed[old:] != START) :]
@@ -139,8 +134,7 @@ def score_in_chunks(reader: Reader, runs: Iterable[list[int]]) -> Iterator[tuple
             packed, scores = scored(old + CHUNK)
             yield packed, scores
             began = int(np.flatnonzero(packed == START).max(initial=0))
-            length = len(packed) - began
-            dropped = began + min(reader.model.window_start(length), length - 1)
+            dropped = began + reader.first_seen(len(packed) - began)
             del buffer[:dropped]
             old = len(packed) - dropped
     if len(buffer) > old:

@@ -41,15 +41,13 @@ def surprisal(reader: Reader, text: str, with_end: bool = True) -> Surprisal:
         runs.append([START, *tokens, *[END] * closed])
         ends += [first + at for at in _token_ends(tokenizer, tokens, text[first:end])]
         ends += [end + 0.5] * closed
-    stranger = tokenizer.first_unknown(text if cut == "stream" else text.replace("\n", " "))
-    tally = Tally(tokenizer, stranger)
+    unknown = tokenizer.first_unknown(text if cut == "stream" else text.replace("\n", " "))
+    tally = Tally(tokenizer, unknown)
     for packed, found in score_in_chunks(reader, runs):
         tally.add(packed, found)
         scores.append(found)
-    size = bytes_to_score(text, cut, with_end)
-    return Surprisal(
-        np.array(ends, float), -np.concatenate([[], *scores]) / math.log(2), tally.score(size)
-    )
+    bits = -np.concatenate([[], *scores]) / math.log(2)
+    return Surprisal(np.array(ends, float), bits, tally.score(bytes_to_score(text, cut, with_end)))
 
 
 def _token_ends(tokenizer: Tokenizer, tokens: list[int], text: str) -> Iterator[float]:
@@ -77,9 +75,7 @@ def line_up(text: str, found: Sequence[Surprisal]) -> list[Word]:
     breaks = {gap.start(): gap.end() for gap in re.finditer(r"\n(?:\s*\n)?", text)}
     reach = [breaks.get(int(cut), cut) if cut % 1 else cut for cut in cuts.tolist()]
     slots = np.maximum.accumulate([0, *reach])[1:]
-    bits = [
-        np.bincount(slots.searchsorted(one.ends), one.bits, len(cuts)).tolist() for one in found
-    ]
+    bits = [np.bincount(slots.searchsorted(s.ends), s.bits, len(cuts)).tolist() for s in found]
     words, start = [], 0
     for cut, row in zip(cuts.tolist(), zip(*bits, strict=True), strict=True):
         piece = text[start : int(cut)]

@@ -16,7 +16,7 @@ from lmcore.errors import LmError, explain
 from lmcore.files import user_path
 from lmcore.language import _
 from lmcore.models.config import Config
-lazy from lmcore.guests.checking import read_config, read_tokenizer
+lazy from lmcore.guests.checking import check_config, read_tokenizer
 
 PREFIX = "hf:"
 FAMILY = "guest"
@@ -53,7 +53,7 @@ def fetch(name: str, download: bool = True) -> Path:
         if not download:
             raise LmError("lmplay --model {name} downloads it", name=name)
         # The small files first: they show most of the models that we cannot run.
-        read_config(_snapshot(source, ["config.json"]))
+        check_config(_snapshot(source, ["config.json"]))
         read_tokenizer(_snapshot(source, _SMALL_FILES))
         return _with_weights(source, offline=False)
 

@@ -3,7 +3,6 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 import transformers
 
@@ -14,7 +13,7 @@ transformers.logging.set_verbosity_error()  # it would write over the screen
 transformers.logging.disable_progress_bar()
 
 
-def read_config(folder: Path) -> Any:
+def check_config(folder: Path) -> None:
     if not (folder / "config.json").is_file():
         raise LmError("it has no config.json, so it is not a model of the transformers library")
     kind = json.loads((folder / "config.json").read_bytes()).get("model_type")
@@ -23,18 +22,16 @@ def read_config(folder: Path) -> Any:
             "transformers has no architecture {kind}, and a model's own code is never run",
             kind=kind,
         )
-    hf_config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    if hf_config.is_encoder_decoder:
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if config.is_encoder_decoder:
         raise LmError("it is an encoder-decoder, which turns one text into another")
     # transformers would load these as causal models, and they would see the answer.
-    if type(hf_config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
-        hf_config, "is_decoder", False
-    ):
+    is_decoder = getattr(config, "is_decoder", False)
+    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not is_decoder:
         raise LmError("it is a masked model, which fills gaps and does not predict the next token")
-    retrained = re.search("Classification|QuestionAnswering", str(hf_config.architectures))
-    if retrained or type(hf_config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+    retrained = re.search("Classification|QuestionAnswering", str(config.architectures))
+    if retrained or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise LmError("it is not a model that predicts the next token")
-    return hf_config
 
 
 def read_tokenizer(folder: Path) -> GuestTokenizer:

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
 from lmcore.guests import UNOPENED, refusing
-from lmcore.guests.checking import read_config, read_tokenizer
+from lmcore.guests.checking import check_config, read_tokenizer
 from lmcore.guests.model import Guest
 
 
 def load(folder: Path, name: str) -> Bundle:
     with refusing(name):
-        read_config(folder)
+        check_config(folder)
         tokenizer = read_tokenizer(folder)
         theirs, report = transformers.AutoModelForCausalLM.from_pretrained(
             folder,

@@ -1,9 +1,9 @@
-"""A Hugging Face model behind our protocol. B batch, T tokens, V our vocabulary."""
+"""A Hugging Face model behind our protocol. B batch, H heads, T tokens, V our vocabulary."""
 
 import copy
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import groupby
+from itertools import batched, groupby
 from textwrap import shorten
 from typing import Any
 
@@ -26,24 +26,22 @@ TOLERANCE = 1e-3  # of the logits' spread
 
 
 class Guest:
-    """Its state is transformers' cache or, where that does not work, the tokens read so far."""
+    """Its state is transformers' KV cache or, where that does not work, the tokens read so far."""
 
     def __init__(self, theirs: Any, specials: dict[int, int]) -> None:
         self.theirs, self.specials, self.caches = theirs, specials, False
-        hf_config = theirs.config.get_text_config(
-            decoder=True
-        )  # a model that also sees has several
+        sizes = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
         self.routers = [
             module
             for module in theirs.modules()
             if type(module).__name__.endswith("TopKRouter") and hasattr(module, "num_experts")
         ]
-        limit = _setting(hf_config, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
+        limit = _setting(sizes, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
         self.config = Config(
             vocabulary=self.examine(),
-            layers=_setting(hf_config, "num_hidden_layers"),
-            width=_setting(hf_config, "hidden_size"),
-            heads=_setting(hf_config, "num_attention_heads"),
+            layers=_setting(sizes, "num_hidden_layers"),
+            width=_setting(sizes, "hidden_size"),
+            heads=_setting(sizes, "num_attention_heads"),
             context=min(MOST_CONTEXT, limit),
             experts=self.routers[0].num_experts if self.routers else 2,
             top_k=self.routers[0].top_k if self.routers else 2,
@@ -77,26 +75,23 @@ class Guest:
         for ours, theirs in self.specials.items():
             ids[tokens == ours] = theirs
         routed: list[Any] = []
+        last = last or ids.shape[1]
         with ExitStack() as hooks:
             for router in self.routers if tap.on else []:
-                hooks.enter_context(
-                    router.register_forward_hook(lambda *call: routed.append(call[-1]))
-                )
+                hooks.enter_context(router.register_forward_hook(lambda *a: routed.append(a[-1])))
             try:
-                out, state = self.forward(
-                    ids, state, last or ids.shape[1], tap.records("attention")
-                )
+                out, state = self.forward(ids, state, last, tap.records("attention"))
             except Exception as error:  # their code, which can fail in any way
-                raise LmError(
-                    "transformers cannot run it: {problem}", problem=shorten(explain(error), 200)
-                ) from None
+                problem = shorten(explain(error), 200)
+                raise LmError("transformers cannot run it: {problem}", problem=problem) from None
         if tap.on:
-            self.report(tap, getattr(out, "attentions", None) or (), routed, *ids.shape)
-        theirs = out.logits[:, -(last or ids.shape[1]) :]
+            self.tap_attention(tap, getattr(out, "attentions", None) or (), *ids.shape)
+            self.tap_routers(tap, routed, *ids.shape)
+        theirs = out.logits[:, -last:]
         logits = torch.nn.functional.pad(theirs, (SHIFT, 0), value=-torch.inf)
-        for ours in self.specials.keys() - {START}:
-            at = self.specials[ours]
-            logits[..., ours], logits[..., at + SHIFT] = theirs[..., at], -torch.inf
+        for ours, at in self.specials.items():
+            if ours != START:
+                logits[..., ours], logits[..., at + SHIFT] = theirs[..., at], -torch.inf
         return logits, state
 
     def forward(self, ids: Tensor, state: State, last: int, attention: bool) -> tuple[Any, State]:
@@ -110,29 +105,22 @@ class Guest:
         out = self.theirs(ids, cache=cache, use_cache=True, **wanted)
         return out, out.cache
 
-    def report(
-        self, tap: Tap, attentions: Sequence[Any], routed: list[Any], batch: int, new: int
-    ) -> None:
-        """Only what every layer has in the usual form. RWKV's "attention", for one, is not."""
+    def tap_attention(self, tap: Tap, found: Sequence[Any], batch: int, new: int) -> None:
+        """Only if every layer has (B, H, T, keys) weights. RWKV's "attention", for one, has not."""
         size = (batch, self.config.heads)
-        attentions = [
-            a for a in attentions if a is not None and a.ndim == 4 and a.shape[:2] == size
-        ]
-        for layer, weights in enumerate(
-            attentions if len(attentions) == self.config.layers else ()
-        ):
-            tap.layer(layer)("attention", weights[:, :, -new:], "head", "query", "key")
+        usual = [a for a in found if a is not None and a.ndim == 4 and a.shape[:2] == size]
+        for layer, weights in enumerate(usual if len(usual) == self.config.layers else ()):
             keys = weights.shape[-1]
-            tap.layer(layer)(
-                "mask", torch.full((new, keys), -torch.inf).triu(keys - new + 1), "query", "key"
-            )
+            mask = torch.full((new, keys), -torch.inf).triu(keys - new + 1)
+            tap.layer(layer)("attention", weights[:, :, -new:], "head", "query", "key")
+            tap.layer(layer)("mask", mask, "query", "key")
+
+    def tap_routers(self, tap: Tap, routed: list[Any], batch: int, new: int) -> None:
+        """Only if every layer's router gave its logits, its top weights and its chosen experts."""
         sizes = [self.config.experts, self.config.top_k, self.config.top_k]
-        routed = [
-            found
-            for found in routed
-            if [values.shape[-1] for values in found] == sizes and not found[2].is_floating_point()
-        ]
-        for layer, found in enumerate(routed if len(routed) == self.config.layers else ()):
+        usual = [r for r in routed if [values.shape[-1] for values in r] == sizes]
+        usual = [r for r in usual if not r[2].is_floating_point()]
+        for layer, found in enumerate(usual if len(usual) == self.config.layers else ()):
             logits, weights, chosen = (v.view(batch, -1, v.shape[-1])[:, -new:] for v in found)
             tap.layer(layer)("router_logits", logits, "token", "expert")
             tap.layer(layer)("gates", logits.softmax(dim=-1), "token", "expert")
@@ -149,10 +137,7 @@ class Guest:
     def branch(self, paths: Sequence[TokenIds], state: State, tap: Tap = OFF) -> Floats:
         found: dict[TokenIds, Floats] = {}
         for _length, alike in groupby(sorted(paths, key=len), len):
-            rows = list(alike)
-            for batch in (
-                rows[n : n + BRANCHES_AT_ONCE] for n in range(0, len(rows), BRANCHES_AT_ONCE)
-            ):
+            for batch in batched(alike, BRANCHES_AT_ONCE, strict=False):
                 probabilities = self.run(batch, state, tap, last=1)[0][:, -1].softmax(dim=-1)
                 found.update(zip(batch, probabilities.numpy(), strict=True))
         return np.stack([found[path] for path in paths])
@@ -173,9 +158,9 @@ class Guest:
         raise LmError("a guest cannot be saved or trained")
 
 
-def _setting(hf_config: Any, *names: str, default: int = 1) -> int:
+def _setting(sizes: Any, *names: str, default: int = 1) -> int:
     """Architectures name their sizes differently, and some have none, or -1 for no limit."""
-    found = (getattr(hf_config, name, None) for name in names)
+    found = (getattr(sizes, name, None) for name in names)
     return next((size for size in found if isinstance(size, int) and size > 0), default)
 
 

@@ -10,14 +10,15 @@ import numpy as np
 from lmcore.checking import check_range
 from lmcore.inference.healing import HealedPrompt, Step, checked_prompt
 from lmcore.inference.reader import Reader
-from lmcore.inference.search import MAX_PATH_TOKENS, Node, Search
+from lmcore.inference.search import MAX_PATH_TOKENS, Hypothesis, Search
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.protocol import Floats, TokenIds
 from lmcore.text.parts import open_part
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN, Vocabulary, inside_a_character
 
 FLOOR = 2e-3  # divided by the number of candidates: less likely paths are dropped
-QUICK_BARS = (0.002, 0.002, 0.01, 0.03, 0.1)  # what a path must hold to be followed, pass by pass
+# For a quick list: what a path must hold to be followed, pass by pass.
+THRESHOLDS = (0.002, 0.002, 0.01, 0.03, 0.1)
 LOWEST_FLOOR = 1e-8
 MATTERS = 1e-3  # a path to a listed word is followed if it holds this much probability
 PATHS_PER_CANDIDATE = 60  # only an untrained model, which finds all words alike, needs so many
@@ -55,8 +56,8 @@ def next_words(reader: Reader, text: str, top: int = 10, quick: bool = False) ->
     check_range("top", top, 1, MAX_VOCABULARY)
     reader.forget_if_changed()
     if (candidates := reader.lists.get((text, top, quick))) is None:
-        if reader.bundle.tokenizer.kind == "word":
-            candidates = _token_list(reader, text, top, as_word)  # there is nothing to search
+        if (tokenizer := reader.bundle.tokenizer).kind == "word":  # there is nothing to search
+            candidates = [as_word(tokenizer, step) for step in _top_steps(reader, text, top)]
         else:
             candidates = (quick and _quick_list(reader, text, top)) or _full_list(reader, text, top)
         reader.lists[text, top, quick] = candidates
@@ -68,53 +69,52 @@ def _full_list(reader: Reader, text: str, top: int) -> list[Candidate]:
     floor, budget = FLOOR / max(top, 10), PATHS_PER_CANDIDATE * max(top, 10)
     while True:
         search = Search(reader, text, floor)
-        while search.followed < budget and search.step(_could_change_the_list(search, top, 0.0)):
+        while search.expanded < budget and search.step(_could_change_the_list(search, top, 0.0)):
             pass
-        clear = sum(search.probability(guess) > 2 * floor for guess in search.masses)
-        if clear >= top or floor < LOWEST_FLOOR or search.followed >= budget:
+        clear = sum(search.probability(word) > 2 * floor for word in search.masses)
+        if clear >= top or floor < LOWEST_FLOOR or search.expanded >= budget:
             return _listed(search, top)
         floor /= 8
 
 
 def _quick_list(reader: Reader, text: str, top: int) -> list[Candidate]:
-    # With one token a character every word takes many passes, so the bar stays low.
-    bars = QUICK_BARS[: 1 if reader.bundle.tokenizer.kind == "char" else None]
+    # With one token a character every word takes many passes, so the threshold stays low.
+    thresholds = THRESHOLDS[: 1 if reader.bundle.tokenizer.kind == "char" else None]
     search = Search(reader, text, FLOOR / max(top, 10), letters_floor=MATTERS)
-    for bar in chain(bars, repeat(bars[-1], MAX_PATH_TOKENS)):
-        if not search.step(_could_change_the_list(search, top, bar)):
+    for least in chain(thresholds, repeat(thresholds[-1], MAX_PATH_TOKENS)):
+        if not search.step(_could_change_the_list(search, top, least)):
             break
-    # A word is listed only if no path that was left open could come above it.
-    unsure = max([bars[0], *(node.mass / search.prompt.mass for node in search.open)])
+    # A word is listed only if no hypothesis left in the beam could come above it.
+    unsure = max([thresholds[0], *(node.mass / search.prompt.mass for node in search.beam)])
     return [candidate for candidate in _listed(search, top) if candidate.probability >= unsure]
 
 
 def _listed(search: Search, top: int) -> list[Candidate]:
     return [
-        Candidate(g.word or SPECIALS[END], search.adds(g), search.probability(g), g.typed)
-        for g in sorted(search.masses, key=search.masses.__getitem__, reverse=True)[:top]
+        Candidate(w.text or SPECIALS[END], search.adds(w), search.probability(w), w.typed)
+        for w in sorted(search.masses, key=search.masses.__getitem__, reverse=True)[:top]
     ]
 
 
-def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[Node], bool]:
+def _could_change_the_list(search: Search, top: int, least: float) -> Callable[[Hypothesis], bool]:
     """Whether a path could become one of the top words, above `least`, or add much to one."""
-    hopes = defaultdict(float, search.masses)  # each word's mass, if its open paths all settle
-    for node in search.open:
-        if node.reading and node.reading.guess.word:
-            hopes[node.reading.guess] += node.mass
-    best = sorted(hopes, key=hopes.__getitem__, reverse=True)[:top]
-    # Hopes shrink as they are tested, so look a little below the last place and save a pass.
-    entry = max(least * search.prompt.mass, 0.7 * hopes[best[-1]] if len(best) == top else 0.0)
-    best = [guess for guess in best if hopes[guess] >= entry]
-    beginnings = {(word[:end], typed) for word, typed in best for end in range(len(word) + 1)}
+    estimates = defaultdict(float, search.masses)  # were each hypothesis to end as it stands
+    for node in search.beam:
+        if node.parse and node.parse.word.text:
+            estimates[node.parse.word] += node.mass
+    best = sorted(estimates, key=estimates.__getitem__, reverse=True)[:top]
+    # Estimates mostly shrink, so look a little below the last place and save a pass.
+    last_place = estimates[best[-1]] if len(best) == top else 0.0
+    entry = max(least * search.prompt.mass, 0.7 * last_place)
+    best = [word for word in best if estimates[word] >= entry]
+    beginnings = {(text[:end], typed) for text, typed in best for end in range(len(text) + 1)}
     beginnings.add(("", 0))
     matters = min(entry, max(MATTERS, least / 4) * search.prompt.mass)
 
-    def wanted(node: Node) -> bool:
-        if node.mass >= entry:
-            return True
-        return (
-            node.mass >= matters and node.reading is not None and node.reading.guess in beginnings
-        )
+    def wanted(node: Hypothesis) -> bool:
+        if node.mass < matters:
+            return False
+        return node.mass >= entry or (node.parse is not None and node.parse.word in beginnings)
 
     return wanted
 
@@ -123,14 +123,13 @@ def next_tokens(reader: Reader, text: str, top: int = 10) -> Prediction:
     """The model's softmax, over the tokens that agree with what is typed and add to it."""
     text = checked_prompt(text)
     check_range("top", top, 1, MAX_VOCABULARY)
-    return _prediction(reader, text, _token_list(reader, text, top, as_token))
+    tokenizer, steps = reader.bundle.tokenizer, _top_steps(reader, text, top)
+    return _prediction(reader, text, [as_token(tokenizer, step) for step in steps])
 
 
-def _token_list(
-    reader: Reader, text: str, top: int, show: Callable[[Vocabulary, Step], Candidate]
-) -> list[Candidate]:
+def _top_steps(reader: Reader, text: str, top: int) -> list[Step]:
     prompt = HealedPrompt(reader, text)
-    return [show(prompt.tokenizer, prompt.step(n)) for n in likeliest(prompt.chances.ravel(), top)]
+    return [prompt.step(n) for n in likeliest(prompt.chances.ravel(), top)]
 
 
 def as_token(tokenizer: Vocabulary, step: Step) -> Candidate:
@@ -162,9 +161,8 @@ def _prediction(reader: Reader, text: str, candidates: list[Candidate]) -> Predi
     first = max(1, reader.model.window_start(len(tokens)))
     earlier_parts = text.removesuffix(open_part(text, bundle.card.cut))
     total = len(tokens) - 1 + len(tokenizer.encode_typed(earlier_parts))
-    return Prediction(
-        tuple(candidates), _seen(tokenizer, tokens, first), len(tokens) - first, total
-    )
+    seen = _seen(tokenizer, tokens, first)
+    return Prediction(tuple(candidates), seen, len(tokens) - first, total)
 
 
 def _seen(tokenizer: Vocabulary, tokens: TokenIds, first: int) -> str:

@@ -4,6 +4,7 @@
 ` time` is one token, so it would write `tiptoe`. The cure is to go back to before the prompt's
 unfinished *tail*, and to allow only the token paths that agree with what is typed. Each counts
 with its probability, divided by that of them all (Phan et al. 2024; Vieira et al. 2024).
+The tokenizer's own path, here ` t|i`, is the *canonical* one.
 
 Everything that predicts from a prompt starts here. V vocabulary, O overlaps.
 """
@@ -28,11 +29,14 @@ TOLERANCE = 1e-3  # another spelling of the tail is followed if it could add thi
 
 
 class Prefix(NamedTuple):
-    """Tokens after the trunk."""
+    """A path of tokens after the context, and the bytes that it spells."""
 
-    mass: float  # their probability
+    mass: float  # its probability
     path: TokenIds
     spelled: bytes
+
+
+EMPTY = Prefix(1.0, (), b"")
 
 
 class Step(NamedTuple):
@@ -50,16 +54,13 @@ class Step(NamedTuple):
 def checked_prompt(text: str) -> str:
     """The text as models read it. One that is too long is refused."""
     if len(text) > MAX_PROMPT:
-        raise LmError(
-            "the text has {count:,} characters; the limit is {limit:,}",
-            count=len(text),
-            limit=MAX_PROMPT,
-        )
+        sizes = {"count": len(text), "limit": MAX_PROMPT}
+        raise LmError("the text has {count:,} characters; the limit is {limit:,}", **sizes)
     return nfc(text)
 
 
 class HealedPrompt:
-    """A `trunk` of tokens that are taken as given, and a `tail` of bytes that are spelled anew.
+    """A `context` of tokens that are taken as given, and a `tail` of bytes to spell anew.
 
     `covering` has each prefix from which one more token can cover the rest of the tail, with the
     (V,) probabilities of the tokens that do. `mass` is their total: the probability of the tail.
@@ -70,50 +71,53 @@ class HealedPrompt:
         self.tokenizer = reader.bundle.tokenizer
         self.spelling = spelling_of(self.tokenizer)
         self.text = open_part(checked_prompt(text), reader.bundle.card.cut)
-        self.trunk, self.usual, self.tail = self._split()
+        self.context, self.canonical, self.tail = self._split()
         self.covering: list[tuple[Prefix, Floats]] = []
         self.mass = 0.0
-        if self.usual:
+        if self.canonical:
             self._cover()
-            if not self.mass:  # the model gives the tail no chance; take it as given
-                self.trunk, self.usual, self.tail = self.trunk + self.usual, (), b""
         if not self.mass:
-            self.covering, self.mass = [(Prefix(1.0, (), b""), reader.after(self.trunk)[0])], 1.0
+            if self.canonical:  # the model gives the tail no chance; take it as given
+                self.context, self.canonical, self.tail = self.context + self.canonical, (), b""
+            self.covering, self.mass = [(EMPTY, reader.after(self.context)[0])], 1.0
+
+    trunk = property(lambda self: self.context)  # OLD
 
     def _split(self) -> tuple[TokenIds, TokenIds, bytes]:
-        """The trunk, the tokenizer's own spelling of the tail, and the tail."""
+        """The context, the tail's canonical tokens, and the tail."""
         text, tokenizer, tokens_of = self.text, self.tokenizer, self.reader.bundle.prompt_tokens
         if tokenizer.kind == "char":  # there is one way to spell a text, and nothing to heal
             return tokens_of(text), (), b""
         if tokenizer.kind == "word":  # every token is a space and a word
             word = text.rsplit(maxsplit=1)[-1] if text[-1:].strip() else ""
-            usual = tuple(tokenizer.encode(word))
-            tail = b"" if word and not usual else f" {word}".encode()  # a typed <s> is no word
-            return tokens_of(text.removesuffix(word)), usual, tail
+            canonical = tuple(tokenizer.encode(word))
+            tail = b"" if word and not canonical else f" {word}".encode()  # a typed <s> is no word
+            return tokens_of(text.removesuffix(word)), canonical, tail
         tail = tail_of(text)
-        settled, usual = tokens_of(text.removesuffix(tail)), tuple(tokenizer.encode(tail))
+        kept, canonical = tokens_of(text.removesuffix(tail)), tuple(tokenizer.encode(tail))
         if not tokenizer.cuts_anywhere:  # a guest's may add a space before what it is given
             whole = tokens_of(text)
-            settled = whole[: shared_length(settled, whole)]
-            usual = whole[len(settled) :]
-        unsure = usual[-MAX_TAIL_TOKENS:]
+            kept = whole[: shared_length(kept, whole)]
+            canonical = whole[len(kept) :]
+        unsure = canonical[-MAX_TAIL_TOKENS:]
         if tail[-1:].isalpha() and not unfinished_word(text):  # Chinese, whose tail is a clause
             unsure = unsure[-1 - self.spelling.reach(unsure) :]
-        return settled + usual[: len(usual) - len(unsure)], unsure, tokenizer.spell(unsure)
+        return kept + canonical[: len(canonical) - len(unsure)], unsure, tokenizer.spell(unsure)
 
     def _cover(self) -> None:
-        # The usual spelling goes first and in one pass, since it nearly always holds the mass.
-        usual = [self.usual[:length] for length in range(len(self.usual))]
-        self.reader.after(self.trunk, usual)
-        inside = [Prefix(1.0, (), b"")]
+        """A beam search over the paths that stay inside the tail."""
+        # The canonical path goes first and in one pass, since it nearly always holds the mass.
+        canonical = [self.canonical[:length] for length in range(len(self.canonical))]
+        self.reader.after(self.context, canonical)
+        inside = [EMPTY]
         while inside:
-            now = [prefix for prefix in inside if prefix.path in usual] or inside[:AT_ONCE]
+            now = [prefix for prefix in inside if prefix.path in canonical] or inside[:AT_ONCE]
             inside = [prefix for prefix in inside if prefix not in now]
-            afters = self.reader.after(self.trunk, [prefix.path for prefix in now])
+            afters = self.reader.after(self.context, [prefix.path for prefix in now])
             for prefix, after in zip(now, afters, strict=True):
                 inside += self._extend(prefix, after)
             least = self.mass * self.tolerance
-            kept = (p for p in inside if p.mass > (0 if p.path in usual else least))
+            kept = (p for p in inside if p.mass > (0 if p.path in canonical else least))
             inside = sorted(kept, reverse=True)[: 4 * AT_ONCE]
 
     def _extend(self, prefix: Prefix, after: Floats) -> Iterator[Prefix]:
@@ -144,8 +148,9 @@ class HealedPrompt:
             beyond = after.copy()
             beyond[exact] = 0
             ways.append((prefix, beyond))
-        whole = [p for p in whole if p.path == self.usual or p.mass > self.mass * self.tolerance]
-        ways += zip(whole, self.reader.after(self.trunk, [p.path for p in whole]), strict=True)
+        least = self.mass * self.tolerance
+        whole = [p for p in whole if p.path == self.canonical or p.mass > least]
+        ways += zip(whole, self.reader.after(self.context, [p.path for p in whole]), strict=True)
         found = []
         for length in sorted({len(prefix.spelled) for prefix, _after in ways}, reverse=True):
             alike = [(prefix, after) for prefix, after in ways if len(prefix.spelled) == length]

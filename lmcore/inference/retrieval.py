@@ -1,4 +1,4 @@
-"""Retrieval: find the passages of a document that fit the prompt, and let a model use them."""
+"""Retrieval-augmented prediction: BM25 finds passages for the prompt, and a model uses them."""
 
 import os
 import re
@@ -11,13 +11,13 @@ lazy import bm25s
 from lmcore.bundle import Bundle
 from lmcore.checking import check_range
 from lmcore.errors import LmError
-from lmcore.inference.candidates import Candidate, Prediction, next_words
+from lmcore.inference.candidates import Prediction, next_words
 from lmcore.inference.reader import Reader
 from lmcore.inference.word_rank import rescored, word_probability
 from lmcore.inference.words import word_spans
 from lmcore.limits import MAX_DOCUMENT, MAX_PROMPT
+from lmcore.models import ngram
 from lmcore.models.config import Config
-from lmcore.models.ngram.model import Ngram
 from lmcore.text.lookup import CharTokenizer
 from lmcore.text.normal import nfc
 
@@ -71,14 +71,14 @@ class Document:
 
 
 @lru_cache(maxsize=4)
-def _counter(host: Bundle, passages: tuple[str, ...]) -> Reader:
-    """An N-gram of the passages, in the model's own tokens unless those would hide a word."""
+def _cache_model(host: Bundle, passages: tuple[str, ...]) -> Reader:
+    """An N-gram of the passages (Kuhn and De Mori 1990), in tokens that hide no word."""
     tokenizer, passages = host.tokenizer, tuple(map(nfc, passages))
     if tokenizer.kind != "bpe":
         tokenizer = CharTokenizer.learn([" ", *passages], 10_000)
     config = Config(vocabulary=len(tokenizer), order=6, smoothing="interpolated", interpolation=0.8)
     # With a space at the end, so that the last word is seen to end too.
-    model = Ngram.learn(config, tokenizer.pack([" ".join([*passages, ""])], "stream"))
+    model = ngram.learn(config, tokenizer.pack([" ".join([*passages, ""])], "stream"))
     card = msgspec.structs.replace(host.card, config=config, cut="stream")
     return Reader(Bundle("passages", card, tokenizer, model))
 
@@ -91,8 +91,8 @@ def chance_with(
     reader: Reader, text: str, passages: tuple[str, ...], weight: float, word: str
 ) -> float:
     """One word's probability in the mixture of `next_words_with`."""
-    own, guess = word_probability(reader, _prefixed(text, passages), word)
-    copied, _ = word_probability(_counter(reader.bundle, passages), text, word, guess.typed)
+    own, found = word_probability(reader, _prefixed(text, passages), word)
+    copied, _ = word_probability(_cache_model(reader.bundle, passages), text, word, found.typed)
     return (1 - weight) * own + weight * copied
 
 
@@ -107,18 +107,11 @@ def next_words_with(
     if not passages:
         return next_words(reader, text, top)
     prefixed = _prefixed(text, passages)
-    counter = _counter(reader.bundle, passages)
+    cache = _cache_model(reader.bundle, passages)
     own = next_words(reader, prefixed, top, quick=True)
-    copied = next_words(counter, text, top, quick=True)
-    listed: dict[tuple[str, int], Candidate] = {
-        (c.word, c.typed): c for c in (*copied.candidates, *own.candidates)
-    }
-    both = list(listed.values())
-    chances = zip(
-        both,
-        rescored(reader, prefixed, both, own),
-        rescored(counter, text, both, copied),
-        strict=True,
-    )
+    copied = next_words(cache, text, top, quick=True)
+    both = list({(c.word, c.typed): c for c in (*copied.candidates, *own.candidates)}.values())
+    by_model, by_cache = rescored(reader, prefixed, both, own), rescored(cache, text, both, copied)
+    chances = zip(both, by_model, by_cache, strict=True)
     mixed = [replace(c, probability=(1 - weight) * a + weight * b) for c, a, b in chances]
     return replace(own, candidates=tuple(sorted(mixed, key=lambda c: -c.probability)[:top]))

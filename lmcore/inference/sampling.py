@@ -1,4 +1,4 @@
-"""Writing text by drawing one token after another."""
+"""Autoregressive generation: writing text by sampling one token after another."""
 
 import codecs
 from collections.abc import Iterable, Iterator
@@ -47,24 +47,24 @@ def pick(sampling: Sampling, random: Random, weights: Floats) -> int:
 
 
 def draw(prompt: HealedPrompt, sampling: Sampling, written: TokenIds = ()) -> Iterator[Step]:
-    """New tokens, after the prompt's trunk and those that are written. The last may be `</s>`.
+    """New tokens, after the prompt's context and those that are written. The last may be `</s>`.
 
     The settings act once on each new token. For the first, they see all the ways in which the
     text can go on, whether by finishing the typed word or by starting another.
     Each place has its own random number, so going back and on again gives the same words.
     """
     check_fields(sampling)
-    reader, model, tokens = prompt.reader, prompt.reader.model, [*prompt.trunk, *written]
+    reader, model, tokens = prompt.reader, prompt.reader.model, [*prompt.context, *written]
     state, start = None, -1
     while tokens[-1] != END:
-        place = len(tokens) - len(prompt.trunk)
+        place = len(tokens) - len(prompt.context)
         if not place:
             probabilities = prompt.chances
         elif reader.bundle.card.sees_the_answer:  # it has no state to go on from
             (probabilities,) = reader.after(tuple(tokens))
         else:
-            now = min(model.window_start(len(tokens)), len(tokens) - 1)
-            if now != start:  # the window has hopped
+            # The state (for a Transformer, the KV cache) holds all but the newest token.
+            if (now := reader.first_seen(len(tokens))) != start:  # the window has hopped
                 state, start = reader.state_after(tuple(tokens[now:-1])), now
             log_probabilities, state = model.predict(np.array([tokens[-1:]]), state, reader.tap)
             probabilities = np.exp(log_probabilities[0, -1])

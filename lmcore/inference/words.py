@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from lmcore.text.tokenizer import END, SPECIALS, Tokenizer
+from lmcore.text.tokenizer import END, SPECIALS, Tokenizer, Tokens
 
 _ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 _LETTER = rf"(?:(?!{_ALONE})[\p{{L}}\p{{N}}\p{{M}}])"
@@ -25,18 +25,22 @@ _TAIL = regex.compile(r"(?r)(?: ?(?:[\p{L}\p{N}\p{M}'’]+|[^\p{L}\p{N}\p{M}\s]+
 _ENDS_A_WORD = regex.compile(rf"['’](?!{_LETTER}).|(?!{_LETTER})[^'’]", regex.DOTALL)
 
 
-class Guess(NamedTuple):
-    word: str  # empty for the end of the text
+class NextWord(NamedTuple):
+    text: str  # empty for the end of the text
     typed: int  # how many of its characters are typed already
 
+    word = property(lambda self: self.text)  # OLD
 
-class Reading(NamedTuple):
-    """What a continuation spells so far."""
 
-    guess: Guess
+class Parse(NamedTuple):
+    """The word that a continuation spells so far."""
+
+    word: NextWord
     adds: str  # the part of the continuation that spells it
-    settled: bool  # nothing that follows can change the guess
-    whole: bool = False  # a boundary right here would settle this guess
+    finished: bool  # nothing that follows can change the word
+    whole: bool = False  # a word boundary right here would finish it
+
+    guess = property(lambda self: self.word)  # OLD
 
 
 def unfinished_word(text: str) -> str:
@@ -55,12 +59,13 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 
 def tail_of(text: str) -> str:
+    """The end of the text, whose tokens may change as more is typed."""
     found = _TAIL.search(text[-200:])
     return found[0] if found else ""
 
 
 @lru_cache(maxsize=16384)
-def read(typed: str, continuation: bytes, ended: bool = False) -> Reading | None:
+def first_word(typed: str, continuation: bytes, ended: bool = False) -> Parse | None:
     """The first word that a continuation finishes or adds after the unfinished word `typed`.
 
     None if the bytes are not text. They may stop in the middle of a character.
@@ -73,29 +78,27 @@ def read(typed: str, continuation: bytes, ended: bool = False) -> Reading | None
     found = _NEXT.match(text)
     if found and found.end() <= len(typed):  # the typed word has not grown
         if not ended and text[found.end() :] in ("", "'", "’"):
-            # It still may. If an apostrophe came and no letter follows, that is the guess.
+            # It still may. If an apostrophe came and no letter follows, that is the word.
             pending = more if text[found.end() :] == more else ""
-            return Reading(Guess(pending, 0), pending, False, bool(pending) and clean_end)
+            return Parse(NextWord(pending, 0), pending, False, bool(pending) and clean_end)
         found = _NEXT.match(text, len(typed))
     if not found:
-        return Reading(Guess("", 0), "", ended)
+        return Parse(NextWord("", 0), "", ended)
     word = found["word"] or found["mark"]
-    guess = Guess(word, len(typed) if found.start() < len(typed) else 0)
+    next_word = NextWord(word, len(typed) if found.start() < len(typed) else 0)
     adds = text[len(typed) : found.end()]
     if ended or found["mark"] or text[found.end() :] not in ("", "'", "’"):
-        return Reading(guess, adds, True)
-    return Reading(guess, adds, False, whole=clean_end)
+        return Parse(next_word, adds, True)
+    return Parse(next_word, adds, False, whole=clean_end)
 
 
 class Spelling:
-    """A tokenizer's tokens, arranged for looking up by their bytes."""
+    """The vocabulary sorted by its bytes, so that a binary search finds tokens by prefix."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.pieces = tokenizer.pieces
-        self.in_order = np.array(
-            sorted(range(len(SPECIALS), len(tokenizer)), key=self.pieces.__getitem__), int
-        )
-        self.sorted_pieces = [self.pieces[token] for token in self.in_order.tolist()]
+        tokens = sorted(range(len(SPECIALS), len(tokenizer)), key=self.pieces.__getitem__)
+        self.in_order, self.sorted_pieces = np.array(tokens, int), [self.pieces[t] for t in tokens]
         self.longest = max(map(len, self.pieces))
         # 1 for a token that is sure to end a word before it, and 0 for one that may not.
         ends = [bool(_ENDS_A_WORD.match(piece.decode(errors="ignore"))) for piece in self.pieces]
@@ -104,7 +107,7 @@ class Spelling:
         self.inner = 1 - self.boundary
         self.letters = np.array([piece.lstrip(b" ").isalpha() for piece in self.pieces])
 
-    def beginning_with(self, prefix: bytes) -> np.ndarray:
+    def beginning_with(self, prefix: bytes) -> Tokens:
         first = bisect_left(self.sorted_pieces, prefix)
         return self.in_order[first : bisect_left(self.sorted_pieces, prefix + b"\xff\xff", first)]
 
@@ -130,3 +133,4 @@ class Spelling:
 
 
 spelling_of = lru_cache(maxsize=8)(Spelling)
+read = first_word  # OLD

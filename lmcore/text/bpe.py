@@ -15,6 +15,7 @@ from lmcore.text.tokenizer import END, SPECIALS, START, UNKNOWN, Tokenizer
 
 SPACE_MARK = "▁"  # what sentencepiece writes for a space
 RESERVED = len(SPECIALS) + 256
+NEWLINE = len(SPECIALS) + ord("\n")  # the token of that byte
 SAMPLE_PER_TOKEN = 500  # characters of text to learn from, for each token wanted
 # A run of text that is short enough for sentencepiece, and holds no character that it drops.
 _CHUNK = re.compile(r"[^\n\0▁▅]{1,800}")
@@ -77,17 +78,13 @@ class BpeTokenizer(Tokenizer):
     def stretches(self, text: str) -> list[str]:
         return _STRETCH.findall(text)
 
-    def encode_all(self, texts: list[str]) -> list[list[int]]:
+    def encode_part(self, text: str) -> list[int]:
         # No token crosses a line end, and sentencepiece is much faster on short texts.
-        newline = len(SPECIALS) + ord("\n")
-        encoded = []
-        for text in texts:
-            tokens: list[int] = []
-            for line in text.split("\n"):
-                tokens += self.encode(line)
-                tokens.append(newline)
-            encoded.append(tokens[:-1])
-        return encoded
+        tokens: list[int] = []
+        for line in text.split("\n"):
+            tokens += self.encode(line)
+            tokens.append(NEWLINE)
+        return tokens[:-1]
 
     def to_bytes(self) -> bytes:
         return self.saved

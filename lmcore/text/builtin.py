@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+lazy from pydoc_data.topics import topics
 
 from lmcore.errors import LmError
 from lmcore.files import ASSETS
@@ -28,8 +29,6 @@ class Builtin:
 
 
 def _python_docs() -> str:
-    from pydoc_data.topics import topics
-
     # Some topics quote others whole, which would put held-out text into the training text.
     paragraphs = (paragraph for topic in topics.values() for paragraph in topic.split("\n\n"))
     return "\n\n".join(dict.fromkeys(paragraphs))
@@ -43,6 +42,10 @@ def stories_in(language: str) -> str:
     return (ASSETS / "texts" / f"stories-{language}.txt").read_text()
 
 
+def _stories(title: str, language: str, prompt: str) -> Builtin:
+    return Builtin(title, partial(stories_in, language), prompt, "documents")
+
+
 def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:
     return Builtin(title, partial(tasks.generate, task), prompt, "lines", is_task=True)
 
@@ -50,12 +53,8 @@ def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:
 BUILTINS = {
     "python-docs": Builtin(later("Python's documentation"), _python_docs, "The value of the "),
     "python-source": Builtin(later("Python's library source"), _python_source, "    def __init__("),
-    "stories-en": Builtin(
-        later("English stories"), partial(stories_in, "en"), "Once upon a ", "documents"
-    ),
-    "stories-zh": Builtin(
-        later("Chinese stories"), partial(stories_in, "zh"), "从前有一", "documents"
-    ),
+    "stories-en": _stories(later("English stories"), "en", "Once upon a "),
+    "stories-zh": _stories(later("Chinese stories"), "zh", "从前有一"),
     "copying": _task(later("Task: copy across a gap"), tasks.copying, "plant....="),
     "repeating": _task(later("Task: repeat a run"), tasks.repeating, "dragonflyrag"),
     "brackets": _task(later("Task: close the brackets"), tasks.brackets, "([]{<>="),

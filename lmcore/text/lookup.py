@@ -1,4 +1,4 @@
-"""Tokenizers that are a table: one token a character, or one token a word."""
+"""Tokenizers that are a lookup table: one token a character, or one token a word."""
 
 import json
 import re

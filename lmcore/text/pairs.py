@@ -25,11 +25,11 @@ def read_pairs(
 ) -> list[tuple[str, str]]:
     """`good` and `bad` name the columns, by heading or number, where the file does not."""
 
-    def knows(cells: list[str]) -> bool:
+    def is_headings(cells: list[str]) -> bool:
         by_heading = [None if name and name.isdecimal() else name for name in (good, bad)]
         return cells == _CLIMP or _named_columns(cells, *by_heading) is not None
 
-    table = read_table(path, encoding, knows)
+    table = read_table(path, encoding, is_headings)
     if not table.rows:
         raise LmError(f"{table.name} holds no pairs")
     if not table.headings and _begins_with_headings(table.rows):
@@ -38,20 +38,18 @@ def read_pairs(
     if not (columns or good or bad):
         columns = _sentence_columns(table)
     if not columns:
-        raise LmError(
-            f"{table.name}: name two columns with --good and --bad; {table.describe_columns()}"
-        )
+        problem = f"name two columns with --good and --bad; {table.describe_columns()}"
+        raise LmError(f"{table.name}: {problem}")
     for row in table.rows:
         if len(row.cells) > table.width:  # as when a sentence holds the separator
-            problem = f"expected {table.width} columns, found {len(row.cells)}"
-            raise LmError(f"{table.name}, line {row.line}: {problem}")
+            raise table.wrong(row, f"expected {table.width} columns, found {len(row.cells)}")
         for column in columns:
             if not row.cell(column):
                 name = table.headings[column] if table.headings else column + 1
-                raise LmError(f"{table.name}, line {row.line}: no sentence in column {name}")
+                raise table.wrong(row, f"no sentence in column {name}")
     sentences = [row.cells[column] for row in table.rows for column in columns]
     if len(sentences) % 2:
-        raise LmError(f"{table.name}, line {table.rows[-1].line}: this sentence has no partner")
+        raise table.wrong(table.rows[-1], "this sentence has no partner")
     if all(map(_NUMBERING.match, sentences[::2])):
         sentences = [s[n.end() :] if (n := _NUMBERING.match(s)) else s for s in sentences]
     # Linguists put a star before a bad sentence, which would decide the pair by itself.
@@ -81,11 +79,8 @@ def _sentence_columns(table: Table) -> list[int] | None:
     cells = [[row.cell(n) for row in table.rows] for n in range(table.width)]
     # One of CLiMP's files has no headings, and the paradigm's name in every row.
     names = [c for c in cells if len(c) > 3 and len({*c}) == 1 and re.fullmatch(r"(?a)\w+", c[0])]
-    columns = [
-        n
-        for n, c in enumerate(cells)
-        if any(c) and c not in names and not all(map(NUMBER.fullmatch, c))
-    ]
+    numbers = [c for c in cells if all(map(NUMBER.fullmatch, c))]
+    columns = [n for n, c in enumerate(cells) if any(c) and c not in names + numbers]
     return columns if len(columns) == 2 or (len(columns) == 1 and names) else None
 
 
@@ -93,12 +88,10 @@ def _begins_with_headings(rows: list[Row]) -> bool:
     """Among bare phrases: a row that speaks of sentences, or is the only one that is no pair."""
     if len(rows) < 2 or any(len(row.cells) < 2 for row in rows[:20]):
         return False
-    first, *rest = (SequenceMatcher(None, *row.cells[-2:]).ratio() for row in rows[:20])
-    cells = rows[0].cells[-2:]
-    named = all(_HEADING_WORD.search(cell) and len(cell.split()) < 3 for cell in cells)
-    only_capitals = [row.cells[-1][:1].isupper() for row in rows[:20]] == [
-        True,
-        *[False] * len(rest),
-    ]
-    no_pair = first < min(rest) if only_capitals else first < min(0.5, min(rest) - 0.2)
-    return not any(map(FULL_STOP.search, cells)) and (named or no_pair)
+    pairs = [(row.cells[-2], row.cells[-1]) for row in rows[:20]]
+    first, *rest = (SequenceMatcher(None, good, bad).ratio() for good, bad in pairs)
+    named = all(_HEADING_WORD.search(cell) and len(cell.split()) < 3 for cell in pairs[0])
+    capital, *other_capitals = (bad[:1].isupper() for _good, bad in pairs)
+    stands_out = capital and not any(other_capitals)
+    no_pair = first < (min(rest) if stands_out else min(0.5, min(rest) - 0.2))
+    return not any(map(FULL_STOP.search, pairs[0])) and (named or no_pair)

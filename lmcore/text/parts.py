@@ -17,10 +17,8 @@ def part_spans(text: str, cut: Cut) -> Iterator[tuple[int, int]]:
     if cut == "stream":
         yield 0, len(text)
         return
-    first = 0
-    for end, following in chain(
-        (gap.span() for gap in _BREAKS[cut].finditer(text)), [(len(text), 0)]
-    ):
+    first, gaps = 0, (gap.span() for gap in _BREAKS[cut].finditer(text))
+    for end, following in chain(gaps, [(len(text), 0)]):
         if _SOMETHING.search(text, first, end):
             yield first + (text[first] == "\n"), end - (text[end - 1] == "\n")
         first = following

@@ -37,9 +37,8 @@ class Text:
 
 
 def too_large(name: str) -> LmError:
-    return LmError(
-        "{name} is over the limit of {limit} MB of text", name=name, limit=MAX_BYTES // 10**6
-    )
+    limit = MAX_BYTES // 10**6
+    return LmError("{name} is over the limit of {limit} MB of text", name=name, limit=limit)
 
 
 def cannot_read(name: str, error: Exception) -> str:
@@ -51,7 +50,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
     """Bytes as text. Unless an encoding is given, a stray byte becomes U+FFFD."""
     if not encoding:
         if not (found := _encoding_of(data)):
-            raise NotText(_(UNREADABLE, name=name))
+            raise NotText(UNREADABLE, name=name)
         return _tidy(name, data.decode(found, errors="replace"), found)
     try:
         return _tidy(name, data.decode(encoding), encoding)
@@ -88,7 +87,7 @@ def _tidy(name: str, content: str, encoding: str) -> Text:
     """With plain line ends, composed accents and no byte-order mark."""
     content = nfc(plain_line_ends(content.removeprefix("\ufeff")))
     if "\0" in content:
-        raise NotText(_(UNREADABLE, name=name))
+        raise NotText(UNREADABLE, name=name)
     if not content.strip():
         raise NotText(_("{name} is empty", name=name))
     return Text(name, content, encoding)
@@ -121,7 +120,7 @@ def check_archive(data: bytes, name: str) -> None:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise too_large(name)
             if archive.testzip():
-                raise NotText(_(UNREADABLE, name=name))
+                raise NotText(UNREADABLE, name=name)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise NotText(cannot_read(name, error)) from None
 

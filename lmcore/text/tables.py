@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -23,10 +23,13 @@ TOP = 10  # rows in which to look for the headings
 SAMPLE = 50_000  # characters that decide the separator
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ABOVE_JSON = re.compile(r'(?:.*\n){0,3}?(?=\s*(?:\{\s*"|\[\s*[\[{"\]]))')  # a title or comment
+_JSON_LINES = re.compile(r"\s*+.*[}\]][^\S\n]*\n\s*[{\[]")  # one item closes, the next opens
 _NO_ROW = re.compile(r'\A"?sep=.*|^```\w*$', re.MULTILINE)  # Excel's note, and Markdown's fences
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|\x00")  # colour codes and padding
 
-type Knows = Callable[[list[str]], bool]  # whether a row holds the headings that are looked for
+type IsHeadings = Callable[
+    [list[str]], bool
+]  # whether a row holds the headings that are looked for
 
 
 class Row(NamedTuple):
@@ -48,6 +51,9 @@ class Table:
         parted = [len(row.cells) for row in self.rows if len(row.cells) > 1]
         return len(self.headings) or mode(parted or [1])
 
+    def wrong(self, row: Row, problem: str) -> LmError:
+        return LmError(f"{self.name}, line {row.line}: {problem}")
+
     def describe_columns(self) -> str:
         names = self.headings or self.rows[0].cells
         listed = ", ".join(f"{n} “{name[:30]}”" for n, name in enumerate(names[:20], start=1))
@@ -62,12 +68,12 @@ def column_named(headings: list[str], name: str) -> int | None:
     return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(headings) else None
 
 
-def read_table(path: Path, encoding: str | None, knows: Knows) -> Table:
-    """The headings are the row that the caller knows, or else a first row unlike the others."""
+def read_table(path: Path, encoding: str | None, is_headings: IsHeadings) -> Table:
+    """The headings are the row that `is_headings` accepts, or else a first row unlike the rest."""
     name, data = read_bytes(path)
     if data.startswith((ZIP, _OLD_EXCEL)):
-        sheets = _sheets(data, name)
-        rows = max(sheets, key=lambda rows: (_known(rows, knows) is not None, len(rows)))
+        sheets = _sheets(data, name) or [[]]
+        rows = max(sheets, key=lambda s: (_headings_at(s, is_headings) is not None, len(s)))
     elif above := _ABOVE_JSON.match(text := _NO_ROW.sub("", decode(data, name, encoding).content)):
         items = _json_items("\n" * above[0].count("\n") + text[above.end() :], name)
         if items and all(isinstance(item, dict) for _, item in items):
@@ -76,8 +82,8 @@ def read_table(path: Path, encoding: str | None, knows: Knows) -> Table:
             return Table(name, keys, rows)
         rows = _tidy([(n, item if isinstance(item, list) else [item]) for n, item in items])
     else:
-        rows = _split(text, max("\t;|,", key=lambda mark: _fit(text[:SAMPLE], mark, knows)))
-    if (at := _known(rows, knows)) is None:
+        rows = _split(text, max("\t;|,", key=lambda mark: _fit(text[:SAMPLE], mark, is_headings)))
+    if (at := _headings_at(rows, is_headings)) is None:
         while len(rows) > 1 and _is_title(rows):
             rows = rows[1:]
         if not _has_headings(rows):
@@ -86,8 +92,8 @@ def read_table(path: Path, encoding: str | None, knows: Knows) -> Table:
     return Table(name, rows[at].cells, rows[at + 1 :])
 
 
-def _known(rows: list[Row], knows: Knows) -> int | None:
-    return next((at for at, row in enumerate(rows[:TOP]) if knows(row.cells)), None)
+def _headings_at(rows: list[Row], is_headings: IsHeadings) -> int | None:
+    return next((at for at, row in enumerate(rows[:TOP]) if is_headings(row.cells)), None)
 
 
 def _is_title(rows: list[Row]) -> bool:
@@ -121,12 +127,8 @@ def _sheets(data: bytes, name: str) -> list[list[Row]]:
         check_archive(data, name)
     try:
         book = python_calamine.load_workbook(io.BytesIO(data))
-        sheets = (
-            book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names
-        )
-        return [_tidy(list(enumerate(s.to_python(skip_empty_area=False), 1))) for s in sheets] or [
-            []
-        ]
+        sheets = (book.get_sheet_by_name(s, load_merged_cells=False) for s in book.sheet_names)
+        return [_tidy(enumerate(sheet.to_python(skip_empty_area=False), 1)) for sheet in sheets]
     except python_calamine.CalamineError as error:
         raise LmError(cannot_read(name, error)) from None
 
@@ -134,9 +136,7 @@ def _sheets(data: bytes, name: str) -> list[list[Row]]:
 def _json_items(text: str, name: str) -> list[tuple[int, Any]]:
     """The lines of JSON Lines, or the items of an array, which may stand inside an object."""
     lines = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
-    by_line = (
-        len(lines) > 1 and lines[0][1].rstrip()[-1] in "}]" and lines[1][1].lstrip()[0] in "{["
-    )
+    by_line = _JSON_LINES.match(text) is not None
     items = []
     for number, source in lines if by_line else [(1, text)]:
         try:
@@ -151,10 +151,10 @@ def _json_items(text: str, name: str) -> list[tuple[int, Any]]:
     return items
 
 
-def _fit(text: str, separator: str, knows: Knows) -> tuple[int, ...]:
+def _fit(text: str, separator: str, is_headings: IsHeadings) -> tuple[int, ...]:
     """Sentences hold commas too. The separator parts the most lines, and cuts no quotation."""
     rows = _split(text, separator)
-    has_headings = _known(rows, knows) is not None
+    has_headings = _headings_at(rows, is_headings) is not None
     parted = sum(len(row.cells) > 1 for row in rows)
     # A title may hold a comma where it holds no tab.
     tabs = separator == "\t" and parted > len(rows) / 2
@@ -170,7 +170,7 @@ def _split(text: str, separator: str) -> list[Row]:
         return _tidy([(n, line.split(separator)) for n, line in enumerate(text.split("\n"), 1)])
 
 
-def _tidy(found: list[tuple[int, list[Any]]]) -> list[Row]:
+def _tidy(found: Iterable[tuple[int, Sequence[object]]]) -> list[Row]:
     """Without empty cells at the end of a row, empty rows, or a rule under the headings."""
     rows = [Row(line, [_text(value) for value in values]) for line, values in found]
     for row in rows:

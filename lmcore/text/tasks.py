@@ -39,9 +39,8 @@ def brackets(random: Random) -> str:
 
 def agreement(random: Random) -> str:
     """`the keys by the door=are`: agree with the first noun, not the nearest."""
-    nouns = [
-        noun + random.choice(["", "s"]) for noun in random.sample(_NOUNS, random.randint(2, 4))
-    ]
+    singular = random.sample(_NOUNS, random.randint(2, 4))
+    nouns = [noun + random.choice(["", "s"]) for noun in singular]
     distractors = "".join(f" {random.choice(_PLACES)} the {noun}" for noun in nouns[1:])
     return f"the {nouns[0]}{distractors}{MARK}{'are' if nouns[0].endswith('s') else 'is'}"
 

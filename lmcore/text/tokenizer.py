@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lmcore.text.parts import Cut, TokenizerKind
 
-Tokens = NDArray[np.int64]
+type Tokens = NDArray[np.int64]
 
 UNKNOWN, START, END = 0, 1, 2
 SPECIALS = ("<unk>", "<s>", "</s>")
@@ -110,17 +110,15 @@ class Tokenizer(Vocabulary, ABC):
         """The text, cut at places that no token crosses."""
         return [text]
 
-    def encode_all(self, texts: list[str]) -> list[list[int]]:
-        return [self.encode(text) for text in texts]
+    def encode_part(self, text: str) -> list[int]:
+        """`encode`, for a text that may be long."""
+        return self.encode(text)
 
     def pack(self, parts: list[str], cut: Cut) -> Tokens:
         """All the parts in one array: `<s> … </s> <s> … </s>`, or `<s> …` for a stream."""
         end = [] if cut == "stream" else [END]
-        packed = []
-        for first in range(0, len(parts), 10_000):  # lists of ints are large, so a few at a time
-            framed = ([START, *ids, *end] for ids in self.encode_all(parts[first : first + 10_000]))
-            packed.append(np.fromiter(chain.from_iterable(framed), np.int64))
-        return np.concatenate(packed) if packed else np.zeros(0, np.int64)
+        framed = ([START, *self.encode_part(part), *end] for part in parts)
+        return np.fromiter(chain.from_iterable(framed), np.int64)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -120,9 +120,9 @@ def test_the_router_is_transformers_own(folder):
 
 def test_branches_and_writing_match_whole_passes(folder):
     model = api.load(f"hf:{folder}")
-    trunk, paths = model.bundle.prompt_tokens(STORIES[:200]), [(), (9,), (10,), (9, 11)]
-    for path, found in zip(paths, model.after(trunk, paths), strict=True):
-        window = (trunk + path)[model.model.window_start(len(trunk + path)) :]
+    context, paths = model.bundle.prompt_tokens(STORIES[:200]), [(), (9,), (10,), (9, 11)]
+    for path, found in zip(paths, model.after(context, paths), strict=True):
+        window = (context + path)[model.model.window_start(len(context + path)) :]
         assert_allclose(found, np.exp(model.model.predict(np.array([window]))[0][0, -1]), atol=1e-5)
     candidates = api.next_words(model, "Once upon a t").candidates
     assert len(candidates) == 10

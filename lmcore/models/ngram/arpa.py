@@ -49,9 +49,8 @@ def arpa_lines(model: Ngram, tokenizer: Tokenizer, cut: Cut = "lines") -> Iterat
     for n, (ngrams, log10, backoff) in enumerate(orders, start=1):
         yield f"\n\\{n}-grams:"
         line = "{:.7g}\t{}" if n == model.config.order else "{:.7g}\t{}\t{:.7g}"
-        yield from map(
-            line.format, log10.tolist(), map(" ".join, words[ngrams]), backoff.tolist(), strict=True
-        )
+        spelled = map(" ".join, words[ngrams])
+        yield from map(line.format, log10.tolist(), spelled, backoff.tolist(), strict=True)
     yield "\n\\end\\"
 
 
@@ -97,22 +96,20 @@ def _with_opening(model: Counted, orders: list[Entries]) -> Iterator[Entries]:
     ARPA can say so by listing N-grams once more, after `<s>`. Kneser-Ney treats the first token
     differently, and add-k every token until the context is full.
     """
+    add_k = model.config.smoothing == "add-k"
     yield orders[0]
     for n in range(1, len(orders)):
-        kept = orders[n].ngrams[:, 0] != START
-        entries = Entries(*(column[kept] for column in orders[n]))
-        add_k = model.config.smoothing == "add-k"
+        ngrams, log10, backoff = orders[n]
+        kept = ngrams[:, 0] != START
+        entries = Entries(ngrams[kept], log10[kept], backoff[kept])
         if n == 1 or add_k:
-            ngrams = orders[n - 1].ngrams
-            inner = ngrams[:, 0] != START
-            backoff = model.weights(n, True)[1][:-1] if add_k else np.ones(len(ngrams))
-            opening = (
-                np.insert(ngrams[inner], 0, START, axis=1),
-                _of_last(model, ngrams[inner]),
-                _log10(backoff[inner]),
-            )
-            entries = Entries(*map(np.concatenate, zip(opening, entries, strict=True)))
-        yield entries
+            inner = orders[n - 1].ngrams[:, 0] != START
+            shorter = orders[n - 1].ngrams[inner]
+            weights = model.weights(n, True)[1][:-1][inner] if add_k else np.ones(len(shorter))
+            opened = np.insert(shorter, 0, START, axis=1)
+            yield Entries(opened, _of_last(model, shorter), _log10(weights)).followed_by(entries)
+        else:
+            yield entries
 
 
 def _of_last(model: Ngram, ngrams: Tokens) -> Floats:

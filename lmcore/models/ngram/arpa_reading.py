@@ -32,6 +32,7 @@ MOST_IDLE_LINES = 1000  # of comments at the top, or of blank lines in a row
 MISSING = -100.0  # KenLM's log10 probability for a special token that the file lacks
 ROUNDING = 1e-3  # IRSTLM can write a log probability that is a little above 0
 MOST_BACKOFF = 100.0  # SRILM's largest is 99.999
+_COUNT = re.compile(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})")
 
 
 class Arpa(NamedTuple):
@@ -57,9 +58,6 @@ class Lines:
                 last = self.number
                 yield line
 
-    def next(self) -> bytes:
-        return next(self.rest, b"")
-
     def wrong(self, problem: str) -> LmError:
         return LmError(f"line {self.number:,}: {problem}")
 
@@ -75,7 +73,7 @@ def read_arpa(file: Path) -> Arpa:
 
 def _parse(lines: Lines) -> Arpa:
     comments, counts = _comments(lines), []
-    while declared := re.fullmatch(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", line := lines.next()):
+    while declared := _COUNT.fullmatch(line := next(lines.rest, b"")):
         counts.append(int(declared[2]))
         if int(declared[1]) != len(counts):
             raise lines.wrong(f"expected ngram {len(counts)}=COUNT")
@@ -89,13 +87,13 @@ def _parse(lines: Lines) -> Arpa:
             raise lines.wrong(f"expected {heading}, by the counts at the top of the file")
         if count is not None:
             orders.append(_section(lines, n, count, tokens, words))
-            line = lines.next()
+            line = next(lines.rest, b"")
     while not len(orders[-1].ngrams):
         orders.pop()
 
     missing = np.setdiff1d(np.arange(len(SPECIALS)), orders[0].ngrams)
-    added = missing[:, None], np.full(len(missing), MISSING), np.zeros(len(missing))
-    orders[0] = Entries(*map(np.concatenate, zip(orders[0], added, strict=True)))
+    added = Entries(missing[:, None], np.full(len(missing), MISSING), np.zeros(len(missing)))
+    orders[0] = orders[0].followed_by(added)
     orders[-1].backoff[:] = 0  # the longest N-grams are never a context
     return Arpa(comments, words, orders, [SPECIALS[token] for token in missing])
 
@@ -141,9 +139,8 @@ def _section(
             if len(fields) <= n or not (chance <= ROUNDING and weight_log <= MOST_BACKOFF):
                 raise ValueError
         except ValueError:
-            raise lines.wrong(
-                f"expected a log10 probability, a {n}-gram, and perhaps a back-off weight"
-            ) from None
+            problem = f"expected a log10 probability, a {n}-gram, and perhaps a back-off weight"
+            raise lines.wrong(problem) from None
         if n == 1 and tokens.setdefault(fields[1], len(words)) == len(words):
             words.append(fields[1])
         try:

@@ -72,9 +72,8 @@ class Counted(Ngram[Table]):
         return self._weights[length, top]
 
     def log_probabilities(self, packed: Tokens, known: Tokens) -> Floats:
-        probabilities = np.where(
-            known > 0, self.unigrams(False)[packed], self.unigrams(True)[packed]
-        )
+        lower, alone = self.unigrams(top=False), self.unigrams(top=True)
+        probabilities = np.where(known > 0, lower[packed], alone[packed])
         for length, contexts, rows in self._walk(packed):
             for top, here in (False, known > length), (True, known == length):
                 if here.any():
@@ -89,4 +88,4 @@ class Counted(Ngram[Table]):
         return entries, entries
 
     def tensors(self) -> Tensors:
-        return storage.of_counts(self.tables)
+        return storage.tensors_of(self.tables)

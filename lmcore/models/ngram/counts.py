@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from lmcore.text.tokenizer import START, Tokens
 
 RAW, CONTINUATION = 0, 1
-Counts = NDArray[np.integer[Any]]
+type Counts = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ def count(packed: Tokens, order: int, vocabulary: int) -> list[Table]:
         continuation = np.bincount(rows[places[runs]], minlength=len(keys))
         # Nothing comes before `<s>`, so an N-gram that begins a part keeps its raw count.
         continuation = np.where(continuation > 0, continuation, raw)
-        tables.append(_table(n, keys, raw, continuation, contexts, vocabulary))
+        tables.append(_table(n, keys, [raw, continuation], contexts, vocabulary))
         contexts, keys, raw = len(keys), longer, np.diff(runs, append=len(places))
         rows = np.full(len(packed), -1)
         rows[places] = np.repeat(np.arange(len(keys)), raw)
-    return [*tables, _table(order, keys, raw, raw, contexts, vocabulary)]
+    return [*tables, _table(order, keys, [raw, raw], contexts, vocabulary)]
 
 
 def _sort(keys: Tokens, places: Tokens) -> tuple[Tokens, Tokens, Tokens]:
@@ -81,10 +81,8 @@ def _sort(keys: Tokens, places: Tokens) -> tuple[Tokens, Tokens, Tokens]:
     return keys[runs], places, runs
 
 
-def _table(
-    n: int, keys: Tokens, raw: Counts, continuation: Counts, contexts: int, size: int
-) -> Table:
-    counts, context = np.array([raw, continuation], np.int32), keys // size
+def _table(n: int, keys: Tokens, versions: list[Counts], contexts: int, vocabulary: int) -> Table:
+    counts, context = np.array(versions, np.int32), keys // vocabulary
     totals = np.array([np.bincount(context, row, contexts) for row in counts], np.int32)
     spectrum = np.array([np.bincount(row.clip(max=5), minlength=6)[1:5] for row in counts])
     return Table(n, keys, counts, totals, spectrum)

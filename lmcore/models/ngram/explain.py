@@ -39,38 +39,35 @@ class Term:
 def explain(model: Counted, history: TokenIds, token: int) -> list[Term]:
     """The terms from the longest context down. Their `adds` sum to the token's probability."""
     whole, terms, reaching = model.context_of(history), [], 1.0
-    for length in range(len(whole), -1, -1):
-        context, table, top = (
-            whole[len(whole) - length :],
-            model.tables[length],
-            length == len(whole),
-        )
-        row = model.row_of(context) if context else 0
-        if row < 0 or not table.totals[RAW, row]:
-            terms.append(Term(length + 1, context, reaching, 0.0, float(not model.keeps_zeros)))
-        else:
-            rows, kind = model.followers(length, row), kind_of_count(model.config, table, top)
-            tokens, counts = table.keys[rows] % model.config.vocabulary, table.counts[kind, rows]
-            own, here = shares(model.config, table, rows, top), tokens == token
-            share, count, total = own[here].sum(), counts[here].sum(), table.totals[kind, row]
-            common = np.argsort(-counts, kind="stable")[: min(FOLLOWERS, np.count_nonzero(counts))]
-            term = Term(
-                order=length + 1,
-                context=context,
-                reaching=reaching,
-                share=float(share),
-                backoff=float(leftover(own.sum())),
-                count=int(count),
-                total=int(total),
-                discount=abs(round(float(count - share * total), 9)),
-                continuation=kind == CONTINUATION and START not in context,
-                occurrences=int(table.counts[RAW, rows][here].sum()),
-                followers=tuple(zip(tokens[common].tolist(), counts[common].tolist(), strict=True)),
-                different_followers=int(np.count_nonzero(counts)),
-            )
-            terms.append(term)
+    for first in range(len(whole) + 1):
+        terms.append(_term(model, whole[first:], token, reaching, top=not first))
         reaching *= terms[-1].backoff
     return [*terms, Term(0, (), reaching, float(model.uniform[token]))]
+
+
+def _term(model: Counted, context: TokenIds, token: int, reaching: float, top: bool) -> Term:
+    table, row = model.tables[len(context)], model.row_of(context)
+    if row < 0 or not table.totals[RAW, row]:
+        return Term(table.order, context, reaching, 0.0, float(not model.keeps_zeros))
+    rows, kind = model.followers(len(context), row), kind_of_count(model.config, table, top)
+    tokens, counts = table.keys[rows] % model.config.vocabulary, table.counts[kind, rows]
+    own, here = shares(model.config, table, rows, top), tokens == token
+    share, count, total = own[here].sum(), counts[here].sum(), table.totals[kind, row]
+    common = np.argsort(-counts, kind="stable")[: min(FOLLOWERS, np.count_nonzero(counts))]
+    return Term(
+        order=table.order,
+        context=context,
+        reaching=reaching,
+        share=float(share),
+        backoff=float(leftover(own.sum())),
+        count=int(count),
+        total=int(total),
+        discount=abs(round(float(count - share * total), 9)),
+        continuation=kind == CONTINUATION and START not in context,
+        occurrences=int(table.counts[RAW, rows][here].sum()),
+        followers=tuple(zip(tokens[common].tolist(), counts[common].tolist(), strict=True)),
+        different_followers=int(np.count_nonzero(counts)),
+    )
 
 
 @dataclass(frozen=True)
@@ -98,8 +95,7 @@ def look_up(model: Listed, history: TokenIds, token: int) -> list[Lookup]:
         listed = next(iter((10 ** log10[tokens == token]).tolist()), None)
         best = np.argsort(-log10, kind="stable")[:FOLLOWERS]
         followers = tuple(zip(tokens[best].tolist(), (10 ** log10[best]).tolist(), strict=True))
-        steps.append(
-            Lookup(len(context) + 1, context, reaching, listed, 10**backoff, followers, len(tokens))
-        )
-        reaching *= 10**backoff if listed is None else 0
+        order, weight = len(context) + 1, 10**backoff
+        steps.append(Lookup(order, context, reaching, listed, weight, followers, len(tokens)))
+        reaching *= weight if listed is None else 0
     return steps

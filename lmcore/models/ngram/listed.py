@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmcore.models.ngram import storage
 from lmcore.models.ngram.counts import Rows
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, Tensors, TokenIds
@@ -21,6 +20,7 @@ from lmcore.text.tokenizer import START, Tokens
 
 LOG_OF_ZERO = -99.0  # the format's custom
 UNLISTED = 1.0  # no probability has this log: the row is only there as the context of others
+SAVED = ("keys", "log10", "backoff")
 
 
 class Entries(NamedTuple):
@@ -29,6 +29,10 @@ class Entries(NamedTuple):
     ngrams: Tokens  # (rows, n)
     log10: Floats
     backoff: Floats
+
+    def followed_by(self, more: Entries) -> Entries:
+        ngrams, log10, backoff = map(np.concatenate, zip(self, more, strict=True))
+        return Entries(ngrams, log10, backoff)
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,8 @@ def arrange(orders: list[Entries], vocabulary: int) -> list[Listing]:
         keys, first = np.unique(np.concatenate(wanted), return_index=True)
         listed = first < len(entries.ngrams)
         log10, backoff = np.full(len(keys), UNLISTED, np.float32), np.zeros(len(keys), np.float32)
-        log10[listed], backoff[listed] = (
-            entries.log10[first[listed]],
-            entries.backoff[first[listed]],
-        )
+        log10[listed] = entries.log10[first[listed]]
+        backoff[listed] = entries.backoff[first[listed]]
         tables.append(Listing(n + 1, keys, log10, backoff))
         rows = [keys.searchsorted(longer) for longer in wanted[1:]]
     return tables
@@ -70,7 +72,7 @@ class Listed(Ngram[Listing]):
 
     def after(self, context: TokenIds) -> tuple[Tokens, Floats, float]:
         """The tokens that are listed after a context, their logs, and its back-off weight's."""
-        row = self.row_of(context) if context else 0
+        row = self.row_of(context)
         table, rows = self.tables[len(context)], self.followers(len(context), row)
         tokens, log10 = table.keys[rows] % self.config.vocabulary, table.log10[rows]
         listed = (log10 != UNLISTED) & (tokens != START)
@@ -100,4 +102,16 @@ class Listed(Ngram[Listing]):
         return entries, entries
 
     def tensors(self) -> Tensors:
-        return storage.of_lists(self.tables)
+        return {f"{t.order}.{name}": getattr(t, name) for t in self.tables for name in SAVED}
+
+
+def listings_from(tensors: Tensors, order: int, vocabulary: int) -> list[Listing]:
+    tables, contexts = [], 1
+    for n in range(1, order + 1):
+        keys, log10, backoff = (tensors[f"{n}.{name}"] for name in SAVED)
+        fit = keys.shape == log10.shape == backoff.shape and len(tensors["1.keys"]) == vocabulary
+        if not fit or keys.max(initial=-1) >= contexts * vocabulary:
+            raise ValueError(f"the N-grams of order {n} do not fit together")
+        tables.append(Listing(n, keys, log10, backoff))
+        contexts = len(keys)
+    return tables

@@ -1,8 +1,4 @@
-"""The N-gram model: the next token depends on the last N - 1, by how often it followed them.
-
-This file finds N-grams in their tree. The probabilities come from counts (`counted.py`), or from
-the lists of an ARPA file (`listed.py`).
-"""
+"""What both kinds of N-gram share: finding a context in the tree, and the `Model` protocol."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from lmcore.models.config import Config
-from lmcore.models.ngram import storage
-from lmcore.models.ngram.counts import Rows, count, prune
+from lmcore.models.ngram.counts import Rows
 from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.tap import OFF, Tap
-from lmcore.text.tokenizer import END, START, Tokens
-lazy from lmcore.models.ngram.counted import Counted
-lazy from lmcore.models.ngram.listed import Listed
+from lmcore.text.tokenizer import START, Tokens
 
 
 class Ngram[Order: Rows = Any](ABC):
@@ -26,11 +19,6 @@ class Ngram[Order: Rows = Any](ABC):
     def __init__(self, config: Config, tables: list[Order], has_parts: bool = True) -> None:
         # A stream has no parts, so its `<s>` only means that nothing is known yet.
         self.config, self.tables, self.has_parts = config, tables, has_parts
-
-    @staticmethod
-    def learn(config: Config, packed: Tokens, prune_at: int = 0) -> Ngram:
-        tables = count(packed if END in packed else packed[1:], config.order, config.vocabulary)
-        return Counted(config, prune(tables, prune_at) if prune_at else tables)
 
     @abstractmethod
     def distribution(self, history: TokenIds) -> Floats:
@@ -48,7 +36,7 @@ class Ngram[Order: Rows = Any](ABC):
 
     def row_of(self, ngram: TokenIds) -> int:
         """Walk down the tree, a token an order. Gives -1 for an N-gram that is not there."""
-        row = ngram[0]
+        row = ngram[0] if ngram else 0  # order 1 has one context, the empty one
         for table, token in zip(self.tables[1:], ngram[1:], strict=False):
             key = row * self.config.vocabulary + token
             row = int(table.keys.searchsorted(key))
@@ -100,9 +88,3 @@ class Ngram[Order: Rows = Any](ABC):
 
     @abstractmethod
     def tensors(self) -> Tensors: ...
-
-    @classmethod
-    def from_tensors(cls, config: Config, tensors: Tensors) -> Ngram:
-        if "1.log10" in tensors:
-            return Listed(config, storage.lists_from(tensors, config.order, config.vocabulary))
-        return Counted(config, storage.counts_from(tensors, config.order, config.vocabulary))

@@ -1,4 +1,4 @@
-"""An N-gram's tables as compact arrays.
+"""An N-gram's counts as compact arrays.
 
 Nearly every count is small, so each takes one byte. A byte of 255 means "look in the list of large
 values", which holds them in order.
@@ -8,12 +8,11 @@ import numpy as np
 
 from lmcore.models.ngram.counts import Counts, Table
 from lmcore.models.protocol import Tensors
-lazy from lmcore.models.ngram.listed import Listing
 
 LARGE = 255
 
 
-def of_counts(tables: list[Table]) -> Tensors:
+def tensors_of(tables: list[Table]) -> Tensors:
     vocabulary = len(tables[0].keys)
     tensors: Tensors = {}
     for order, table in enumerate(tables, start=1):
@@ -31,7 +30,7 @@ def of_counts(tables: list[Table]) -> Tensors:
     return tensors
 
 
-def counts_from(tensors: Tensors, order: int, vocabulary: int) -> list[Table]:
+def tables_from(tensors: Tensors, order: int, vocabulary: int) -> list[Table]:
     def widen(name: str) -> Counts:
         values = tensors[name].astype(np.int32)
         values[values == LARGE] = tensors[f"{name}.large"]
@@ -49,24 +48,4 @@ def counts_from(tensors: Tensors, order: int, vocabulary: int) -> list[Table]:
         keys = np.repeat(np.arange(len(followers)) * vocabulary, followers) + tokens
         counts, totals = both_versions(f"{n}.counts"), both_versions(f"{n}.totals")
         tables.append(Table(n, keys, counts, totals, tensors[f"{n}.spectrum"]))
-    return tables
-
-
-def of_lists(tables: list[Listing]) -> Tensors:
-    return {
-        f"{table.order}.{name}": getattr(table, name)
-        for table in tables
-        for name in ("keys", "log10", "backoff")
-    }
-
-
-def lists_from(tensors: Tensors, order: int, vocabulary: int) -> list[Listing]:
-    tables, contexts = [], 1
-    for n in range(1, order + 1):
-        keys, log10, backoff = (tensors[f"{n}.{name}"] for name in ("keys", "log10", "backoff"))
-        fit = keys.shape == log10.shape == backoff.shape and len(tensors["1.keys"]) == vocabulary
-        if not fit or keys.max(initial=-1) >= contexts * vocabulary:
-            raise ValueError(f"the N-grams of order {n} do not fit together")
-        tables.append(Listing(n, keys, log10, backoff))
-        contexts = len(keys)
     return tables

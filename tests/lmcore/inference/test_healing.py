@@ -146,8 +146,8 @@ def test_raw_tokens_and_their_pins_are_those_that_agree_with_the_tail():
         ("p", 0, "p", pytest.approx(1 / 8)),
     ]
     for pin in " tin", "n":
-        label, standing = token_rank(reader, " a ti", pin)
-        assert (label, standing.rank, standing.probability) == (" tin", 2, pytest.approx(2 / 8))
+        label, place = token_rank(reader, " a ti", pin)
+        assert (label, place.rank, place.probability) == (" tin", 2, pytest.approx(2 / 8))
     nothing = replace(found, candidates=())
     assert rescored(reader, " a ti", found.candidates, nothing) == pytest.approx(
         [5 / 8, 2 / 8, 1 / 8]

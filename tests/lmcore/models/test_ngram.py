@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 from lmcore.evaluation.scoring import score as scored
 from lmcore.inference.candidates import next_words
 from lmcore.inference.reader import Reader
+from lmcore.models.ngram import from_tensors
 from lmcore.models.ngram.arpa import arpa_lines
 from lmcore.models.ngram.counts import CONTINUATION, RAW, _sort
 from lmcore.models.ngram.explain import explain
-from lmcore.models.ngram.model import Ngram
 from lmcore.models.ngram.smoothing import FALLBACK_DISCOUNTS, discounts
 from lmcore.text.tokenizer import SPECIALS, START
 from tests.helpers import SAM, STORIES, make, shakespeare
@@ -133,7 +133,7 @@ def test_any_ngram_is_normalised_explains_itself_and_survives_saving(
     text, probe, order, smoothing, cut, prune
 ):
     made = make("ngram", text, "char", cut, order=order, smoothing=smoothing, prune=prune)
-    model = Ngram.from_tensors(made.card.config, made.model.tensors())
+    model = from_tensors(made.card.config, made.model.tensors())
     tokens = (START, *made.tokenizer.encode(probe))
     distribution = model.distribution(tokens)
     assert_allclose(distribution, made.model.distribution(tokens))
