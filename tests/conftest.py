@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from lmcore import language, store
 from lmcore.training import hardware
-from lmplay.engine import engine
+from lmplay.engine.channel import Channel
+from lmplay.engine.child import Link
+from lmplay.engine.engine import Engine
 from lmplay.engine.worker import Worker
 from tests.fixtures import shipped_folder
 
@@ -29,16 +31,12 @@ store.SHIPPED = shipped_folder()
 os.environ["LMPLAY_SHIPPED"] = str(store.SHIPPED)
 
 
-def worker_in_a_thread(kind):
-    """The same pipes and pickles as a child process, without importing torch for every test."""
+def worker_in_a_thread(engine, kind):
+    """The same channel as to a child process, without importing torch for every test."""
     (asked, ask), (answered, answer) = os.pipe(), os.pipe()
-
-    def serve():
-        with os.fdopen(asked, "rb") as questions:
-            Worker().serve(questions, os.fdopen(answer, "wb"))
-
-    threading.Thread(target=serve, daemon=True).start()
-    return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), lambda: None
+    app = Channel(os.fdopen(asked, "rb"), os.fdopen(answer, "wb"))
+    threading.Thread(target=Worker().serve, args=[app], daemon=True).start()
+    return Link(Channel(os.fdopen(answered, "rb"), os.fdopen(ask, "wb")))
 
 
 @pytest.fixture
@@ -54,5 +52,5 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setattr(language, "current", "en")
     monkeypatch.chdir(tmp_path)
     if "real_workers" not in request.fixturenames:
-        monkeypatch.setattr(engine, "open_worker", worker_in_a_thread)
+        monkeypatch.setattr(Engine, "open", worker_in_a_thread)
     return tmp_path / "home"

@@ -11,14 +11,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from lmcore import store
 from lmcore.training import checkpoint, trainer
-from lmcore.training.events import Control, Order
+from lmcore.training.events import Control, Event, Measured, Order, Stepped
 from lmplay import cli
-from lmplay.engine.run import Run
+from lmplay.engine.child import spawn
+from lmplay.engine.run import TRAINER, Run, Steer
 from tests.helpers import STORIES, recipe
 from tests.lmplay.driving import playing
 
@@ -47,15 +47,31 @@ def test_closing_the_terminal_of_a_race_leaves_every_checkpoint():
     assert store.stopped_runs("a") == NEURAL
 
 
-def test_the_screens_trainer_checkpoints_on_a_hangup_even_while_paused():
-    command, pipe = [sys.executable, "-m", "lmcore.training.worker"], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as worker:
-        worker.stdin.write(msgspec.json.encode(Order(recipe(steps=100_000))) + b"\npause\nstep\n")
-        worker.stdin.flush()
-        next(line for line in worker.stdout if b"stepped" in line)
-        worker.send_signal(signal.SIGHUP)
-        assert worker.wait(60) == 128 + signal.SIGHUP
+def stepping(steps):
+    """A trainer that is paused, and told to take so many steps; and its events."""
+    child = spawn(TRAINER)
+    for message in Order(recipe(steps=100_000)), Steer("pause"), *[Steer("step")] * steps:
+        child.send(message)
+    return child, child.receive(Event)
+
+
+async def test_the_screens_trainer_checkpoints_on_a_hangup_even_while_paused():
+    child, events = stepping(1)
+    async for event in events:
+        if isinstance(event, Stepped):
+            child.process.send_signal(signal.SIGHUP)
+    assert (child.status, child.crash) == (128 + signal.SIGHUP, "")
     assert checkpoint.load("mine").progress.step == 1
+
+
+async def test_the_trainer_steps_on_command_and_checkpoints_when_its_parent_goes():
+    child, events = stepping(2)
+    looks = (event.point.step async for event in events if isinstance(event, Measured))
+    assert [await anext(looks) for _ in range(3)] == [0, 1, 2]
+    child.close(patience=60)
+    await child.ended.wait()
+    assert child.status == 0
+    assert checkpoint.load("mine").progress.step == 2
 
 
 def test_a_stopped_race_is_resumed_by_the_command_that_it_prints(capsys):

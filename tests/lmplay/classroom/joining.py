@@ -48,7 +48,7 @@ class Server:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def with_niceness(self, niceness):
-        """0 for the people, 3 for the common workers, 8 for a student's own, and 19 for a job."""
+        """0 for the people, 3 for the shared workers, 8 for a student's own, and 19 for a job."""
         found, base = [], psutil.Process(self.process.pid).nice()
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):

@@ -64,7 +64,7 @@ async def test_a_restart_keeps_the_teachers_decisions_and_the_students_own_text(
 async def test_where_forking_is_unsafe_a_class_runs_without_it(tmp_path):
     with Server(tmp_path / "class", prelude=AS_ON_A_MAC) as server:
         teacher, ann = await server.teacher(), await server.join()
-        await ann.does("Once upon a", FOUR_COLUMNS)  # from the common workers
+        await ann.does("Once upon a", FOUR_COLUMNS)  # from the shared workers
         await ann.does(f"{DOWN}3", "perplexity")  # from a worker of her own
         await teacher.does(TRAIN_5_SECONDS, "tokens/s")
         children = server.processes()

@@ -17,7 +17,7 @@ import pytest
 
 from lmcore.errors import LmError
 from lmplay.classroom import limits
-from lmplay.classroom.server.game import Game
+from lmplay.classroom.game import Game
 from lmplay.classroom.server.texts import offered
 from lmplay.cli import run
 from tests.helpers import STORIES
@@ -119,7 +119,7 @@ async def test_a_resume_code_brings_back_the_text_and_the_passcode_does_not(serv
     await again.sees("my own words and more")
 
 
-# What a guest cannot do
+# What a student cannot do
 
 
 async def test_only_a_shell_with_a_terminal_is_opened(server):
@@ -162,7 +162,7 @@ async def test_wrong_passcodes_are_slowed_but_lock_nobody_out(server):
 async def test_files_are_the_teachers_texts_and_nothing_else(server):
     ann = await server.join()
     await ann.does(DOWN + "3o", r"tales.txt(.|\n)*week 2/slides.bin")
-    assert "roster" not in ann.screen  # though the class is kept in that folder too
+    assert "register.json" not in ann.screen  # though the class is kept in that folder too
     await ann.does("/etc/passwd", "nothing matches")
     await ann.does("\x15tales\r", "Read tales.txt as utf-16")
     await ann.does("oslides\r", "slides.bin is")

@@ -1,18 +1,13 @@
-"""What the server and a person's process say to each other, as a line of JSON each."""
+"""What the server and a person's process say to each other. All of it travels as JSON."""
 
-from asyncio import StreamReader
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from lmcore.training.events import Event, Order
+from lmplay.engine.run import Steer
 from lmplay.state.findings import Finding
 from lmplay.state.session import Session, Text, Word
-
-LONGEST = 2**25  # bytes
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -91,7 +86,7 @@ class Reported(Message, frozen=True):
 
 
 class Ended(Message, frozen=True):
-    """Their training job has."""
+    """Their training job has ended."""
 
     error: str
 
@@ -159,21 +154,10 @@ class Train(Message, frozen=True):
     run: int
 
 
-class Steer(Message, frozen=True):
-    command: str  # one of the training worker's, or "cancel"
+class Cancel(Message, frozen=True):
+    """Take their job out of the queue. If it is running, it leaves a checkpoint."""
 
 
 FromTeacher = Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
-ToServer = FromTeacher | Follow | Guess | Vote | HandIn | Train | Steer
+ToServer = FromTeacher | Follow | Guess | Vote | HandIn | Train | Steer | Cancel
 ToPerson = Board | Notice | Began | Reported | Ended | Showing | SendPrompt | Gather
-
-
-def encode(message: Struct) -> bytes:
-    return msgspec.json.encode(message) + b"\n"
-
-
-async def received(reader: StreamReader, kind: Any) -> AsyncIterator[Any]:
-    """Until the other side has gone. A killed process may leave half a line."""
-    with suppress(ConnectionError):
-        while (line := await reader.readline()).endswith(b"\n"):
-            yield msgspec.json.decode(line, type=kind)

@@ -11,10 +11,10 @@ lazy import ifaddr
 from lmcore.errors import LmError
 from lmplay.classroom import limits
 lazy from lmcore.files import home, write_atomically
+lazy from lmplay.classroom.people import TEACHER, Provided
 lazy from lmplay.classroom.server import export, roster, server
 lazy from lmplay.classroom.server.room import Room
 lazy from lmplay.classroom.server.texts import offered
-lazy from lmplay.classroom.server.visit import Provided
 lazy from lmplay.lessons import catalogue
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -75,16 +75,12 @@ def serve(
             raise LmError("that passcode is already someone's own password")
         kept.save()
         fingerprint = server.host_key(folder).get_fingerprint()
-        room = Room(
-            kept,
-            kept.in_force(passcode) if passcode else roster.new_code(2),
-            Provided(offered(texts), catalogue.own_folder().absolute()),
-            seats,
-            jobs or max(1, (os.cpu_count() or 2) // 2),
-        )
+        in_force = kept.in_force(passcode) if passcode else roster.new_code(2)
+        provided = Provided(offered(texts), catalogue.own_folder().absolute())
+        room = Room(kept, in_force, provided, seats, jobs or max(1, (os.cpu_count() or 2) // 2))
 
         def announce(bound: int) -> None:
-            secret = kept.people[roster.TEACHER].code
+            secret = kept.people[TEACHER].code
             if passcode and passcode != room.passcode:
                 click.echo("The passcode given was withdrawn with P, so its successor stays.\n")
             click.echo(welcome(host, bound, room.passcode, secret, fingerprint))

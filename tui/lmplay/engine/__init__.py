@@ -1,1 +1,1 @@
-"""Worker processes, and the messages that pass to and from them."""
+"""Child processes for the models and the trainer, and the messages that pass to and from them."""

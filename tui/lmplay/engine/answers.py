@@ -1,4 +1,4 @@
-"""A page's questions to the models, asked as it draws and remembered until they change."""
+"""A page's queries to the models, asked as it draws and remembered until they change."""
 
 import asyncio
 from collections.abc import Callable, Hashable
@@ -10,13 +10,13 @@ from lmcore.errors import LmError
 from lmcore.inspection.edits import Edit
 from lmplay.engine.engine import Engine
 from lmplay.engine.query import Query
-from lmplay.engine.worker import Failure, Work
+from lmplay.engine.worker import Failure
 
 
 class Answers:
     def __init__(self, engine: Engine, on_change: Callable[[], None]) -> None:
         self.engine, self.on_change = engine, on_change
-        self.questions: dict[Hashable, Hashable] = {}
+        self.questions: dict[Hashable, Hashable] = {}  # by slot: model, edits and query
         self.answers: dict[Hashable, Any] = {}
         self.arrival = asyncio.Event()
 
@@ -24,18 +24,12 @@ class Answers:
         self, model: str, edits: tuple[Edit, ...], slot: Hashable, query: Query[Answer]
     ) -> Answer | None:
         """The latest answer to this query, or None if there is none yet."""
-        return self.need(model, edits, slot, query, query.answers)
-
-    def need(
-        self, model: str, edits: tuple[Edit, ...], slot: Hashable, question: Hashable, work: Work
-    ) -> Any:
-        """The last thing that `work` yielded for this question, or None if nothing yet."""
-        question = model, edits, question
+        question = model, edits, query
         if self.questions.get(slot) != question:
             self.questions[slot] = question
             self.answers.pop(slot, None)
             got = partial(self._got, slot, question)
-            self.engine.ask((self, slot), model, lambda r: work(r.edited(edits)), got, urgent=False)
+            self.engine.query((self, slot), model, query, got, urgent=False, edits=edits)
         if isinstance(answer := self.answers.get(slot), Failure):
             raise LmError(answer.message)
         return answer

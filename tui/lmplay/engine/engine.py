@@ -3,92 +3,33 @@
 import asyncio
 import contextvars
 import itertools
-import pickle
-import signal
-import subprocess
-import sys
-import tempfile
-import threading
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from queue import SimpleQueue
-from typing import IO, Any
+from functools import partial
+from typing import Any
 
-import cloudpickle
-
-from lmcore import errors, language
+from lmcore import language
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
+from lmcore.inspection.edits import Edit
 from lmcore.language import _
 from lmcore.models.registry import family_of
 from lmcore.store import card_of
+from lmplay.engine.child import Link, spawn
 from lmplay.engine.query import Query
-from lmplay.engine.worker import Failure, Work
-
-# To a worker, from it, and what ends it. If it had crashed, that may give the cause.
-type Pipes = tuple[IO[bytes], IO[bytes], Callable[[], str | None]]
-
-
-def open_worker(kind: str) -> Pipes:
-    # -P: a student's own `random.py` in the current folder must not be imported.
-    command, pipe = [sys.executable, "-P", "-m", "lmplay.engine.worker", kind], subprocess.PIPE
-    log = tempfile.TemporaryFile()  # noqa: SIM115
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
-    assert child.stdin and child.stdout
-
-    @cache
-    def end() -> str | None:
-        child.kill()
-        with log:
-            status = child.wait()
-            log.seek(0)
-            said = log.read().decode(errors="replace").strip().splitlines()[-1:]
-        if status == -9:  # SIGKILL, about which the child knows nothing
-            return None
-        how = [signal.strsignal(-status) or ""] if status < 0 else []
-        return ": ".join(how + said) or f"exit {status}"
-
-    return child.stdin, child.stdout, end
-
-
-class Link:
-    """The app's end of a worker. Two threads wait on the pipes, so that the screen never does."""
-
-    def __init__(self, pipes: Pipes, on_message: Callable[[Any], object]) -> None:
-        questions, answers, self.end = pipes
-        self.outbox: SimpleQueue[Any] = SimpleQueue()
-
-        def write() -> None:
-            with suppress(OSError), questions:
-                for job in iter(self.outbox.get, None):
-                    questions.write(pickle.dumps(job))
-                    questions.flush()
-
-        def read() -> None:
-            with suppress(RuntimeError), answers:  # the event loop may have closed
-                with suppress(EOFError, OSError, pickle.UnpicklingError):
-                    while True:
-                        on_message(pickle.load(answers))
-                on_message(None)
-
-        for work in write, read:
-            threading.Thread(target=work, daemon=True).start()
-
-    def close(self) -> str | None:
-        self.outbox.put(None)
-        return self.end()
+from lmplay.engine.worker import Ask, Drop, Failure, Reply
 
 
 @dataclass
-class Question:
+class Pending:
+    """A query that has not had its last answer."""
+
     number: int
     slot: Hashable
     on_answer: Callable[[Any], None]
     timer: asyncio.TimerHandle | None = None
-    worker: str = ""  # once it is sent
+    link: Link | None = None  # to its worker, once it is sent
     # Textual finds the running app in a context variable, so the callback needs the asker's.
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
 
@@ -98,11 +39,11 @@ class Engine:
     patience = 0.06  # seconds that answered columns wait for the others, as each frame has its cost
 
     def __init__(self) -> None:
-        self.links: dict[str, Link] = {}
-        self.early: dict[str, Pipes] = {}
+        self.links: dict[str, Link] = {}  # by worker
+        self.early: dict[str, Link] = {}  # started, but not yet listened to
         self.numbers = itertools.count()
-        self.latest: dict[Hashable, Question] = {}
-        self.waiting: dict[int, Question] = {}  # by number, with a few that were replaced
+        self.latest: dict[Hashable, Pending] = {}  # by slot
+        self.waiting: dict[int, Pending] = {}  # by number, with a few that were replaced
 
     def worker_of(self, model: str, card: Card, plain: bool) -> str:
         """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which
@@ -118,8 +59,8 @@ class Engine:
         """It needs no event loop, so the N-gram's worker can start while Textual is imported."""
         self.early["counts"] = self.open("counts")
 
-    def open(self, worker: str) -> Pipes:
-        return open_worker(worker.split()[0])
+    def open(self, worker: str) -> Link:
+        return spawn("lmplay.engine.worker:main", worker.split()[0])
 
     def query[Answer](
         self,
@@ -130,28 +71,17 @@ class Engine:
         urgent: bool = True,
         wait: float = 0.0,
         plain: bool = False,
+        edits: tuple[Edit, ...] = (),
     ) -> None:
-        self.ask(slot, model, query.answers, on_answer, urgent, wait, plain)
+        """`on_answer` gets each of the query's answers, or a `Failure`, on the event loop.
 
-    def ask(
-        self,
-        slot: Hashable,
-        model: str,
-        work: Work,
-        on_answer: Callable[[Any], None],
-        urgent: bool = True,
-        wait: float = 0.0,
-        plain: bool = False,
-    ) -> None:
-        """`on_answer` gets each thing that `work` yields, or a `Failure`, on the event loop.
-
-        An urgent question that is replaced while it runs still gets its answer. A `plain` one asks
+        An urgent query that is replaced while it runs still gets its answer. A `plain` one asks
         only for an unedited model's candidates.
         """
         if not urgent:
             self.drop(slot)
-        question, loop = Question(next(self.numbers), slot, on_answer), asyncio.get_running_loop()
-        self.latest[slot] = self.waiting[question.number] = question
+        number, loop = next(self.numbers), asyncio.get_running_loop()
+        pending = self.latest[slot] = self.waiting[number] = Pending(number, slot, on_answer)
 
         def send() -> None:
             try:
@@ -160,57 +90,55 @@ class Engine:
                 self.drop(slot)
                 loop.call_soon(on_answer, Failure(str(error)))
                 return
-            question.worker = self.worker_of(model, card, plain)
-            job = question.number, hash(slot), (model, card.weights_file), cloudpickle.dumps(work)
-            self.link(question.worker).outbox.put((*job, urgent, language.current))
+            version, spoken = card.weights_file, language.current
+            pending.link = self.link(self.worker_of(model, card, plain))
+            pending.link.send(Ask(hash(slot), number, model, version, query, edits, urgent, spoken))
 
         if wait:
-            question.timer = loop.call_later(wait, send)
+            pending.timer = loop.call_later(wait, send)
         else:
             send()
 
     def link(self, worker: str) -> Link:
         if worker not in self.links:
-            loop = asyncio.get_running_loop()
-            pipes = self.early.pop(worker, None) or self.open(worker)
-            self.links[worker] = Link(
-                pipes, lambda found: loop.call_soon_threadsafe(self.receive, worker, found)
-            )
+            link = self.links[worker] = self.early.pop(worker, None) or self.open(worker)
+            link.listen(Reply, partial(self.receive, link))
         return self.links[worker]
 
-    def receive(self, worker: str, message: tuple[int, list[Any], bool] | None) -> None:
-        if message is None:  # the worker has died; the next question starts another
-            cause = self.links.pop(worker).close() if worker in self.links else None
-            report = _("the model's process was killed")
-            if cause and not errors.discreet:
-                report = _("the model's process crashed: {cause}", cause=cause[:300])
-            for question in [q for q in self.latest.values() if q.worker == worker]:
-                self.drop(question.slot)
-                question.context.run(question.on_answer, Failure(report))
-        elif asked := self.waiting.get(message[0]):
-            _number, answers, done = message
-            if done:
-                self.forget(asked)
-            for answer in answers:
-                asked.context.run(asked.on_answer, answer)
+    def receive(self, link: Link, reply: Reply | None) -> None:
+        if reply is None:
+            self.lose(link)
+        elif pending := self.waiting.get(reply.number):
+            if reply.done:
+                self.forget(pending)
+            for answer in reply.answers:
+                pending.context.run(pending.on_answer, answer)
 
-    def forget(self, question: Question) -> None:
-        """It, and the older questions of its slot, which will never be answered now."""
-        for old in [q for q in self.waiting.values() if q.slot == question.slot]:
-            if old.number <= question.number:
+    def lose(self, link: Link) -> None:
+        """Its worker has died. The next query starts another."""
+        self.links = {worker: other for worker, other in self.links.items() if other is not link}
+        report = _("the model's process was killed")
+        if link.crash:
+            report = _("the model's process crashed: {cause}", cause=link.crash)
+        for pending in [pending for pending in self.latest.values() if pending.link is link]:
+            self.forget(pending)
+            pending.context.run(pending.on_answer, Failure(report))
+
+    def forget(self, pending: Pending) -> None:
+        """It, and the older queries of its slot, which will never be answered now."""
+        for old in list(self.waiting.values()):
+            if old.slot == pending.slot and old.number <= pending.number:
                 del self.waiting[old.number]
-        if self.latest.get(question.slot) is question:
-            del self.latest[question.slot]
+        if self.latest.get(pending.slot) is pending:
+            del self.latest[pending.slot]
 
     def drop(self, slot: Hashable) -> None:
-        if question := self.latest.get(slot):
-            self.forget(question)
-            if question.timer:
-                question.timer.cancel()
-            if question.worker in self.links:
-                self.links[question.worker].outbox.put(
-                    (question.number, hash(slot), ("", ""), None, True)
-                )
+        if pending := self.latest.get(slot):
+            self.forget(pending)
+            if pending.timer:
+                pending.timer.cancel()
+            if pending.link:
+                pending.link.send(Drop(hash(slot)))
 
     @property
     def busy(self) -> bool:

@@ -1,33 +1,31 @@
 """A training run in its child process, and what it has reported so far."""
 
 import asyncio
-import contextlib
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import IO
+from typing import Literal
 
-import msgspec
+from msgspec import Struct
 
 from lmcore.card import Card, Point
 from lmcore.language import _, later
-from lmcore.training.events import (
-    ENDINGS,
-    Baseline,
-    Event,
-    Failed,
-    Finished,
-    Measured,
-    Order,
-    Stage,
-    Started,
-    Stepped,
-)
+from lmcore.training import events
+from lmcore.training.events import Baseline, Event, Finished, Measured, Order, Started, Stepped
+from lmplay.engine.child import Child, spawn
 
+TRAINER = "lmplay.engine.trainer:main"
 PATIENCE = 15.0  # the most seconds that a run gets to write its checkpoint when the app quits
 KILLED = later("the trainer was killed; a run with a checkpoint can be resumed")
+
+Command = Literal["pause", "resume", "step", "stop"]
+
+
+class Steer(Struct, frozen=True, tag=True):
+    command: Command
+
+    @property
+    def pauses(self) -> bool:
+        return self.command in ("pause", "step")
 
 
 @dataclass
@@ -54,7 +52,7 @@ class Run:
         self.baseline: Baseline | None = None
         self.doing, self.error = later("starting"), ""
         self.active = self.paused = False
-        self.process: asyncio.subprocess.Process | None = None
+        self.child: Child | None = None
         self.listening: asyncio.Task[None] | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -63,36 +61,22 @@ class Run:
         return {name: getattr(self, name) for name in names}
 
     async def start(self, order: Order) -> None:
-        # A file, since a pipe would block once full, and break once the app has gone.
-        pipe, complaints = subprocess.PIPE, tempfile.TemporaryFile()  # noqa: SIM115
-        # -P: a student's own `random.py` in the current folder must not be imported.
-        self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-X", "faulthandler", "-m", "lmcore.training.worker"),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=complaints,
-            limit=2**24,
-            # Windows ends all that share a console as it closes, with no time to save.
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        self.send(msgspec.json.encode(order).decode())
-        self.active = True
-        self.listening = asyncio.create_task(self.listen(self.process, complaints))
+        self.child, self.active = spawn(TRAINER), True
+        self.child.send(order)
+        self.listening = asyncio.create_task(self.listen(self.child))
 
-    def send(self, command: str) -> None:
-        if self.process and self.process.stdin and not self.process.stdin.is_closing():
-            self.process.stdin.write(command.encode() + b"\n")
-            self.paused = command in ("pause", "step")
+    def send(self, command: Command) -> None:
+        if self.child and self.active:
+            self.child.send(steer := Steer(command))
+            self.paused = steer.pauses
 
-    async def listen(self, process: asyncio.subprocess.Process, complaints: IO[bytes]) -> None:
-        assert process.stdout
-        with complaints:
-            async for line in process.stdout:
-                if line.endswith(b"\n"):  # a killed process may leave half a line
-                    self.record(msgspec.json.decode(line, type=Event))
-            status = await process.wait()
-            complaints.seek(0)
-            self.end(ending(status, complaints.read().decode(errors="replace")))
+    async def listen(self, child: Child) -> None:
+        async for event in child.receive(Event):
+            self.record(event)
+        if child.crash:
+            self.end(_("the trainer crashed: {cause}", cause=child.crash))
+        else:
+            self.end(_(KILLED) if child.status else "")
 
     def end(self, error: str) -> None:
         self.doing, self.error = "", self.error or error
@@ -100,7 +84,7 @@ class Run:
         self.on_event(None)
 
     def record(self, event: Event) -> None:
-        self.doing = event.doing if isinstance(event, Stage) else ""
+        self.doing = event.doing if isinstance(event, events.Stage) else ""
         match event:
             case Started():
                 self.tracks[event.name] = track_of(event)
@@ -113,7 +97,7 @@ class Run:
                 self.tracks[event.name].looks.append(event)
             case Finished():
                 self.tracks[event.name].finished = event
-            case Failed():
+            case events.Failed():
                 self.error = event.error
         self.on_event(event)
 
@@ -121,28 +105,11 @@ class Run:
         await self.close(patience=0)
 
     async def close(self, patience: float = PATIENCE) -> None:
-        """Closing its input makes the child save a checkpoint and end."""
+        """The child saves a checkpoint, if it has taken any steps, and ends."""
         self.on_event = lambda _: None
-        if self.process and self.process.stdin and self.process.returncode is None:
-            self.process.stdin.close()
-            if any(track.steps for track in self.tracks.values()):
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.process.wait(), patience)
-            with contextlib.suppress(ProcessLookupError):
-                self.process.kill()
-            await self.process.wait()
-
-
-def ending(status: int, complaints: str) -> str:
-    """Why the trainer ended, from its exit status and its standard error."""
-    if not status:
-        return ""
-    lines = [line for line in complaints.splitlines() if line[:1].strip()]  # without stack frames
-    fatal = [line for line in lines if line.startswith(("Fatal Python", "Windows fatal"))]
-    if not fatal and (status < 0 or status - 128 in ENDINGS):
-        return _(KILLED)
-    cause = (fatal or lines or [_("exit status {status}", status=status)])[-1]
-    return _("the trainer crashed: {cause}", cause=cause[:300])
+        if self.child:
+            self.child.close(patience * any(track.steps for track in self.tracks.values()))
+            await self.child.ended.wait()
 
 
 def track_of(started: Started) -> Track:

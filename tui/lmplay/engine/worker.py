@@ -1,52 +1,73 @@
-"""A worker: a child process that holds some models and answers the app's questions about them.
+"""A worker: a child process that holds some models and answers the app's queries about them.
 
-Threads would not do: a model's many small operations and the drawing would queue for Python's one
-lock. The two sides exchange pickles over private pipes, and nothing from outside is ever unpickled.
+Threads would not do: a model's many small operations and the drawing would queue for Python's
+global interpreter lock.
 """
 
 import contextvars
 import gc
 import os
-import pickle
-import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from importlib import import_module
+from typing import Any
 
 from cachetools import LRUCache
 
 from lmcore import language
 from lmcore.errors import explain
+from lmcore.inspection.edits import Edit
 from lmcore.runtime.priority import step_back
+from lmplay.engine.channel import Channel, Pickled
+from lmplay.engine.query import Query
 lazy from lmcore import store
-lazy from lmcore.inference.reader import Reader, Unwanted, unwanted
+lazy from lmcore.inference.reader import Cancelled, Reader, is_cancelled
+lazy from lmcore.runtime.memory import keep_freed_memory
 
 LOADED_MODELS = 12
-# Each thing that it yields is sent back at once. A list is sent whole, which saves a message.
-type Work = Callable[[Reader], Iterator[Any] | list[Any]]
+
+
+class Request(Pickled, frozen=True):
+    slot: int  # a newer request from the same app, in the same slot, replaces it
+
+
+class Drop(Request, frozen=True):
+    """The slot's query is no longer wanted."""
+
+
+class Ask(Request, frozen=True):
+    number: int
+    model: str
+    version: str  # of its weights
+    query: Query[Any]
+    edits: tuple[Edit, ...] = ()
+    urgent: bool = True
+    language: str = "en"  # of any message that comes of it
+
+
+class Reply(Pickled, frozen=True):
+    number: int  # of the `Ask`
+    answers: list[Any]
+    done: bool = True
 
 
 @dataclass(frozen=True)
 class Failure:
+    """The answer to a query that could not be answered."""
+
     message: str
 
 
 @dataclass
 class Job:
-    asker: IO[bytes]  # where its answers go
-    number: int
-    slot: int  # a newer job of the same asker and slot replaces it
-    model: tuple[str, str]  # the name, and the version of its weights
-    work: bytes | None  # a pickled `Work`; None only drops the slot's job
-    urgent: bool
-    language: str = "en"  # of any message that comes of it
-    answers: Iterator[Any] | None = None
+    app: Channel
+    ask: Ask
+    answers: Iterator[Any] | None = None  # those still to come, once it has begun
 
     @property
     def place(self) -> Hashable:
-        return self.asker, self.slot
+        return self.app, self.ask.slot
 
 
 class Worker:
@@ -55,23 +76,25 @@ class Worker:
         self.changed, self.closed = threading.Condition(), False
         self.readers: LRUCache[tuple[str, str], Reader] = LRUCache(LOADED_MODELS)
 
-    def serve(self, questions: IO[bytes], answers: IO[bytes]) -> None:
-        """Work for one app, until it closes the pipe."""
+    def serve(self, app: Channel) -> None:
+        """Work for one app, until it closes the channel."""
         threading.Thread(target=self.run, daemon=True).start()
-        self.listen(questions, answers)
+        self.listen(app)
         with self.changed:
             self.closed = True
             self.changed.notify()
 
-    def listen(self, questions: IO[bytes], answers: IO[bytes]) -> None:
-        with suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                job = Job(answers, *pickle.load(questions))
+    def listen(self, app: Channel) -> None:
+        try:
+            for request in app.receive(Request):
                 with self.changed:
-                    self.jobs[job.place] = job  # it keeps its slot's turn, so no slot is starved
+                    if isinstance(request, Ask):  # it keeps its slot's turn, so none is starved
+                        self.jobs[app, request.slot] = Job(app, request)
+                    else:
+                        self.jobs.pop((app, request.slot), None)
                     self.changed.notify()
-        with suppress(OSError):
-            answers.close()
+        finally:
+            app.close()
 
     def run(self) -> None:
         """Urgent jobs come first. The others take turns, an answer at a time."""
@@ -80,84 +103,66 @@ class Worker:
                 self.changed.wait_for(lambda: self.jobs or self.closed)
                 if self.closed:
                     return
-                job = min(self.jobs.values(), key=lambda job: not job.urgent)
+                job = min(self.jobs.values(), key=lambda job: not job.ask.urgent)
             self.take_turn(job)
 
     def take_turn(self, job: Job) -> None:
-        unfinished = contextvars.copy_context().run(self.advance, job)
+        unfinished = not job.app.closed and contextvars.copy_context().run(self.advance, job)
         with self.changed:
-            newest = self.jobs.pop(job.place)
-            if newest is not job or unfinished:
+            newest = self.jobs.pop(job.place, None)
+            if newest and (newest is not job or unfinished):
                 self.jobs[job.place] = newest
 
     def give_way(self, job: Job) -> bool:
         """Between two passes of a long job, do the urgent ones. True if it is no longer wanted."""
-        while self.jobs[job.place] is job and not job.asker.closed:
+        while self.jobs.get(job.place) is job and not job.app.closed:
             with self.changed:
-                urgent = next((j for j in self.jobs.values() if j.urgent), None)
+                urgent = next((other for other in self.jobs.values() if other.ask.urgent), None)
             if not urgent:
-                language.current = job.language
+                language.current = job.ask.language
                 return False
             if urgent.place != job.place:
                 self.take_turn(urgent)
         return True
 
     def advance(self, job: Job) -> bool:
-        if job.work is None or job.asker.closed:
-            return False
-        language.current = job.language
+        """Send its next answer. True if more may follow."""
+        ask, query = job.ask, job.ask.query
+        language.current = ask.language
         # An urgent job always finishes, so that columns keep moving while a key is held down.
-        unwanted.set(lambda: not job.urgent and self.give_way(job))
+        is_cancelled.set(lambda: not ask.urgent and self.give_way(job))
+        # A query with one answer is done with that answer, which saves a message for each key.
+        has_more = type(query).answers is not Query.answers
         try:
-            answers = job.answers or pickle.loads(job.work)(self.reader(job.model))
-            if not isinstance(answers, list):
-                job.answers = answers
-                self.send(job, [next(answers)], done=False)
-                return True
-            self.send(job, answers)
-        except StopIteration, Unwanted:
-            self.send(job, [])
+            if job.answers is None:
+                job.answers = query.answers(self.reader(ask.model, ask.version).edited(ask.edits))
+            job.app.send(Reply(ask.number, [next(job.answers)], done=not has_more))
+            return has_more
+        except StopIteration, Cancelled:
+            job.app.send(Reply(ask.number, []))
         except Exception as error:  # one bad model must not take the others with it
-            self.send(job, [Failure(explain(error))])
+            job.app.send(Reply(ask.number, [Failure(explain(error))]))
         return False
 
-    def send(self, job: Job, answers: list[Any], done: bool = True) -> None:
-        message = pickle.dumps((job.number, answers, done), pickle.HIGHEST_PROTOCOL)
-        with suppress(OSError, ValueError):  # the asker has gone
-            job.asker.write(message)
-            job.asker.flush()
-
-    def reader(self, model: tuple[str, str]) -> Reader:
-        if model not in self.readers:
-            self.readers[model] = Reader(store.load(model[0], download=False))
-        return self.readers[model]
+    def reader(self, model: str, version: str) -> Reader:
+        if (model, version) not in self.readers:
+            self.readers[model, version] = Reader(store.load(model, download=False))
+        return self.readers[model, version]
 
 
-def main() -> None:
+def main(app: Channel, kind: str) -> None:
+    """The program. `Engine.worker_of` says what the kinds are."""
     # Our matrices are too small to gain from more threads, and the workers already share the cores.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    if sys.argv[1] != "guest":
+    if kind != "guest":
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
-    step_back({"counts": 2, "guest": 12}.get(sys.argv[1], 4))
-    answers = os.fdopen(os.dup(1), "wb", closefd=False)  # so the app sees it close only at exit
-    os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
+    step_back({"counts": 2, "guest": 12}.get(kind, 4))
     gc.disable()  # torch makes very many objects, and looking through them would delay a key
-    import lmcore.inference.candidates  # noqa: F401
-    from lmcore.runtime.memory import keep_freed_memory
-
-    if sys.argv[1] != "counts":
-        import torch  # noqa: F401
+    import_module("lmcore.inference.candidates")
+    if kind != "counts":
+        import_module("torch")
     gc.freeze()
     gc.set_threshold(10_000)  # a search makes thousands of objects that need no collector
     gc.enable()
     keep_freed_memory()
-    Worker().serve(sys.stdin.buffer, answers)
-    os._exit(0)  # without waiting for a long job
-
-
-if __name__ == "__main__":
-    from lmplay.engine import (
-        worker,  # so that what it pickles is named `lmplay.engine.worker`, not `__main__`
-    )
-
-    worker.main()
+    Worker().serve(app)

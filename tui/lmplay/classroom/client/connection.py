@@ -1,47 +1,32 @@
-"""A person's line to the server, and the training run that is steered over it."""
+"""A training run that is steered over a person's connection to the server."""
 
-import asyncio
-import socket
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
 from lmcore.training.events import Event, Order
 from lmplay.classroom import messages
-from lmplay.classroom.messages import Message
-from lmplay.engine.run import Run
-
-
-class Connection:
-    def __init__(self, connected: socket.socket) -> None:
-        self.socket = connected
-
-    async def open(self) -> AsyncIterator[Message]:
-        reader, self.writer = await asyncio.open_connection(
-            sock=self.socket, limit=messages.LONGEST
-        )
-        return messages.received(reader, messages.ToPerson)
-
-    def send(self, message: Message) -> None:
-        self.writer.write(messages.encode(message))
+from lmplay.engine.child import Link
+from lmplay.engine.run import Command, Run, Steer
 
 
 class QueuedRun(Run):
     """The server's queue has the process, so the run goes on when this one ends."""
 
-    def __init__(self, on_event: Callable[[Event | None], None], line: Connection) -> None:
+    def __init__(self, on_event: Callable[[Event | None], None], server: Link) -> None:
         super().__init__(on_event)
-        self.line, self.active = line, True
+        self.server, self.active = server, True
         self.number: int | None = None  # unknown for one that began on an earlier connection
 
     async def start(self, order: Order) -> None:
         self.number = time.monotonic_ns()
-        self.line.send(messages.Train(order, self.number))
+        self.server.send(messages.Train(order, self.number))
 
-    def send(self, command: str) -> None:
+    def send(self, command: Command) -> None:
         if self.active:
-            self.line.send(messages.Steer(command))
-            self.paused = bool(self.tracks) and command in ("pause", "step")
+            self.server.send(steer := Steer(command))
+            self.paused = bool(self.tracks) and steer.pauses
 
     async def abandon(self) -> None:
-        self.send("cancel")
+        if self.active:
+            self.server.send(messages.Cancel())
         self.active = False

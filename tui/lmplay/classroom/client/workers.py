@@ -1,20 +1,13 @@
 """Where a class's models run.
 
 Candidates from the shipped models are nearly all of the work, and each takes little time. They come
-from common workers, which serve everyone in turn from one set of caches. Anything else could be long,
-so it goes to a worker of the person's own, which is started when it is first needed.
+from shared workers, which serve everyone in turn from one set of caches. Anything else could be
+long, so it goes to a worker of the person's own, which is started when it is first needed.
 """
 
-import gc
-import os
-import signal
 import socket
 import struct
-import subprocess
-import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
 
 from cachetools import LRUCache
 
@@ -25,15 +18,17 @@ from lmcore.inference.reader import Reader
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.runtime.priority import step_back
 from lmcore.text.builtin import stories_in
-from lmplay.classroom.server import processes
-from lmplay.classroom.server.roster import TEACHER
-from lmplay.engine.engine import Engine, Pipes
+from lmplay.classroom import processes
+from lmplay.classroom.people import TEACHER, Arrival
+from lmplay.engine.channel import Channel, SocketChannel
+from lmplay.engine.child import Link
+from lmplay.engine.engine import Engine
 from lmplay.engine.worker import Worker
 from lmplay.pages.columns import FIRST_ROWS
 
 OWN = "own"
 STATES, ANSWERS = 3, 32  # cached for each person: what their next key will need again
-STALLED = 2.0  # seconds that a common worker waits for someone to take an answer
+STALLED = 2  # seconds that a shared worker waits for someone to take an answer
 
 _loaded: dict[tuple[str, str], Reader] = {}  # before any fork, so that the weights are shared
 
@@ -53,106 +48,58 @@ class ClassWorker(Worker):
         step_back(niceness)
         self.readers = LRUCache(len(_loaded) + 8)
         self.readers.update(_loaded)
-        self.people: set[socket.socket] = set()
+        self.people: set[Channel] = set()
 
-    def reader(self, model: tuple[str, str]) -> Reader:
+    def reader(self, model: str, version: str) -> Reader:
         """Its caches grow with the class, since too small ones double the work."""
-        reader, people = super().reader(model), len(self.people)
+        reader, people = super().reader(model, version), len(self.people)
         if reader.answers.maxsize < ANSWERS * people:
             reader.states, reader.answers = LRUCache(STATES * people), LRUCache(ANSWERS * people)
         return reader
 
 
-def serve_common(server: socket.socket, door: socket.socket) -> None:
-    """In a process of its own, until the server has gone."""
+def serve_shared(server: Channel, listener: socket.socket) -> None:
+    """The program of a shared worker, which runs until the server has gone."""
     keep_freed_memory()
     worker = ClassWorker(niceness=3)
 
-    def attend(person: socket.socket) -> None:
-        timeout = struct.pack("ll", int(STALLED), 0)
-        person.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
-        worker.people.add(person)
-        with person, person.makefile("rb") as questions:
-            worker.listen(questions, person.makefile("wb"))
+    def attend(connected: socket.socket) -> None:
+        connected.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", STALLED, 0))
+        worker.people.add(person := SocketChannel(connected))
+        worker.listen(person)
         worker.people.remove(person)
 
     def admit() -> None:
         while True:
-            threading.Thread(target=attend, args=[door.accept()[0]], daemon=True).start()
+            threading.Thread(target=attend, args=[listener.accept()[0]], daemon=True).start()
 
     for duty in worker.run, admit:
         threading.Thread(target=duty, daemon=True).start()
-    server.recv(1)
-    os._exit(0)
+    server.incoming.read()
 
 
-def serve_own(niceness: int) -> None:
-    """In a process of its own, on its standard input and output, until the person has gone."""
-    processes.be_a_guest()
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that a library's stray print cannot spoil the pipe
-    ClassWorker(niceness).serve(os.fdopen(0, "rb"), answers)
-    os._exit(0)
+def serve_own(app: Channel, niceness: str) -> None:
+    """The program of a person's own worker."""
+    processes.be_discreet()
+    ClassWorker(int(niceness)).serve(app)
 
 
 class ClassEngine(Engine):
     pause = 1.0  # longer than a slow typist's gap, since the long lists take the most work
     patience = 0.5
 
-    def __init__(self, number: int, doors: dict[str, Path]) -> None:
+    def __init__(self, me: Arrival) -> None:
         super().__init__()
-        self.number, self.doors = number, doors
-        self.niceness = 1 if number == TEACHER else 8  # of their own worker
+        self.is_teacher, self.sockets = me.number == TEACHER, me.sockets
 
     def worker_of(self, model: str, card: Card, plain: bool) -> str:
         """The teacher, whom all may be watching, never waits for a turn."""
-        is_common = plain and model in store.shipped_names() and self.number != TEACHER
-        return super().worker_of(model, card, plain) if is_common else OWN
+        is_shared = plain and model in store.shipped_names() and not self.is_teacher
+        return super().worker_of(model, card, plain) if is_shared else OWN
 
-    def open(self, worker: str) -> Pipes:
+    def open(self, worker: str) -> Link:
         if worker == OWN:
-            return self.fork() if processes.forks() else self.spawn()
-        line = socket.socket(socket.AF_UNIX)
-        line.connect(str(self.doors[worker]))
-
-        def end() -> None:
-            with suppress(OSError), line:
-                line.shutdown(socket.SHUT_RDWR)
-
-        return line.makefile("wb"), line.makefile("rb"), end
-
-    def spawn(self) -> Pipes:
-        # -P: nothing is imported from the person's folder.
-        script = f"from {__name__} import serve_own; serve_own({self.niceness})"
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        assert child.stdin and child.stdout
-
-        def end() -> None:
-            child.kill()
-            child.wait()
-
-        return child.stdin, child.stdout, end
-
-    def fork(self) -> Pipes:
-        """The app's threads only wait on pipes, so none holds a lock that the worker needs."""
-        (asked, ask), (answered, answer) = os.pipe(), os.pipe()
-        if (pid := os.fork()) == 0:
-            try:
-                gc.freeze()  # the app's objects: collecting one could close a file of ours
-                signal.set_wakeup_fd(-1)
-                os.dup2(asked, 0)
-                os.dup2(answer, 1)
-                os.closerange(3, 1024)  # or the server would not notice that the app has ended
-                serve_own(self.niceness)
-            finally:
-                os._exit(0)
-        os.close(asked)
-        os.close(answer)
-
-        def end() -> None:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-
-        return os.fdopen(ask, "wb"), os.fdopen(answered, "rb"), end
+            return processes.start_own(f"{__name__}:serve_own", "1" if self.is_teacher else "8")
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(str(self.sockets[worker]))
+        return Link(SocketChannel(connection))

@@ -1,4 +1,4 @@
-"""Who may come in. asyncssh refuses all that is not allowed here: keys, forwarding and the rest."""
+"""Password authentication. asyncssh refuses all else: keys, forwarding and the rest."""
 
 import asyncio
 from weakref import WeakValueDictionary
@@ -7,23 +7,23 @@ import asyncssh
 
 from lmplay.classroom import limits
 from lmplay.classroom.server.room import Room
-from lmplay.classroom.server.roster import Person, same_code
+from lmplay.classroom.server.roster import same_code
 from lmplay.classroom.server.terminal import Terminal
 
-Gates = WeakValueDictionary[str, asyncio.Lock]  # by address
+Locks = WeakValueDictionary[str, asyncio.Lock]  # by address
 
 
 class Auth(asyncssh.SSHServer):
-    """One connection's."""
+    """The authentication of one connection."""
 
-    def __init__(self, room: Room, gates: Gates) -> None:
-        self.room, self.gates = room, gates
+    def __init__(self, room: Room, locks: Locks) -> None:
+        self.room, self.locks = room, locks
         self.password = ""
 
     def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
         self.connection = conn
         address = (conn.get_extra_info("peername") or [""])[0]
-        self.gate = self.gates.setdefault(address, asyncio.Lock())
+        self.lock = self.locks.setdefault(address, asyncio.Lock())
 
     def password_auth_supported(self) -> bool:
         return True
@@ -32,22 +32,22 @@ class Auth(asyncssh.SSHServer):
         return bool(self.room.roster.with_code(password)) or same_code(password, self.room.passcode)
 
     async def validate_password(self, username: str, password: str) -> bool:
-        """An address's tries pass one by one, and a wrong one holds the gate for a moment.
+        """An address's tries pass one by one, and a wrong one holds its lock for a moment.
 
         So guessing is slow however many connections it uses, and a class behind one address is
         delayed but never locked out.
         """
-        await self.gate.acquire()
+        await self.lock.acquire()
         if self.is_welcome(password):
-            self.gate.release()
+            self.lock.release()
             self.password = password
             # A connection that never asks for the playground is not kept.
             self.unused = asyncio.get_running_loop().call_later(
                 limits.LOGIN_SECONDS, self.connection.abort
             )
             return True
-        # On a timer, since hanging up cancels this coroutine, and must not open the gate early.
-        asyncio.get_running_loop().call_later(limits.WRONG_GAP, self.gate.release)
+        # On a timer, since hanging up cancels this coroutine, and must not free the lock early.
+        asyncio.get_running_loop().call_later(limits.WRONG_GAP, self.lock.release)
         await asyncio.sleep(limits.WRONG_GAP)
         return False
 
@@ -61,5 +61,5 @@ class Auth(asyncssh.SSHServer):
         if not password or not self.is_welcome(password):
             terminal.close("", 1)
             return
-        person: Person | None = self.room.roster.with_code(password)
+        person = self.room.roster.with_code(password)
         self.room.enter(terminal, person, self.connection.get_extra_info("username"))

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from lmcore.card import CARD, read_card
 from lmcore.errors import LmError
-from lmplay.classroom.server.game import same_word
+from lmplay.classroom.game import same_word
 from lmplay.classroom.server.roster import Person, Roster
 from lmplay.drawing.plain import as_csv_text
 from lmplay.state import findings
 
-Rows = Iterator[list[object]]
+type Rows = Iterator[list[object]]
 
 
 def archive(roster: Roster) -> bytes:

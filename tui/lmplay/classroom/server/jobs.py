@@ -3,8 +3,6 @@
 import asyncio
 import math
 import os
-import socket
-import sys
 import time
 from collections.abc import Callable, Container
 from contextlib import suppress
@@ -17,11 +15,10 @@ from lmcore.errors import LmError, explain
 from lmcore.language import later
 from lmcore.text.builtin import builtin_at
 from lmcore.training.events import Event, Order
-from lmplay.classroom import limits, messages
+from lmplay.classroom import limits, processes
 from lmplay.classroom.messages import Began, Ended, Message, Reported
-from lmplay.classroom.server.processes import Child
-from lmplay.engine.run import KILLED, PATIENCE
-lazy from lmcore.training import worker
+from lmplay.engine.child import Child
+from lmplay.engine.run import KILLED, PATIENCE, TRAINER, Steer
 
 GRACE = 30.0  # seconds in which a job that is told to stop must have saved its model
 FULL = later("Your folder is full; delete a model first")
@@ -92,39 +89,39 @@ class Jobs:
             job.task = job.task or asyncio.create_task(self.run(number, job, set(self.leaving)))
         self.on_change(None)
 
-    def steer(self, number: int, command: str) -> None:
-        if not (job := self.queue().get(number)):
+    def steer(self, number: int, steer: Steer) -> None:
+        if (job := self.queue().get(number)) and job.child:
+            job.paused_at = min(job.paused_at, time.monotonic()) if steer.pauses else math.inf
+            job.child.send(steer)
+
+    def cancel(self, number: int) -> None:
+        if number not in self.queue():
             return
-        if command == "cancel":
-            job.cancelled = True
-            del self.by_person[number]
-            if job.task:
-                self.leaving.add(job.task)
-                job.task.add_done_callback(self.leaving.discard)
-            if job.child:
-                job.child.writer.transport.abort()
-            self.advance()
-        elif job.child:
-            is_pause = command in ("pause", "step")
-            job.paused_at = min(job.paused_at, time.monotonic()) if is_pause else math.inf
-            job.child.writer.write(command.encode() + b"\n")
+        job = self.by_person.pop(number)
+        job.cancelled = True
+        if job.task:
+            self.leaving.add(job.task)
+            job.task.add_done_callback(self.leaving.discard)
+        if job.child:
+            job.child.close(PATIENCE)
+        self.advance()
 
     async def run(self, number: int, job: Job, after: set[asyncio.Task[None]]) -> None:
         await asyncio.gather(*after)
         if job.cancelled:
             return
         try:
-            child = job.child = await Child.start(f"{__name__}:work", job.home)
-            child.writer.write(messages.encode(job.order))
+            child = job.child = await processes.start(TRAINER, job.home)
+            if job.cancelled:  # meanwhile
+                child.close()
+            child.send(job.order)
             watching = asyncio.create_task(self.watch(job, child))
-            if not job.cancelled:
-                async for event in messages.received(child.reader, Event):
-                    job.log.append(Reported(event))
-                    self.on_change(number)
-            problem = watching.result() if watching.done() else ""
+            async for event in child.receive(Event):
+                job.log.append(Reported(event))
+                self.on_change(number)
+            problem = watching.result() if watching.done() else KILLED * bool(child.status)
             watching.cancel()
-            status = await child.close(PATIENCE)
-            job.log.append(Ended(problem or KILLED * bool(status)))
+            job.log.append(Ended(problem))
         except OSError as error:
             job.log.append(Ended(explain(error)))
         self.advance()
@@ -139,8 +136,8 @@ class Jobs:
                 break
             idles = time.monotonic() - job.paused_at > limits.JOB_PAUSE
             if time.monotonic() > deadline or (idles and len(self.queue()) > self.at_once):
-                child.writer.write(b"stop\n")  # it keeps its model, and can be resumed
-        child.process.kill()
+                child.send(Steer("stop"))  # it keeps its model, and can be resumed
+        child.kill()
         return problem
 
     async def close(self) -> None:
@@ -148,11 +145,5 @@ class Jobs:
         jobs = self.queue()
         self.at_once = 0
         for number in jobs:
-            self.steer(number, "cancel")
+            self.cancel(number)
         await asyncio.gather(*(job.task for job in jobs.values() if job.task))
-
-
-def work(line: socket.socket) -> None:
-    """In the job's own process."""
-    sys.stdin, sys.stdout = line.makefile("r"), line.makefile("w")
-    worker.main()

@@ -9,16 +9,20 @@ from functools import partial
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
 from lmcore.language import later, translate
-from lmplay.classroom import messages
+from lmplay.classroom import messages, processes
+from lmplay.classroom.game import Game
 from lmplay.classroom.messages import Board, Listed, Message, Notice, Queued
+from lmplay.classroom.people import TEACHER, Arrival, Provided
 from lmplay.classroom.server import export
-from lmplay.classroom.server.game import Game
 from lmplay.classroom.server.jobs import Jobs
-from lmplay.classroom.server.processes import Child, SharedWorkers
-from lmplay.classroom.server.roster import TEACHER, Person, Roster, new_code
+from lmplay.classroom.server.roster import Person, Roster, new_code
 from lmplay.classroom.server.terminal import Terminal
-from lmplay.classroom.server.visit import Arrival, Provided, Visit
+from lmplay.classroom.server.visit import Visit
+from lmplay.classroom.server.workers import SharedWorkers
+from lmplay.engine.child import Child
+from lmplay.engine.run import Steer
 
+PLAYGROUND = "lmplay.classroom.client.playground:main"
 EXPORT = "export.zip"
 SAVING = 3.0  # seconds that a person's process gets to save their session
 FULL = later("The room is full.")
@@ -31,12 +35,12 @@ CLOSED = later("The class's server has stopped.")
 
 class Room:
     def __init__(
-        self, roster: Roster, passcode: str, provided: Provided, seats: int, jobs: int
+        self, roster: Roster, passcode: str, provided: Provided, capacity: int, jobs: int
     ) -> None:
         self.roster, self.passcode = roster, passcode
-        self.provided, self.seats = provided, seats
+        self.provided, self.capacity = provided, capacity
         self.jobs, self.game = Jobs(jobs, provided.texts, self.changed), Game()
-        self.workers = SharedWorkers(roster.homes)
+        self.workers = SharedWorkers(roster.home(roster.people[TEACHER]))
         self.visits: dict[int, Visit] = {}  # by person
         self.tasks: set[asyncio.Task[None]] = set()
         self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person
@@ -48,8 +52,8 @@ class Room:
         """Without a person, someone new has given the class passcode."""
         is_new = person is None
         try:
-            has_seat = person and (person.number in self.visits or person.number == TEACHER)
-            if not has_seat and len(self.students) >= self.seats:
+            has_place = person and (person.number in self.visits or person.number == TEACHER)
+            if not has_place and len(self.students) >= self.capacity:
                 raise LmError(FULL)
             person = person or self.roster.add(name)
         except (LmError, OSError) as error:
@@ -92,28 +96,22 @@ class Room:
             is_new,
             person.number in self.jobs.by_person,
             self.provided,
-            self.workers.doors(person.number),
+            self.workers.sockets(person.number),
             terminal.language,
             os.ttyname(terminal.theirs),
             terminal.environment(),
         )
-        child = await Child.start(
-            "lmplay.classroom.client.playground:sit", self.roster.home(person), arrival
-        )
-        terminal.on_resize = partial(child.signal, signal.SIGWINCH)
+        child = await processes.start(PLAYGROUND, self.roster.home(person), arrival)
+        terminal.on_resize = partial(child.process.send_signal, signal.SIGWINCH)
         self.changed()
-        duties = [
-            asyncio.create_task(duty)
-            for duty in (
-                self.listen(visit, child.reader),
-                visit.deliver(child.writer, self.due),
-                terminal.until_gone(),
-            )
-        ]
-        await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
-        for duty in duties:
-            duty.cancel()
-        return await child.close(SAVING)
+        duties = self.listen(visit, child), visit.deliver(child, self.due), terminal.until_gone()
+        tasks = list(map(asyncio.create_task, duties))
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+        child.close(SAVING)
+        await child.ended.wait()
+        return child.status or 0
 
     async def close(self) -> None:
         for visit in self.visits.values():
@@ -159,8 +157,8 @@ class Room:
 
     # What people ask for
 
-    async def listen(self, visit: Visit, reader: asyncio.StreamReader) -> None:
-        async for message in messages.received(reader, messages.ToServer):
+    async def listen(self, visit: Visit, child: Child) -> None:
+        async for message in child.receive(messages.ToServer):
             try:
                 if not isinstance(message, messages.FromTeacher):
                     self.obey(visit, message)
@@ -171,7 +169,7 @@ class Room:
             if not isinstance(message, messages.Showing):
                 self.changed()
 
-    def obey(self, visit: Visit, message: Message) -> None:
+    def obey(self, visit: Visit, message: messages.ToServer) -> None:
         person = visit.person
         match message:
             case messages.Follow(on):
@@ -187,8 +185,10 @@ class Room:
                 visit.send(Notice(later("Handed in"), good=True))
             case messages.Train(order, run):
                 self.jobs.submit(person.number, self.roster.home(person), order, run)
-            case messages.Steer(command):
-                self.jobs.steer(person.number, command)
+            case Steer():
+                self.jobs.steer(person.number, message)
+            case messages.Cancel():
+                self.jobs.cancel(person.number)
 
     async def obey_teacher(self, teacher: Visit, message: Message) -> None:
         match message:
@@ -208,7 +208,7 @@ class Room:
                     self.roster.save()
             case messages.Remove(number):
                 self.roster.people[number].code = ""
-                self.jobs.steer(number, "cancel")
+                self.jobs.cancel(number)
                 if number in self.visits:
                     self.visits[number].terminal.leave(REMOVED)
                 self.roster.save()
@@ -220,8 +220,5 @@ class Room:
             case messages.Do("export"):
                 file = self.roster.folder / EXPORT
                 await asyncio.to_thread(lambda: write_atomically(file, export.archive(self.roster)))
-                teacher.send(
-                    Notice(
-                        translate(teacher.terminal.language, "Saved {file}", file=file), good=True
-                    )
-                )
+                saved = translate(teacher.terminal.language, "Saved {file}", file=file)
+                teacher.send(Notice(saved, good=True))

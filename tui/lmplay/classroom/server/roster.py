@@ -11,13 +11,13 @@ from lmcore.errors import LmError
 from lmcore.files import write_atomically
 from lmcore.language import later
 from lmplay.classroom import limits
-from lmplay.classroom.messages import Entry
+from lmplay.classroom.game import Round
+from lmplay.classroom.people import TEACHER, finding_file
 from lmplay.drawing.plain import visible
 from lmplay.state import findings
 
 FORMAT = 1
 FILE = "register.json"
-TEACHER = 0  # the teacher's number
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
 
 
@@ -30,13 +30,6 @@ class Person(Struct):
     name: str
     code: str  # their password; empty once they are removed
     notes: list[str] = []  # one for each finding
-
-
-class Round(Struct, frozen=True):
-    text: str
-    word: str
-    guesses: dict[int, str]  # by person
-    entries: list[Entry]
 
 
 class Saved(Struct):
@@ -102,10 +95,6 @@ class Roster:
         write_atomically(self.finding(person, len(person.notes)), findings.encode(finding))
         person.notes.append(note[: limits.MAX_NOTE])
         self.save()
-
-
-def finding_file(home: Path, index: int) -> Path:
-    return home / "findings" / f"{index + 1}{findings.ENDING}"
 
 
 def plain_code(code: str) -> bytes:

@@ -14,9 +14,9 @@ import filelock
 from lmcore import errors
 from lmcore.errors import LmError, explain
 from lmcore.files import write_atomically
-from lmplay.classroom import limits
-from lmplay.classroom.server import processes, terminal
-from lmplay.classroom.server.auth import Auth, Gates
+from lmplay.classroom import limits, processes
+from lmplay.classroom.server import terminal
+from lmplay.classroom.server.auth import Auth, Locks
 from lmplay.classroom.server.room import Room
 
 HOST_KEY = "host_key"
@@ -49,14 +49,14 @@ def host_key(folder: Path) -> asyncssh.SSHKey:
 @asynccontextmanager
 async def listening(room: Room, host: str, port: int) -> AsyncIterator[int]:
     """Gives the port, which the system chooses if asked for 0."""
-    gates = Gates()
+    locks = Locks()
     # asyncssh must find a home, though it reads nothing there, and a service's user may have none.
     os.environ.setdefault("HOME", str(room.roster.folder))
     try:
         server = await asyncssh.listen(
             host,
             port,
-            server_factory=lambda: Auth(room, gates),
+            server_factory=lambda: Auth(room, locks),
             server_host_keys=[host_key(room.roster.folder)],
             config=None,
             encoding=None,
@@ -89,12 +89,12 @@ async def serve(room: Room, host: str, port: int, on_open: Callable[[int], None]
     stop = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    # Each person holds six files open, and a Mac allows 256 unless asked for more.
+    # Each person holds several files open, and a Mac allows 256 unless asked for more.
     now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, 1000 + 8 * room.seats), most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, 1000 + 8 * room.capacity), most))
     async with listening(room, host, port) as bound:
-        errors.discreet = True  # from here on, errors are read by guests
+        errors.discreet = True  # from here on, errors are read by students
         on_open(bound)
         await stop.wait()
     await asyncio.sleep(0.1)  # for the farewells to be sent

@@ -2,38 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
-from lmplay.classroom import messages
 from lmplay.classroom.messages import Message
 from lmplay.classroom.server.roster import Person
 from lmplay.classroom.server.terminal import Terminal
+from lmplay.engine.child import Link
 
 GAP = 0.05  # seconds between deliveries, so that a burst of news costs one
-
-
-class Provided(NamedTuple):
-    """The only files of the server that a class can read."""
-
-    texts: dict[Path, str]  # each with the name that it is shown by
-    lessons: Path  # a folder
-
-
-class Arrival(NamedTuple):
-    """What a person's process starts with."""
-
-    number: int
-    name: str
-    code: str
-    is_new: bool
-    has_job: bool
-    provided: Provided
-    doors: dict[str, Path]  # of the common workers
-    language: str
-    terminal: str  # the device's name
-    environment: dict[str, str]
 
 
 class Visit:
@@ -52,14 +27,12 @@ class Visit:
         self.outbox[type(message)] = message
         self.news.set()
 
-    async def deliver(
-        self, writer: asyncio.StreamWriter, due: Callable[[Visit], Iterable[Message]]
-    ) -> None:
-        with suppress(ConnectionError):
-            while True:
-                self.news.clear()
-                waiting, self.outbox = [*due(self), *self.outbox.values()], {}
-                writer.write(b"".join(map(messages.encode, waiting)))
-                await writer.drain()
-                await asyncio.sleep(GAP)
-                await self.news.wait()
+    async def deliver(self, link: Link, due: Callable[[Visit], Iterable[Message]]) -> None:
+        while True:
+            self.news.clear()
+            waiting, self.outbox = [*due(self), *self.outbox.values()], {}
+            for message in waiting:
+                link.send(message)
+            await link.drain()
+            await asyncio.sleep(GAP)
+            await self.news.wait()

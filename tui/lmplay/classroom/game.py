@@ -2,10 +2,18 @@
 
 from collections import Counter
 
+from msgspec import Struct
+
 from lmplay.classroom.messages import Entry, Turn
-from lmplay.classroom.server.roster import Round
 
 CLASS = "class"  # in place of a family
+
+
+class Round(Struct, frozen=True):
+    text: str
+    word: str
+    guesses: dict[int, str]  # by person
+    entries: list[Entry]
 
 
 def same_word(one: str, other: str) -> bool:
@@ -57,19 +65,17 @@ class Game:
         return self.played[-1]
 
     def turn(self, person: int) -> Turn | None:
-        guessed, mine = len(self.guesses), self.guesses.get(person, "")
         if self.text is not None:
-            return Turn(len(self.played) + 1, self.text[-1000:], guessed, mine)
+            mine = self.guesses.get(person, "")
+            return Turn(len(self.played) + 1, self.text[-1000:], len(self.guesses), mine)
         if not self.played:
             return None
         last = self.played[-1]
-        return Turn(
+        played = (
             len(self.played),
             last.text[-1000:],
             len(last.guesses),
             last.guesses.get(person, ""),
-            last.word,
-            last.entries,
-            [self.entry_hits[entry.title] for entry in last.entries],
-            self.hits[person],
         )
+        hits = [self.entry_hits[entry.title] for entry in last.entries]
+        return Turn(*played, last.word, last.entries, hits, self.hits[person])

@@ -1,25 +1,23 @@
 """The trainer as a child process, so that the app never waits for it.
 
-It reads one JSON `Order` and then commands, a line each, on standard input, and writes events, a
-line each, on standard output. When its input closes, or the terminal does, it saves a checkpoint
-and ends.
+It receives an `Order` and then any `Steer`s, and sends events. When its channel closes, or the
+terminal does, it saves a checkpoint and ends.
 """
 
 import gc
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
-
-import msgspec
 
 from lmcore import language
 from lmcore.errors import explain
 from lmcore.runtime.priority import LAST, step_back
 from lmcore.training import trainer
 from lmcore.training.events import ENDINGS, Control, Event, Failed, Order, Started, thinned
+from lmplay.engine.channel import Channel
+from lmplay.engine.run import Command, Steer
 
 LEAVE_WITHIN = 60.0  # seconds, once the parent has gone
 
@@ -28,15 +26,15 @@ class Steering:
     """Turns the commands pause, resume, step and stop into permission to take steps."""
 
     def __init__(self) -> None:
-        self.control = Control()
+        self.control = Control(before_step=self.wait_for_step)
         self.allowed: int | None = None  # steps, while paused
         self.changed = threading.Condition()
         self.started = False  # until then there is nothing to save
         self.status = 0
 
-    def listen(self) -> None:
-        for line in sys.stdin.buffer:
-            self.obey(line.decode().strip())
+    def listen(self, parent: Channel) -> None:
+        for steer in parent.receive(Steer):
+            self.obey(steer.command)
         self.leave()
         time.sleep(LEAVE_WITHIN)
         os._exit(self.status)
@@ -46,12 +44,13 @@ class Steering:
         self.status = self.status or (ending and 128 + ending)
         if not self.started:
             os._exit(self.status)
-        self.obey("leave")
+        with self.changed:
+            self.control.leave, self.allowed = True, None
+            self.changed.notify()
 
-    def obey(self, command: str) -> None:
+    def obey(self, command: Command) -> None:
         with self.changed:
             self.control.stop |= command == "stop"
-            self.control.leave |= command == "leave"
             self.allowed = {"pause": 0, "step": (self.allowed or 0) + 1}.get(command)
             self.changed.notify()
 
@@ -68,34 +67,21 @@ def events_of(order: Order, control: Control) -> Iterator[Event]:
     return (trainer.race if order.race else trainer.train)(order.recipe, control)
 
 
-def main() -> None:
+def main(parent: Channel) -> int:
     step_back(LAST)
     gc.set_threshold(100_000)  # or much of torch's import goes in looking for garbage
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    if not (order := next(parent.receive(Order), None)):
+        return 0
     language.current = order.language
     steering = Steering()
-    steering.control.before_step = steering.wait_for_step
     for ending in ENDINGS:
         signal.signal(ending, steering.leave)
-    threading.Thread(target=steering.listen, daemon=True).start()
+    threading.Thread(target=steering.listen, args=[parent], daemon=True).start()
     try:
         events = events_of(order, steering.control)
         for event in thinned(events, every_step=lambda: steering.allowed is not None):
             steering.started |= isinstance(event, Started)
-            send(event, steering)
+            parent.send(event)
     except Exception as error:  # the app shows it; nobody would see a traceback
-        send(Failed(name="", error=explain(error)), steering)
-    # The listening thread holds standard input, which a normal exit would wait for.
-    os._exit(steering.status)
-
-
-def send(event: Event, steering: Steering) -> None:
-    try:
-        sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
-        sys.stdout.buffer.flush()
-    except OSError:
-        steering.obey("leave")
-
-
-if __name__ == "__main__":
-    main()
+        parent.send(Failed(name="", error=explain(error)))
+    return steering.status
