@@ -81,8 +81,8 @@ class Driver:
 @asynccontextmanager
 async def playing(text="", size=(80, 24), finding=None, **values):
     values = {"models": tuple(store.default_names("en"))} | values
-    app = Playground(Main(finding.session if finding else Session(text=text, **values)))
-    app.main.first_finding = finding
+    session = finding.session if finding else Session(text=text, **values)
+    app = Playground(Main(session, opening=finding))
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         await driver.settle()

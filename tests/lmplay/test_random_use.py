@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from textual import events
 
 from lmplay.pages.train.page import Train
-from lmplay.shell.tabs import PAGES
+from lmplay.shell.tabs import TABS
 from tests.helpers import STORIES
 from tests.lmplay.driving import playing
 
@@ -45,6 +45,6 @@ async def test_random_keys_pastes_and_sizes_never_crash(digit, seed, monkeypatch
                 app.app.post_message(events.Paste(draw.choice(PASTES)))
             await app.pilot.resize_terminal(*draw.choice(SIZES))
             await app.press(*draw.choices(KEYS, k=6))
-            assert app.session.page in PAGES
+            assert app.session.page in TABS
             assert {cell_len(line) for line in app.lines()} == {app.app.size.width}
             assert "Error" not in app.screen()

@@ -2,16 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from lmcore.errors import LmError
 from lmplay.cli.common import model_names, model_options, read_prompt
-
-if TYPE_CHECKING:
-    from lmplay.state.findings import Finding
-    from lmplay.state.session import Session
+lazy from lmplay.engine.engine import Engine
+lazy from lmplay.shell.app import Playground
+lazy from lmplay.shell.main import Main
+lazy from lmplay.state import findings, preferences
+lazy from lmplay.state.session import MAX_COLUMNS, Session, new_session
 
 light_option = click.option(
     "--light", is_flag=True, help="Dark text on a light background, for a projector."
@@ -24,9 +24,6 @@ light_option = click.option(
 @light_option
 def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> int:
     """Open the playground (the default), with a TEXT or at a saved FILE.lmplay."""
-    from lmplay.state import findings
-    from lmplay.state.session import MAX_COLUMNS, Session
-
     if text.lower().endswith(findings.ENDING):
         finding = findings.read(Path(text))
         return open_playground(finding.session, light, finding=finding)
@@ -43,24 +40,17 @@ def open_playground(
     session: Session | None,
     light: bool,
     lesson: tuple[str, Path] | None = None,
-    finding: Finding | None = None,
+    finding: findings.Finding | None = None,
 ) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LmError("the playground needs a terminal; `lmplay predict TEXT` does not")
-    from lmplay.engine.engine import Engine
-
     engine = Engine()
     engine.warm_up()
-    from lmplay.shell.app import Playground  # isort: skip
-    from lmplay.shell.main import Main
-    from lmplay.state import preferences
-    from lmplay.state.session import new_session
-
     is_first = preferences.take_up()
-    main = Main(session or new_session(), engine)
-    main.offers_tour, main.first_finding = is_first, finding
+    main = Main(session or new_session(), engine, opening=lesson[0] if lesson else finding)
+    main.offers_tour = is_first
     if lesson:
-        main.guide.opened[lesson[0]], main.first_lesson = lesson[1], lesson[0]
+        main.guide.opened[lesson[0]] = lesson[1]
     app = Playground(main, dark=not light)
     app.run()
     return app.return_code or 0

@@ -1,22 +1,42 @@
-"""Small windows over the page: ask for a text, pick from a list, read a page of help."""
+"""Small windows over the page: ask for a text, pick from a list, read a page of help.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+They are not Textual's Input and OptionList, which get their keys through a queue of their own: in
+a burst of keys, an Enter could act before the letters that were typed ahead of it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from inspect import isawaitable
-from typing import Any
+from operator import call
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from textual import events
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
+from lmcore.errors import LmError, explain
 from lmcore.language import _, later
 from lmplay.drawing.canvas import Canvas
 from lmplay.drawing.editing import Draft, draw_draft, edit
 from lmplay.drawing.lines import Line, fit, pad, window, wrap
 
+type Hints = list[tuple[str, str]]  # keys, each with what it does
+type Say = Callable[[str, str], None]  # shows a message, in a style
 
-def key_hints(hints: list[tuple[str, str]]) -> Line:
+MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
+
+
+@contextmanager
+def reporting(say: Say) -> Iterator[None]:
+    """Turn a failure that a person can mend into a message."""
+    try:
+        yield
+    except (LmError, OSError) as error:
+        say(explain(error), "bad")
+
+
+def key_hints(hints: Hints) -> Line:
     return [span for keys, label in hints for span in ((keys, "accent"), (f" {label}  ", "dim"))]
 
 
@@ -42,7 +62,7 @@ class Dialog(ModalScreen[None]):
         padding: 0 1; border: round $primary; background: $background;
     }
     """
-    hints: list[tuple[str, str]] = []
+    hints: Hints = []
     text_rows = 1  # of its text field
 
     def __init__(self, heading: str, rows: int) -> None:
@@ -96,8 +116,7 @@ class Ask(Dialog):
             self.untouched = False
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     value: Any
     line: Line
 
@@ -136,7 +155,7 @@ class Pick(Dialog):
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
         matching = self.matching()
-        moves = {"up": -1, "down": 1, "tab": 1, "shift+tab": -1, "pageup": -10, "pagedown": 10}
+        moves = MOVES | {"tab": 1, "shift+tab": -1}
         if key in moves:
             self.row = max(0, min(self.row + moves[key], len(matching) - 1))
         elif key == "enter":
@@ -147,6 +166,14 @@ class Pick(Dialog):
 
     async def choose(self, value: Any) -> None:
         await self.close(self.then, value)
+
+
+class Menu(Pick):
+    """A list of actions, by their labels. The chosen one is called."""
+
+    def __init__(self, heading: str, actions: Mapping[str, Callable[[], Any]]) -> None:
+        choices = [Choice(action, [(label, "")]) for label, action in actions.items()]
+        super().__init__(heading, choices, call)
 
 
 def confirm(question: str, yes: str, then: Callable[[], Any]) -> Pick:
@@ -171,8 +198,6 @@ class Sheet(Dialog):
         return lines[self.top :]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
-        self.top += {"up": -1, "k": -1, "down": 1, "j": 1, "pageup": -10, "pagedown": 10}.get(
-            key, 0
-        )
+        self.top += (MOVES | {"k": -1, "j": 1}).get(key, 0)
         if key in ("enter", "q", "question_mark"):
             await self.close()

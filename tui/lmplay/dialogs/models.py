@@ -1,29 +1,28 @@
 """The list of models: choose one, or rename, delete or read about one's own."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from textual import events
 
-from lmcore import store
+from lmcore import managing, store
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
-from lmcore.store import card_of
-from lmplay.dialogs.basic import Ask, Choice, Pick, Sheet, confirm
+from lmplay.dialogs.basic import Ask, Choice, Menu, Pick, Say, Sheet, confirm, reporting
 from lmplay.drawing.cards import describe
 from lmplay.drawing.lines import Line, beside, left, right, wrap
 from lmplay.drawing.plain import count
 
-if TYPE_CHECKING:
-    from lmplay.shell.main import Main
+type OnRename = Callable[[Mapping[str, str | None]], None]  # gets the new name; None if deleted
 
 
 def model_line(name: str, shown: bool = False) -> Line:
     try:
-        card = card_of(name)
+        card = store.card_of(name)
     except LmError:
-        if store.is_training(name):
+        if managing.is_training(name):
             return [*left(name, 28), (_("training"), "good")]
         problem = _("cut off: resume it") if store.can_resume(name) else _("damaged")
         return [*left(name, 28), (problem, "bad")]
@@ -41,60 +40,57 @@ def model_line(name: str, shown: bool = False) -> Line:
 
 
 class ModelPicker(Pick):
-    hints = [
-        ("↑↓", later("choose")),
-        ("⏎", later("take")),
-        ("→", later("card, rename, delete")),
-        (later("type"), later("to narrow")),
-    ]
+    hints = [*Pick.hints[:2], ("→", later("card, rename, delete")), *Pick.hints[2:]]
 
-    def __init__(self, main: Main, heading: str, names: list[str], then: Callable[[str], Any]):
-        choices = [Choice(name, model_line(name, name in main.session.models)) for name in names]
-        super().__init__(heading, choices, then)
-        self.main = main
+    def __init__(
+        self,
+        heading: str,
+        names: Sequence[str],
+        shown: Sequence[str],
+        then: Callable[[str], Any],
+        say: Say,
+        on_rename: OnRename,
+    ) -> None:
+        super().__init__(heading, [Choice(n, model_line(n, n in shown)) for n in names], then)
+        self.menu_of = partial(ModelMenu, say=say, on_rename=on_rename)
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
         if key == "right" and (matching := self.matching()):
-            await self.close(lambda name: manage(self.main, name), matching[self.row].value)
+            await self.close(self.app.push_screen, self.menu_of(matching[self.row].value))
         else:
             await super().act(event, key)
 
 
-async def manage(main: Main, name: str, more: dict[str, Callable[[], Any]] | None = None) -> None:
-    """Offer all that can be done with one model."""
-    app = main.app
+class ModelMenu(Menu):
+    """All that can be done with one model, beginning with the caller's own actions in `more`."""
 
-    def rename(new_name: str) -> None:
-        with main.reporting():
-            store.rename(name, new_name.strip())
-            main.models_changed({name: new_name.strip()})
-            main.say(_("{name} is now {new_name}", name=name, new_name=new_name.strip()))
+    def __init__(
+        self, name: str, say: Say, on_rename: OnRename, more: Mapping[str, Callable[[], Any]] = {}
+    ) -> None:
+        self.model, self.say, self.on_rename, push = name, say, on_rename, self.app.push_screen
+        actions = {**more, _("Read its card"): lambda: push(Sheet(name, partial(card_lines, name)))}
+        if name in store.own_names():
+            which, sure = _("A new name for {name}", name=name), _("Delete {name}?", name=name)
+            actions[_("Rename")] = lambda: push(Ask(which, self.rename, name))
+            actions[_("Delete")] = lambda: push(confirm(sure, _("Delete it"), self.delete))
+        super().__init__(name, actions)
 
-    def delete() -> None:
-        with main.reporting():
-            left = store.delete(name)
-            main.models_changed({name: None})
-            main.say(left or _("Deleted {name}", name=name))
+    def rename(self, typed: str) -> None:
+        with reporting(self.say):
+            managing.rename(self.model, new_name := typed.strip())
+            self.on_rename({self.model: new_name})
+            self.say(_("{name} is now {new_name}", name=self.model, new_name=new_name), "accent")
 
-    actions = (more or {}) | {
-        _("Read its card"): lambda: app.push_screen(
-            Sheet(name, lambda width: card_lines(name, width))
-        )
-    }
-    if name in store.own_names():
-        actions[_("Rename")] = lambda: app.push_screen(
-            Ask(_("A new name for {name}", name=name), rename, name)
-        )
-        actions[_("Delete")] = lambda: app.push_screen(
-            confirm(_("Delete {name}?", name=name), _("Delete it"), delete)
-        )
-    choices = [Choice(action, [(label, "")]) for label, action in actions.items()]
-    await app.push_screen(Pick(name, choices, lambda action: action()))
+    def delete(self) -> None:
+        with reporting(self.say):
+            note = managing.delete(self.model)
+            self.on_rename({self.model: None})
+            self.say(note or _("Deleted {name}", name=self.model), "accent")
 
 
 def card_lines(name: str, width: int) -> list[Line]:
     try:
-        facts = describe(card_of(name))
+        facts = describe(store.card_of(name))
     except LmError as error:
         return wrap(str(error), width, "bad")
     return [

@@ -1,19 +1,16 @@
 """Saving what is on screen: as a picture, as text, or as a finding to reopen."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lmcore.errors import LmError
-from lmcore.files import here, user_path, write_atomically
+from lmcore.files import write_atomically
 from lmcore.language import _, later
-from lmplay.dialogs.basic import Ask, Choice, Pick, confirm
-from lmplay.drawing.lines import as_text
+from lmcore.paths import here, user_path
+from lmplay.dialogs.basic import Ask, Choice, Pick, Say, confirm, reporting
 from lmplay.state import findings
-
-if TYPE_CHECKING:
-    from lmplay.shell.main import Main
 
 KINDS = {
     findings.ENDING: later("A finding, which lmplay reopens here"),
@@ -22,50 +19,33 @@ KINDS = {
 }
 
 
-async def offer_to_save(main: Main) -> None:
-    # Taken now, before a dialog covers the screen.
-    contents = {
-        ".svg": main.app.export_screenshot(title="lmplay").encode(),
-        ".txt": as_text(
-            [*main.tabs.lines, *main.prompt.lines, *main.page.lines], main.page.size.width
-        ).encode(),
-    }
-    refusal = ""
-    try:
-        contents[findings.ENDING] = findings.encode(main.finding())
-    except LmError as error:
-        refusal = str(error)
+class SaveAs(Pick):
+    def __init__(self, stem: str, contents: Mapping[str, bytes | LmError], say: Say) -> None:
+        """`contents` has, by ending, each file's bytes or the reason why there can be none."""
+        choices = [Choice(end, [(_(kind) + " ", ""), (end, "dim")]) for end, kind in KINDS.items()]
+        super().__init__(_("Save this view as…"), choices, self.ask_name)
+        self.stem, self.contents, self.say = stem, contents, say
 
-    def write(file: Path, ending: str) -> None:
-        with main.reporting():
-            write_atomically(file, contents[ending])
-            main.say(_("Saved {file}", file=file), "good")
-
-    async def named(ending: str, name: str) -> None:
-        with main.reporting():
-            file = here() / user_path(name.strip().removesuffix(ending) + ending)
-            if file.exists():
-                await main.app.push_screen(
-                    confirm(
-                        _("{file} exists. Replace it?", file=file),
-                        _("Replace it"),
-                        partial(write, file, ending),
-                    )
-                )
-            else:
-                write(file, ending)
-
-    async def chosen(ending: str) -> None:
-        if ending not in contents:
-            main.say(refusal, "bad")
+    async def ask_name(self, ending: str) -> None:
+        if isinstance(content := self.contents[ending], LmError):
+            self.say(str(content), "bad")
             return
-        names = (f"{main.session.page}-{number}{ending}" for number in count(1))
+        names = (f"{self.stem}-{number}{ending}" for number in count(1))
         offered = next(name for name in names if not (here() / name).exists())
-        await main.app.push_screen(
-            Ask(_("Save in {folder} as…", folder=here()), partial(named, ending), offered)
-        )
+        question = _("Save in {folder} as…", folder=here())
+        await self.app.push_screen(Ask(question, partial(self.save, content, ending), offered))
 
-    choices = [
-        Choice(ending, [(_(title) + " ", ""), (ending, "dim")]) for ending, title in KINDS.items()
-    ]
-    await main.app.push_screen(Pick(_("Save this view as…"), choices, chosen))
+    async def save(self, content: bytes, ending: str, name: str) -> None:
+        with reporting(self.say):
+            file = here() / user_path(name.strip().removesuffix(ending) + ending)
+            write = partial(self.write, file, content)
+            if file.exists():
+                question = _("{file} exists. Replace it?", file=file)
+                await self.app.push_screen(confirm(question, _("Replace it"), write))
+            else:
+                write()
+
+    def write(self, file: Path, content: bytes) -> None:
+        with reporting(self.say):
+            write_atomically(file, content)
+            self.say(_("Saved {file}", file=file), "good")

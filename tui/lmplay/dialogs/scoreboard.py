@@ -1,18 +1,15 @@
 """The scoreboard: the models on show, measured now."""
 
-from typing import TYPE_CHECKING
-
 from lmcore.errors import LmError
-from lmcore.evaluation.scoreboard import measure, verdict
+from lmcore.evaluation.scoreboard import verdict
 from lmcore.language import _, later
 from lmplay.dialogs.basic import Sheet
+from lmplay.dialogs.queries import ScoreboardEntry
 from lmplay.drawing.cards import BOARD_HEADING, board_row
+from lmplay.drawing.heading import heading_of
 from lmplay.drawing.lines import Line, left, right, wrap
 from lmplay.engine.answers import Answers
-from lmplay.pages.columns import blank_column
-
-if TYPE_CHECKING:
-    from lmplay.shell.main import Main
+from lmplay.engine.engine import Engine
 
 WIDTHS = (6, 8, 9, 7, 7, 10, 9)
 NOTE = later(
@@ -22,48 +19,33 @@ NOTE = later(
 )
 
 
+def _row(cells: list[str], style: str = "") -> Line:
+    sized = zip(cells, WIDTHS, strict=True)
+    return [span for cell, width in sized for span in right(cell, width, style)]
+
+
 class Scoreboard(Sheet):
-    def __init__(self, main: Main) -> None:
-        self.names, self.answers = (
-            main.session.models,
-            Answers(main.engine, lambda: self.face.redraw()),
-        )
+    def __init__(self, names: tuple[str, ...], engine: Engine) -> None:
+        self.names, self.answers = names, Answers(engine, lambda: self.face.redraw())
         super().__init__(_("Scoreboard"), self.table)
-        self.face.styles.height = len(self.names) + 15
+        self.face.styles.height = len(names) + 15
 
     def on_unmount(self) -> None:
         self.answers.forget()
 
     def table(self, width: int) -> list[Line]:
         wide, entries = min(26, width - sum(WIDTHS)), []
-
-        def row(first: Line, cells: list[str], style: str) -> Line:
-            return first + [
-                span
-                for cell, size in zip(cells, WIDTHS, strict=True)
-                for span in right(cell, size, style)
-            ]
-
-        headings = _(BOARD_HEADING).split("|")
-        lines, waiting = [[], row(left("", wide), headings, "dim")], False
+        lines = [[], left("", wide) + _row(_(BOARD_HEADING).split("|"), "dim")]
+        waiting = False  # one model at a time, so that none is timed while another runs
         for name in self.names:
-            title = left(name, wide, f"bold {blank_column(name).family}")
+            title = left(name, wide, f"bold {heading_of(name).family}")
             try:
-                # One at a time, so that no model is timed while another runs.
-                entry = (
-                    None
-                    if waiting
-                    else self.answers.need(name, (), name, None, lambda r: [measure(r)])
-                )
+                entry = None if waiting else self.answers.get(name, (), name, ScoreboardEntry())
             except LmError as error:
                 lines.append([*title, (str(error), "bad")])
                 continue
             waiting = entry is None
-            lines.append(
-                [*title, (_("measuring…"), "dim")]
-                if entry is None
-                else row(title, board_row(entry), "")
-            )
+            lines.append(title + (_row(board_row(entry)) if entry else [(_("measuring…"), "dim")]))
             entries += [entry] if entry else []
         caveats = [
             [(_("{name} {caveat}, so it is not comparable.", name=e.name, caveat=e.caveat), "bad")]

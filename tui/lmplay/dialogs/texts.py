@@ -11,8 +11,8 @@ from typing import Any
 
 from textual import events
 
-from lmcore.files import here, user_path
 from lmcore.language import _, later
+from lmcore.paths import here, user_path
 from lmcore.text.builtin import BUILTINS, PREFIX
 from lmplay.dialogs.basic import Choice, Pick
 from lmplay.drawing.editing import Draft
@@ -59,9 +59,8 @@ class FilePicker(Pick):
 
     def open(self, folder: Path) -> None:
         self.folder, self.heading, self.draft = folder, str(folder), Draft()
-        self.choices = [
-            Choice(folder, [(_("(all the text in this folder)"), "accent")])
-        ] * self.folders
+        whole = Choice(folder, [(_("(all the text in this folder)"), "accent")])
+        self.choices = [whole] if self.folders else []
         try:
             with os.scandir(folder) as found:
                 entries = [e for e in islice(found, MOST_LISTED) if not e.name.startswith(".")]

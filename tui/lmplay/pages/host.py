@@ -38,7 +38,10 @@ class Host(Protocol):
     def page_changed(self) -> None:
         """The page looks different, and so may its keys in the footer and its `activity`."""
 
-    def models_changed(self, renamed: Mapping[str, str | None] | None = None) -> None:
+    def show_model(self, name: str, swap: bool = False) -> bool:
+        """Give it a column, or the current one. False if there is no room, which is said."""
+
+    def models_changed(self, renamed: Mapping[str, str | None] = {}) -> None:
         """A model was saved, renamed, or deleted (its new name is None)."""
 
     async def pick_file(self, then: Callable[[str], Any], folders: bool = False) -> None:

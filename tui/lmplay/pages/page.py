@@ -1,14 +1,12 @@
 """What the pages under the prompt share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lmplay.dialogs.basic import Hints
 from lmplay.drawing.canvas import Canvas, key
+from lmplay.pages.host import Host
 from lmplay.state.findings import Finding
 from lmplay.state.session import Session
-
-if TYPE_CHECKING:
-    from lmplay.shell.main import Main
-
 
 MODEL_KEYS = [
     key("m", "model(1)", "model", help="The next model, at the same place (M: back)"),
@@ -16,25 +14,29 @@ MODEL_KEYS = [
 ]
 
 
-class Page(Canvas, can_focus=True):
-    activity = ""  # for the top line: what goes on here even while another page is on show
+class Page[H: Host = Host](Canvas, can_focus=True):
     about = ""  # for the help: what the page shows
 
-    def __init__(self, main: Main) -> None:
+    def __init__(self, host: H) -> None:
         super().__init__()
-        self.main = self.host = main
+        self.host = host
         self.mirrored: Any = None  # while following someone: what their page's `share` gave
 
     @property
     def session(self) -> Session:
-        return self.main.session
+        return self.host.session
+
+    @property
+    def activity(self) -> str:
+        """For the top line: what goes on here, even while another page is on show."""
+        return ""
 
     def follow(self) -> None:
         """The session has changed, or the page's size has: ask what is needed, and draw."""
         self.redraw()
 
     def share(self) -> Any:
-        """What a follower needs besides the session, to draw this page."""
+        """What a follower needs besides the session, to draw this page: plain data."""
 
     def add_to(self, finding: Finding) -> Finding:
         """What a saved finding needs besides the session."""
@@ -48,7 +50,7 @@ class Page(Canvas, can_focus=True):
         self.host.page_changed()
 
     def on_resize(self) -> None:
-        if self.main.page is self:
+        if self.display:
             self.follow()
 
     def on_focus(self) -> None:
@@ -58,19 +60,27 @@ class Page(Canvas, can_focus=True):
         self.redraw()
 
     def action_model(self, by: int) -> None:
-        self.main.change(column=(self.session.column + by) % len(self.session.models), row=0)
+        self.host.change(column=(self.session.column + by) % len(self.session.models), row=0)
 
     def models_changed(self) -> None:
         """A model was saved, renamed or deleted, so answers may be out of date."""
 
     async def confirm(self) -> None:
         """Enter was pressed in the prompt."""
-        self.main.focus_page()
+        self.host.focus_page()
 
-    def more_keys(self) -> list[tuple[str, str]]:
+    def more_keys(self) -> Hints:
         """For the help: keys that the bindings do not describe."""
         return []
 
-    def keys_now(self) -> list[tuple[str, str]] | None:
+    def keys_now(self) -> Hints | None:
         """The footer's keys, where they are not simply the bindings."""
         return None
+
+    def hints(self, usual: Hints) -> Hints:
+        """The footer's keys, given those of `keys_now` or the bindings."""
+        return usual
+
+    def prompt_hints(self) -> Hints:
+        """What ↓ and ⏎ do while the prompt has the focus."""
+        return []

@@ -1,20 +1,23 @@
-"""The Textual app. It routes the keys; `screens/main.py` does the rest."""
+"""The Textual app. It routes each key, and carries out those that work on every page."""
 
 from functools import partial
-
-from lmplay.shell import terminal  # isort: skip
 
 from rich.color import ColorSystem
 from textual import events
 from textual.app import App
 
 from lmcore.language import _
-from lmplay.dialogs.basic import Choice, Dialog, Pick, confirm
+from lmplay.dialogs.basic import Dialog, Menu, Sheet, confirm
 from lmplay.drawing.canvas import key
 from lmplay.drawing.theme import textual_theme
+from lmplay.shell import terminal
+from lmplay.shell.help import help_lines
 from lmplay.shell.main import Main
 from lmplay.shell.pasting import Burst
-from lmplay.shell.tabs import TITLES
+from lmplay.shell.tabs import titles_of
+from lmplay.state import preferences
+from lmplay.state.session import in_language, language_of, new_session
+lazy from lmplay.dialogs.scoreboard import Scoreboard
 
 
 class Playground(App[None]):
@@ -59,19 +62,49 @@ class Playground(App[None]):
         """Of the field that is being typed in, if any. The prompt takes several."""
         return self.screen.text_rows if isinstance(self.screen, Dialog) else 2 * self.main.typing
 
+    # The keys of `Main.BINDINGS`
+
+    async def action_page(self, name: str) -> None:
+        await self.main.open_page(name)
+
+    def action_type(self) -> None:
+        self.main.focus_prompt()
+
+    def action_undo(self, forward: bool = False) -> None:
+        self.main.prompt.undo(forward)
+
+    def action_usual_models(self) -> None:
+        models = in_language(new_session().models, language_of(self.main.session.text) or "")
+        self.main.change(models=models, column=0, follow_language=True)
+
+    def action_clear_edits(self) -> None:
+        self.main.change(edits=())
+
+    async def action_scoreboard(self) -> None:
+        await self.push_screen(Scoreboard(self.main.session.models, self.main.engine))
+
+    async def action_help(self) -> None:
+        main = self.main
+        lines = partial(help_lines, main.page, [*titles_of(main.tabs).values()], main.BINDINGS)
+        await self.push_screen(Sheet(_(main.tabs[main.session.page].title), lines))
+
     async def action_commands(self) -> None:
-        pages = self.main.digits.values()
-        actions = {_(TITLES[name]): f"page('{name}')" for name in pages} | {
-            _("Add a model"): "pick_model(False)",
-            _("Take the tour"): "tour",
-            _("Dark or light"): "app.switch_theme",
+        pages = {title: f"page('{name}')" for name, title in titles_of(self.main.tabs).items()}
+        commands = pages | {
+            _("Add a model"): "screen.pick_model(False)",
+            _("Take the tour"): "screen.tour",
+            _("Dark or light"): "switch_theme",
             "English / 中文": "switch_language",
             _("Help"): "help",
-            _("Quit"): "app.leave",
+            _("Quit"): "leave",
         }
-        choices = [Choice(action, [(title, "")]) for title, action in actions.items()]
-        run = partial(self.run_action, default_namespace=self.main)
-        await self.push_screen(Pick(_("Commands"), choices, run))
+        actions = {title: partial(self.run_action, action) for title, action in commands.items()}
+        await self.push_screen(Menu(_("Commands"), actions))
+
+    def action_switch_language(self) -> None:
+        preferences.switch_language()
+        self.main.models_changed()  # their answers have words in them
+        self.main.redraw_all()
 
     def action_switch_theme(self) -> None:
         self.theme = textual_theme(not self.current_theme.dark).name

@@ -1,130 +1,134 @@
-"""What stays around the page: the tabs, the prompt, the banner and the footer."""
+"""What stays around the page: the top line, the banner and the footer."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
 from textual import events
 from textual.geometry import Size
+from textual.timer import Timer
 
 from lmcore.language import LANGUAGES, _
-from lmcore.models.registry import MAIN_FAMILIES
-from lmplay.dialogs.basic import key_hints
-from lmplay.drawing.canvas import Canvas, key
-from lmplay.drawing.editing import Draft, draw_draft
+from lmplay.dialogs.basic import Hints, key_hints
+from lmplay.drawing.canvas import Canvas
 from lmplay.drawing.lines import Line, Span, fit, restyle, spread, width_of
 from lmplay.drawing.theme import heat
+from lmplay.pages.page import Page
 from lmplay.shell.help import key_name
-from lmplay.shell.tabs import TITLES
-from lmplay.state.session import languages_of
-lazy from lmplay.shell.main import Main
-
-Hints = list[tuple[str, str]]  # keys, each with what it does
+from lmplay.shell.tabs import Tab, titles_of
+from lmplay.state.session import Session, languages_of
 
 
-def usual_status(main: Main) -> Line:
-    names = " ".join(LANGUAGES[code] for code in languages_of(main.session.models))
-    if edits := [edit for edit in main.session.edits if edit[0] in main.session.models]:
+def usual_status(session: Session, activity: str) -> Line:
+    """The newest edit to a model, or else what goes on, or else the models' languages."""
+    if edits := [edit for model, edit in session.edits if model in session.models]:
         more = f" +{len(edits) - 1}" * (len(edits) > 1)
-        named = (f" {edits[-1][1]}{more} ", "bold reverse bad")
+        named = (f" {edits[-1]}{more} ", "bold reverse bad")
         return [named, (" c ", "accent"), (_("clears"), "dim")]
-    return [(" " + main.activity, "good")] if main.activity else [(" " + names, "dim")]
+    names = " ".join(LANGUAGES[code] for code in languages_of(session.models))
+    return [(" " + activity, "good")] if activity else [(" " + names, "dim")]
 
 
-def usual_hints(main: Main) -> tuple[Hints, Hints]:
-    if main.focused is main.prompt:
-        hints = [("↓", _("choose")), ("⏎", _("accept"))] * (main.session.page == "compare")
-        hints += [("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
-        leads_to = _("back to the lesson") if main.session.lesson else _("keys, screens and help")
-        return hints, [("Esc", leads_to)]
-    active = (found.binding for found in main.active_bindings.values())
-    shown = {b.action: (key_name(b), _(b.description)) for b in reversed([*active]) if b.show}
-    hints = main.page.keys_now() or list(shown.values())[::-1]
-    if main.session.page == "compare" and len(main.session.models) < len(MAIN_FAMILIES):
-        hints.insert(2, ("X", _("usual models")))
-    last = [*[("Esc", _("type"))] * main.shows_prompt(), ("?", _("help"))]
-    if main.session.lesson:
+def typing_hints(page: Page[Any]) -> tuple[Hints, Hints]:
+    hints = [*page.prompt_hints(), ("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
+    leads_to = _("back to the lesson") if page.session.lesson else _("keys, screens and help")
+    return hints, [("Esc", leads_to)]
+
+
+def page_hints(page: Page[Any], can_type: bool) -> tuple[Hints, Hints]:
+    active = [found.binding for found in page.screen.active_bindings.values()]
+    shown = {b.action: (key_name(b), _(b.description)) for b in reversed(active) if b.show}
+    hints = page.hints(page.keys_now() or list(shown.values())[::-1])
+    last = [*[("Esc", _("type"))] * can_type, ("?", _("help"))]
+    if page.session.lesson:
         steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset")), ("6", _("leave"))]
         return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
     return hints, last
 
 
-class _Part(Canvas):
-    def __init__(self, main: Main) -> None:
+class TopLine(Canvas):
+    """The tabs, and a status at the right."""
+
+    def __init__(
+        self, tabs: Mapping[str, Tab], open_page: Callable[[str], Awaitable[None]]
+    ) -> None:
         super().__init__()
-        self.main = main
+        self.tabs, self.open_page, self.here = tabs, open_page, ""
+        self.status: Line = []
 
+    def show(self, page: str, status: Line) -> None:
+        here = page.replace("figure", "lessons")
+        if (here, status) != (self.here, self.status):
+            self.here, self.status = here, status
+            self.redraw()
 
-class Tabs(_Part):
-    def tabs(self, width: int) -> list[tuple[str, Span]]:
+    def labels(self, width: int) -> list[tuple[str, Span]]:
         """With the page that each opens. Where room is short, the brand goes, then the titles."""
-        here = self.main.session.page.replace("figure", "lessons")
-        room = width - width_of(self.main.status())
-        for brand, gap, titles in ("lmplay  ", " ", True), ("", "", True), ("", "", False):
-            tabs: list[tuple[str, Span]] = [(here, (brand, "bold"))]
-            for digit, name in self.main.digits.items():
-                if name == here:
-                    tabs.append((name, (f" {digit} {_(TITLES[name])} ", "bold reverse accent")))
+        titles, room = titles_of(self.tabs), width - width_of(self.status)
+        current = [*titles].index(self.here) + 1
+        for brand, titled in ("lmplay  ", True), ("", True), ("", False):
+            labels: list[tuple[str, Span]] = [(self.here, (brand, "bold"))]
+            for digit, (name, title) in enumerate(titles.items(), start=1):
+                if digit == current:
+                    labels.append((name, (f" {digit} {title} ", "bold reverse accent")))
                 else:
-                    title = f" {_(TITLES[name])}" * titles
-                    after = " " if gap or self.main.digits.get(str(int(digit) + 1)) == here else ""
-                    tabs.append((name, (f" {digit}{title}{after}", "dim")))
-            if width_of([span for _name, span in tabs]) <= room:
+                    gap = " " if brand or digit + 1 == current else ""
+                    labels.append((name, (f" {digit}" + f" {title}" * titled + gap, "dim")))
+            if width_of([span for _name, span in labels]) <= room:
                 break
-        return tabs
+        return labels
 
     def draw(self, width: int, height: int) -> list[Line]:
-        return [spread([span for _name, span in self.tabs(width)], self.main.status(), width)]
+        return [spread([span for _name, span in self.labels(width)], self.status, width)]
 
-    async def on_click(self, event: events.Click) -> None:
+    def on_click(self, event: events.Click) -> None:
         edge = 1
-        for name, span in self.tabs(self.size.width):
+        for name, span in self.labels(self.size.width):
             if edge <= event.x < edge + width_of([span]):
-                self.main.call_later(self.main.action_page, name)
+                self.screen.call_later(self.open_page, name)
             edge += width_of([span])
 
 
-class Prompt(_Part, can_focus=True):
-    BINDINGS = [
-        key("down,tab", "screen.keys", "choose", "↓"),
-        key("enter", "screen.confirm", "accept", "⏎"),
-        key("escape", "screen.keys", "keys", "Esc"),
-    ]
-
-    def check_consume_key(self, key: str, character: str | None) -> bool:
-        return character is not None and character.isprintable()
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        draft = Draft(self.main.session.text, self.main.session.after)
-        hint = _("Type here") if self.in_focus else _("Esc or i to type")
-        return draw_draft(draft, width, height, self.in_focus, hint)
-
-    def on_focus(self) -> None:
-        self.main.redraw_frame()
-
-    def on_blur(self) -> None:
-        self.main.redraw_frame()
-
-
-class Banner(_Part):
+class Banner(Canvas):
     """A few lines under the page, which take no room when there is nothing to say."""
 
+    def __init__(self, content: Callable[[int], list[Line]]) -> None:
+        super().__init__()
+        self.content = content  # given the width
+
     def draw(self, width: int, height: int) -> list[Line]:
-        lines = (fit([(" ", ""), *line], width) for line in self.main.banner_lines(width - 2))
+        lines = (fit([(" ", ""), *line], width) for line in self.content(width - 2))
         return [restyle(line, heat("accent", 0.25)) for line in lines]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self.main.banner_lines(width - 2))
+        return len(self.content(width - 2))
 
     def redraw(self) -> None:
-        if len(self.main.banner_lines(self.main.size.width - 2)) != self.size.height:
+        if self.is_attached and len(self.content(self.screen.size.width - 2)) != self.size.height:
             self.refresh(layout=True)
         super().redraw()
 
 
-class Footer(_Part):
-    """The keys that work now, or a message in their place."""
+class Footer(Canvas):
+    """The keys that work now, or for a few seconds a message in their place."""
+
+    def __init__(self, hints: Callable[[], tuple[Hints, Hints]]) -> None:
+        super().__init__()
+        self.hints = hints  # those that give way when room is short, and those that stay
+        self.message: Line = []
+        self.timer: Timer | None = None
+
+    def show(self, message: Line) -> None:
+        if message or self.message:
+            self.message = message
+            self.redraw()
+            if self.timer:
+                self.timer.stop()
+            self.timer = self.set_timer(8, lambda: self.show([])) if message else None
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self.main.message:
-            return [[self.main.message]]
-        hints, last = self.main.hints()
+        if self.message:
+            return [self.message]
+        hints, last = self.hints()
         while hints and width_of(key_hints(hints + last)) > width + 2:
             hints = hints[:-1]
         line = key_hints(hints + last)

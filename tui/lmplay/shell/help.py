@@ -1,14 +1,14 @@
 """The help, made from the bindings themselves so that it cannot drift from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
 from lmcore.language import _, later
 from lmplay.drawing.lines import Line, left, rule, wrap
-from lmplay.shell.tabs import TITLES
-lazy from lmplay.shell.main import Main
+from lmplay.pages.page import Page
 
 TEXT_KEYS = {
     "Ctrl+N": later("Start a new line (or Ctrl+J)"),
@@ -25,25 +25,27 @@ def key_name(binding: Binding) -> str:
     return binding.key_display or (key_to_character(first) or "").strip() or first.title()
 
 
+def _line(keys: str, does: str) -> Line:
+    return [*left(keys, 8, "accent"), (does, "")]
+
+
 def _key_lines(bindings: Iterable[BindingType]) -> list[Line]:
-    return [
-        [*left(key_name(binding), 8, "accent"), (_(binding.tooltip), "")]
-        for binding in bindings
-        if isinstance(binding, Binding) and binding.tooltip
-    ]
+    described = (b for b in bindings if isinstance(b, Binding) and b.tooltip)
+    return [_line(key_name(binding), _(binding.tooltip)) for binding in described]
 
 
-def help_lines(main: Main, width: int) -> list[Line]:
-    screens = _(", ").join(_(TITLES[name]) for name in main.digits.values())
+def help_lines(
+    page: Page[Any], titles: Sequence[str], everywhere: Iterable[BindingType], width: int
+) -> list[Line]:
     return [
-        *wrap(_(main.page.about), width, "dim"),
+        *wrap(_(page.about), width, "dim"),
         rule(_("Here"), width),
-        *_key_lines(main.page.BINDINGS),
-        *([*left(keys, 8, "accent"), (does, "")] for keys, does in main.page.more_keys()),
+        *_key_lines(page.BINDINGS),
+        *(_line(keys, does) for keys, does in page.more_keys()),
         rule(_("Everywhere outside the text"), width),
-        [*left(f"1-{len(main.digits)}", 8, "accent"), (screens, "")],
-        *_key_lines(main.BINDINGS),
+        _line(f"1-{len(titles)}", _(", ").join(titles)),
+        *_key_lines(everywhere),
         rule(_("In the text"), width),
         *wrap(_("Every printable key is text. Esc or ↓ leaves the text."), width),
-        *([*left(keys, 8, "accent"), (_(does), "")] for keys, does in TEXT_KEYS.items()),
+        *(_line(keys, _(does)) for keys, does in TEXT_KEYS.items()),
     ]

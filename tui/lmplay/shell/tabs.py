@@ -1,37 +1,43 @@
 """Which pages there are, with their titles and keys."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from textual.binding import Binding
 
-from lmcore.language import later
+from lmcore.language import _, later
 from lmplay.drawing.canvas import key
+from lmplay.pages.page import Page
+lazy from lmplay.lessons.figure_page import FigurePage
+lazy from lmplay.lessons.page import Lessons
+lazy from lmplay.pages.compare.page import Compare
+lazy from lmplay.pages.inspect.page import Inspect
+lazy from lmplay.pages.read.page import Read
+lazy from lmplay.pages.train.page import Train
+lazy from lmplay.pages.write.page import Write
 
-# Each page is imported when it is first opened, to keep start-up short.
-PAGES = {
-    "compare": "lmplay.pages.compare.page:Compare",
-    "inspect": "lmplay.pages.inspect.page:Inspect",
-    "read": "lmplay.pages.read.page:Read",
-    "write": "lmplay.pages.write.page:Write",
-    "train": "lmplay.pages.train.page:Train",
-    "lessons": "lmplay.lessons.page:Lessons",
-    "figure": "lmplay.lessons.figure_page:FigurePage",  # it has no tab: only a lesson opens it
+
+class Tab(NamedTuple):
+    title: str
+    page_class: Callable[[], type[Page[Any]]]  # a page is imported when it is first opened
+
+
+TABS = {
+    "compare": Tab(later("Compare"), lambda: Compare),
+    "inspect": Tab(later("Inspect"), lambda: Inspect),
+    "read": Tab(later("Read"), lambda: Read),
+    "write": Tab(later("Write"), lambda: Write),
+    "train": Tab(later("Train"), lambda: Train),
+    "lessons": Tab(later("Lessons"), lambda: Lessons),
+    "figure": Tab(later("Lessons"), lambda: FigurePage),  # it has no digit: a lesson opens it
 }
-TITLES = {
-    "compare": later("Compare"),
-    "inspect": later("Inspect"),
-    "read": later("Read"),
-    "write": later("Write"),
-    "train": later("Train"),
-    "lessons": later("Lessons"),
-    "figure": later("Lessons"),
-    "class": later("Class"),
-}
 
 
-def digits_of(pages: Iterable[str]) -> dict[str, str]:
-    return {str(n): name for n, name in enumerate((p for p in pages if p != "figure"), start=1)}
+def titles_of(tabs: Mapping[str, Tab]) -> dict[str, str]:
+    """By page, in the order of their digits."""
+    return {name: _(tab.title) for name, tab in tabs.items() if name != "figure"}
 
 
-def page_keys(pages: Iterable[str]) -> list[Binding]:
-    return [key(f"{d},f{int(d) + 1}", f"page('{n}')", "", "") for d, n in digits_of(pages).items()]
+def page_keys(tabs: Mapping[str, Tab]) -> list[Binding]:
+    digits = enumerate(titles_of(tabs), start=1)
+    return [key(f"{digit},f{digit + 1}", f"app.page('{name}')", "", "") for digit, name in digits]

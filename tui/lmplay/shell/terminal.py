@@ -1,4 +1,4 @@
-"""Settings for real terminals. Import this before Textual, which reads them as it loads."""
+"""Settings for real terminals. Textual reads them as it loads, so this is imported first."""
 
 import codecs
 import gc

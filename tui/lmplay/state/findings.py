@@ -1,7 +1,7 @@
 """A finding: a screen in a small file, which `lmplay FILE.lmplay` opens at the same place."""
 
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,11 +13,11 @@ from lmcore.errors import LmError
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.registry import family_named
 from lmplay.state.session import Session, Text, lent
+lazy from lmcore.text.reading import read_file
 
 FORMAT = 1
 ENDING = ".lmplay"
 
-Value = TypeVar("Value")
 Token = Annotated[int, Meta(ge=0, le=MAX_VOCABULARY)]
 Share = Annotated[float, Meta(ge=0, le=1.001)]
 
@@ -38,7 +38,9 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     baseline: tuple[str, float] | None = None  # the N-gram's name and loss on the runs' text
 
     def lent_by(self, number: int) -> Finding:
-        def renamed(by_model: dict[str, Value]) -> dict[str, Value]:
+        """With its models named as the others in a class can open them."""
+
+        def renamed[Value](by_model: dict[str, Value]) -> dict[str, Value]:
             return {lent(name, number): value for name, value in by_model.items()}
 
         parts = {part: renamed(getattr(self, part)) for part in ("written", "runs", "overlaid")}
@@ -54,18 +56,13 @@ def encode(finding: Finding) -> bytes:
 
 
 def read(file: Path) -> Finding:
-    from lmcore.text.reading import read_file
-
+    name = file.name
     try:
         found = decode_saved(read_file(file).content, Finding, FORMAT)
     except msgspec.DecodeError as error:
-        raise LmError(
-            "{name} is not a whole finding: {error}", name=file.name, error=error
-        ) from None
+        raise LmError("{name} is not a whole finding: {error}", name=name, error=error) from None
     except NewerFormat:
-        raise LmError(
-            "{name} was saved by a newer lmplay; upgrade to open it", name=file.name
-        ) from None
+        raise LmError("{name} was saved by a newer lmplay; upgrade to open it", name=name) from None
     for card in *found.runs.values(), *found.overlaid.values():
         family_named(card.family)
     return replace(found, session=found.session.tidied())

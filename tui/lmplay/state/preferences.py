@@ -9,7 +9,8 @@ from typing import Literal
 import msgspec
 
 from lmcore import language
-from lmcore.files import home, write_atomically
+from lmcore.files import write_atomically
+from lmcore.paths import home
 
 FILE = "preferences.json"
 

@@ -19,6 +19,7 @@ MAX_EDITS = 64
 
 Text = Annotated[str, Meta(max_length=MAX_PROMPT)]
 Word = Annotated[str, Meta(min_length=1, max_length=40)]
+PageName = Literal["compare", "inspect", "read", "write", "train", "lessons", "figure", "class"]
 
 
 class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -42,9 +43,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     after: Text = ""  # the rest
     models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_COLUMNS)]
     follow_language: bool = True  # until the person chooses models, the text's language does
-    page: Literal["compare", "inspect", "read", "write", "train", "lessons", "figure", "class"] = (
-        "compare"
-    )
+    page: PageName = "compare"
     column: Index = 0
     row: Index = 0
     raw: bool = False  # tokens in place of words
@@ -56,9 +55,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     document: Text = ""  # the name of what is retrieved from
     passages: Annotated[tuple[Text, ...], Meta(max_length=4)] = ()  # its best for the text
     weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of the passages' N-gram
-    edits: Annotated[
-        tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)
-    ] = ()  # with the model
+    edits: Annotated[tuple[tuple[str, Edit], ...], Meta(max_length=MAX_EDITS)] = ()  # by model
     lesson: Annotated[str, Meta(max_length=1000)] = ""
     step: Index = 0
     numbers: tuple[Annotated[float, Meta(ge=-99, le=99)], ...] = ()  # of a worksheet, if changed
@@ -67,6 +64,11 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     def model(self) -> str:
         return self.models[min(self.column, len(self.models) - 1)]
 
+    @property
+    def ballot(self) -> str:
+        """What a vote on this step of the lesson is counted under."""
+        return f"{self.lesson} {self.step}"
+
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)
 
@@ -74,6 +76,15 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         """For one from a file, which may name a model twice, or a column that is not there."""
         models = tuple(dict.fromkeys(self.models))
         return replace(self, models=models, column=models.index(self.model))
+
+    def with_text(self, text: str, after: str) -> Session:
+        """The models may follow its language, and what was chosen in the old text is let go."""
+        models, spoken = self.models, language_of(text)
+        if self.follow_language and spoken:
+            models = in_language(models, spoken)
+        column = min(self.column, len(models) - 1)
+        cleared = replace(self, row=0, place=replace(self.place, guess=None, to_end=None))
+        return replace(cleared, text=text, after=after, models=models, column=column)
 
     def with_model(self, name: str, swap: bool = False) -> Session:
         """In a new column, or in the current one. After one's own, the rest follow the language."""
@@ -103,9 +114,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 
     def toggled(self, edit: Edit) -> tuple[tuple[str, Edit], ...]:
         """The edits with this one added to the current model, or taken off if it is there."""
-        kept = [
-            (name, old) for name, old in self.edits if name != self.model or not old.rivals(edit)
-        ]
+        kept = [(name, e) for name, e in self.edits if name != self.model or not e.rivals(edit)]
         added = [] if (self.model, edit) in self.edits else [(self.model, edit)]
         return tuple(kept + added)[-MAX_EDITS:]
 

@@ -8,6 +8,7 @@ from lmcore.checking import decode_saved
 from lmcore.errors import LmError
 from lmcore.files import write_atomically
 from lmplay.drawing.editing import Draft
+from lmplay.shell.prompt import Prompt
 from lmplay.state import findings
 from lmplay.state.session import Session, new_session
 
@@ -29,5 +30,12 @@ def read() -> Kept:
         return Kept(format=findings.FORMAT, session=new_session())
 
 
-def write(kept: Kept) -> None:
+def write(session: Session, prompt: Prompt, before_lesson: Session | None) -> None:
+    kept = Kept(
+        format=findings.FORMAT,
+        session=session,
+        earlier=prompt.history.past,
+        borrowed=prompt.borrowed,
+        before_lesson=before_lesson,
+    )
     write_atomically(FILE, findings.encode(kept))

@@ -1,6 +1,7 @@
 """The Class page: who is here, the training queue, and the guessing game."""
 
 from functools import partial
+from operator import call
 
 from textual import events
 
@@ -9,19 +10,19 @@ from lmcore.inference.words import is_one_word
 from lmcore.language import _, later
 from lmplay.classroom import messages
 from lmplay.classroom.client import pictures
+from lmplay.classroom.client.host import ClassHost
 from lmplay.classroom.client.quiz import Quiz
 from lmplay.classroom.messages import Listed
-from lmplay.classroom.server.roster import finding_file
-from lmplay.dialogs.basic import Choice, Pick, Sheet, confirm
+from lmplay.classroom.people import finding_file
+from lmplay.dialogs.basic import Ask, Choice, Hints, Pick, Sheet, confirm
 from lmplay.drawing.canvas import key
 from lmplay.drawing.editing import Draft, edit
 from lmplay.drawing.lines import Line, beside, wrap
 from lmplay.pages.page import Page
 from lmplay.state import findings
-lazy from lmplay.classroom.client.screen import ClassMain
 
 
-class ClassPage(Page):
+class ClassPage(Page[ClassHost]):
     about = later(
         "The class, and its queue for training. In the guessing game everyone guesses the word "
         "after the teacher's text, and the guesses become one more column beside the models."
@@ -37,28 +38,27 @@ class ClassPage(Page):
         key("e", "do('export')", "export", help="Export the findings and results as one file"),
         key("P", "do('change the passcode')", "passcode", "", "Change the class passcode"),
     ]
-    main: ClassMain
 
-    def __init__(self, main: ClassMain) -> None:
-        super().__init__(main)
-        self.row, self.draft, self.quiz = 0, Draft(), Quiz(main)
+    def __init__(self, host: ClassHost) -> None:
+        super().__init__(host)
+        self.row, self.draft, self.quiz = 0, Draft(), Quiz(host)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.main.is_teacher
+        return self.host.is_teacher
 
     def listed(self) -> list[Listed]:
-        return sorted(self.main.board.people, key=lambda p: (not p.here, p.name.casefold()))
+        return sorted(self.host.board.people, key=lambda p: (not p.here, p.name.casefold()))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        board, me = self.main.board, self.main.me
+        board, me = self.host.board, self.host.me
         if board.turn and board.turn.word:
             self.draft = Draft()
-            return pictures.draw_reveal(board.turn, not self.main.is_teacher, width, height)
+            return pictures.draw_reveal(board.turn, not self.host.is_teacher, width, height)
         if board.turn:
-            draft = None if self.main.is_teacher else self.draft
+            draft = None if self.host.is_teacher else self.draft
             return pictures.draw_round(board.turn, board.students, draft, width)
         side = min(30, width // 3)
-        if self.main.is_teacher:
+        if self.host.is_teacher:
             chosen = min(self.row, len(board.people) - 1) if self.in_focus else None
             body = pictures.draw_roster(board, self.listed(), chosen, width - side - 3, height)
         else:
@@ -66,30 +66,30 @@ class ClassPage(Page):
         queue = pictures.draw_queue(board.queue, me.number, side)
         return beside([(body, width - side - 3), (queue, side)], gap=3)
 
-    def keys_now(self) -> list[tuple[str, str]] | None:
-        turn = self.main.board.turn
+    def keys_now(self) -> Hints | None:
+        turn = self.host.board.turn
         if not turn:
-            return None if self.main.is_teacher else []
-        if not turn.word and self.main.is_teacher:
+            return None if self.host.is_teacher else []
+        if not turn.word and self.host.is_teacher:
             return [("r", _("reveal")), ("n", _("end game"))]
         if not turn.word:
             return [("⏎", _("guess")), ("^C", _("quit"))]
-        leading = [("g", _("next word")), ("n", _("end game"))] * self.main.is_teacher
+        leading = [("g", _("next word")), ("n", _("end game"))] * self.host.is_teacher
         return [*leading, ("1", _("Compare")), ("?", _("help"))]
 
     # A student's keys
 
     async def take(self, event: events.Key | events.Paste) -> bool:
         """While the game is on show, there is no prompt to type in."""
-        if self.main.is_teacher or not self.main.round_is_open:
+        if self.host.is_teacher or not self.host.round_is_open:
             return isinstance(event, events.Paste)
         word = self.draft.text.strip()
         if isinstance(event, events.Key) and event.key == "enter":
             if is_one_word(word):
-                self.main.line.send(messages.Guess(word))
+                self.host.server.send(messages.Guess(word))
                 self.draft = Draft()
             else:
-                self.main.say(_("Guess one word, or one Chinese character"), "bad")
+                self.host.say(_("Guess one word, or one Chinese character"), "bad")
         elif (draft := edit(self.draft, event)) is not None and len(draft.text) <= 40:
             self.draft = draft
         self.redraw()
@@ -98,57 +98,52 @@ class ClassPage(Page):
     # The teacher's keys
 
     def action_move(self, by: int) -> None:
-        last = len(self.main.board.people) - 1
+        last = len(self.host.board.people) - 1
         if self.row + by < 0:
-            self.main.focus_prompt()
+            self.host.focus_prompt()
         self.row = max(0, min(self.row + by, last))
         self.redraw()
 
     def action_prompt(self) -> None:
-        self.main.line.send(messages.SendPrompt(self.session.text))
-        self.main.say(_("Sent to everyone"), "good")
+        self.host.server.send(messages.SendPrompt(self.session.text))
+        self.host.say(_("Sent to everyone"), "good")
 
     def action_do(self, what: str) -> None:
-        self.main.line.send(messages.Do(what))  # type: ignore[arg-type]
+        self.host.server.send(messages.Do(what))  # type: ignore[arg-type]
 
     def action_round(self) -> None:
         if not self.quiz.is_open:
             self.quiz.start()
 
     async def action_reveal(self) -> None:
-        if self.quiz.is_open:
-            await self.quiz.reveal()
+        if self.quiz.is_open and self.quiz.word:
+            await self.quiz.reveal(self.quiz.word)
+        elif self.quiz.is_open:
+            await self.app.push_screen(Ask(_("What is the next word?"), self.quiz.reveal))
 
     def action_end_game(self) -> None:
         self.quiz.end()
 
     async def action_student(self) -> None:
-        if self.main.board.turn or not (listed := self.listed()):
+        if self.host.board.turn or not (listed := self.listed()):
             return
         person, push = listed[min(self.row, len(listed) - 1)], self.app.push_screen
-        remove = partial(self.main.line.send, messages.Remove(person.number))
+        remove = partial(self.host.server.send, messages.Remove(person.number))
         question = _("Remove {name}? Their password will stop working.", name=person.name)
         choices = [
             Choice(partial(self.show_finding, person, index), [(_("Show: "), "accent"), (note, "")])
             for index, note in enumerate(person.notes)
         ][::-1]
+        password = partial(Sheet, person.name, partial(wrap, person.code))
         choices += [
-            Choice(
-                lambda: push(Sheet(person.name, lambda width: wrap(person.code, width))),
-                [(_("Their password"), "")],
-            ),
+            Choice(lambda: push(password()), [(_("Their password"), "")]),
             Choice(lambda: push(confirm(question, _("Remove"), remove)), [(_("Remove"), "")]),
         ]
-        await push(Pick(person.name, choices, lambda action: action()))
+        await push(Pick(person.name, choices, call))
 
     async def show_finding(self, person: Listed, index: int) -> None:
         assert store.neighbours
-        with self.main.reporting():
+        with self.host.reporting():
             found = findings.read(finding_file(store.neighbours / str(person.number), index))
-            self.main.remember(self.session)
-            found = found.lent_by(person.number)
-            await self.main.show(found.session)
-            self.main.page.take_up(found)
-            self.main.focus_page()
-            self.main.action_follow()
-            self.main.say(f"{person.name}: {person.notes[index]}")
+            await self.host.present(found.lent_by(person.number))
+            self.host.say(f"{person.name}: {person.notes[index]}")

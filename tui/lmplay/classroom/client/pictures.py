@@ -1,23 +1,11 @@
 """How the Class page looks: the roster, the queue, and a round before and after its reveal."""
 
 from lmcore.language import _
+from lmplay.classroom.game import CLASS, same_word
 from lmplay.classroom.messages import Board, Entry, Listed, Queued, Turn
-from lmplay.classroom.server.game import CLASS, same_word
+from lmplay.drawing import lines as layout
 from lmplay.drawing.editing import Draft, draw_draft
-from lmplay.drawing.lines import (
-    Line,
-    bar,
-    beside,
-    ending,
-    left,
-    pad,
-    restyle,
-    right,
-    rule,
-    spread,
-    window,
-    wrap,
-)
+from lmplay.drawing.lines import Line, bar, beside, left, right, rule, spread, wrap
 from lmplay.drawing.plain import fine_percent, percent
 
 
@@ -40,7 +28,7 @@ def draw_roster(
 ) -> list[Line]:
     title = _("Students here: {count}", count=board.students)
     lines = [rule(f"{title} · {_('passcode')} {board.passcode}", width)]
-    for row in window(len(people), chosen or 0, height - 1):
+    for row in layout.window(len(people), chosen or 0, height - 1):
         person = people[row]
         state = _("following") if person.following else _("here") if person.here else _("away")
         line = [
@@ -65,7 +53,7 @@ def draw_queue(queue: list[Queued], me: int, width: int) -> list[Line]:
 
 def _question(turn: Turn, width: int) -> list[Line]:
     gap = (turn.word, "bold reverse good") if turn.word else (" ? ", "bold reverse accent")
-    text = ending(turn.text, width - 2 * len(gap[0]))
+    text = layout.ending(turn.text, width - 2 * len(gap[0]))
     return [rule(_("Round {number}", number=turn.number), width), [(text, "bold"), gap], []]
 
 
@@ -91,9 +79,8 @@ def draw_reveal(turn: Turn, is_student: bool, width: int, height: int) -> list[L
     ]
     note = _("A point for each round in which the first guess was right, and not tied.")
     if is_student:
-        mine = f"“{turn.mine}” {'✓' if same_word(turn.mine, turn.word) else '✗'}  " * bool(
-            turn.mine
-        )
+        mark = "✓" if same_word(turn.mine, turn.word) else "✗"
+        mine = f"“{turn.mine}” {mark}  " if turn.mine else ""
         note = mine + _("Your score: {hits} of {rounds}", hits=turn.my_hits, rounds=turn.number)
     return [*_question(turn, width), *beside(blocks), [], *wrap(note, width, "dim")]
 
@@ -108,15 +95,12 @@ def _draw_entry(
     for word, share in entry.guesses[:rows]:
         true = same_word(word, turn.word)
         name = "✓" * true + (_("end") if word == "</s>" else word)
-        line = [
-            *left(name, width - room - 5),
-            bar(share / longest, room, style),
-            *right(percent(share), 5),
-        ]
-        lines.append(restyle(line, "bold on:panel") if true else line)
+        figure = [bar(share / longest, room, style), *right(percent(share), 5)]
+        line = left(name, width - room - 5) + figure
+        lines.append(layout.restyle(line, "bold on:panel") if true else line)
     return [
         [(title, f"bold {style}")],
-        *pad(lines, rows),
+        *layout.pad(lines, rows),
         [("─" * width, "faint")],
         spread([(turn.word, "good")], [(" " + fine_percent(entry.chance), "")], width),
         spread([(_("score"), "dim")], [(f"{hits}/{turn.number}", "bold")], width),
