@@ -52,6 +52,16 @@ async def test_choosing_accepting_and_undoing():
         assert app.session.text == text + third.adds + " and "
 
 
+async def test_a_click_chooses_the_candidate_under_it():
+    text = "She opened the door and saw a "
+    third = next_words(Reader(store.load("en/lstm")), text).candidates[2]
+    async with playing(text) as app:
+        top = app.lines().index(heading := app.line_with("LSTM"))
+        await app.pilot.click(offset=(heading.index("LSTM"), top + 4))
+        await app.press("enter")
+        assert app.session.text == text + third.adds
+
+
 async def test_the_models_read_up_to_the_caret():
     async with playing("Once upon a hill") as app:
         await app.press(*["left"] * 5, "enter")
@@ -199,7 +209,10 @@ async def test_one_key_brings_back_the_usual_models():
     async with playing("a", models=("nobody",), follow_language=False) as app:
         await app.press("escape", "b")
         assert "no model is named nobody" in app.screen()
-        await app.press("escape", "X")
+        await app.press("escape")
+        assert "X usual models" in app.lines()[-1]
+        await app.press("X")
+        assert "X usual models" not in app.lines()[-1]
         assert app.session.models == ("en/ngram", "en/lstm", "en/transformer", "en/moe")
 
 

@@ -13,7 +13,7 @@ TO_SECONDS = ["down", "down", "enter"]
 
 
 def child_of(app):
-    return app.app.main.page.last.run.child.process
+    return app.app.main.page.last.run.child
 
 
 async def test_a_run_is_watched_paused_stepped_stopped_resumed_and_becomes_a_column():
@@ -40,14 +40,14 @@ async def test_a_run_is_watched_paused_stepped_stopped_resumed_and_becomes_a_col
         assert app.session.models[-1] == "python-docs-transformer"
         assert store.card_of("python-docs-transformer").history.steps == step + 1
 
-        await child_of(app).wait()
+        await child_of(app).ended.wait()
         await app.press("space")
         await app.until("tokens/s")
         assert app.app.main.page.last.track.latest.point.step > step + 1
         child = child_of(app)
-    assert child.returncode is not None
+    assert child.status is not None
     with pytest.raises(ProcessLookupError):
-        os.kill(child.pid, 0)
+        os.kill(child.process.pid, 0)
     assert store.can_resume("python-docs-transformer")
 
 
@@ -68,7 +68,7 @@ async def test_one_key_races_four_families_with_accuracy_on_a_task():
     async with playing(page="train") as app:
         await app.press("enter", *"brackets", "enter", *TO_SECONDS, *"0.3", "enter", "r")
         await app.until("% right")
-        await child_of(app).wait()
+        await child_of(app).ended.wait()
         await app.settle()
         assert app.screen().count("bits per byte") == 4
         assert len(app.session.models) == 8
@@ -112,7 +112,7 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
     async with playing(page="train") as app:
         await app.press(*TO_SECONDS, *"0.3", "enter", "s")
         await app.until("is now a column")
-        await child_of(app).wait()
+        await child_of(app).ended.wait()
         first, form = store.card_of(store.own_names()[0]).config, app.app.main.page.form
         await app.press("n")
         assert f"{first.width}, as before" in app.line_with("width")

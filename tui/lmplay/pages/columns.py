@@ -20,9 +20,6 @@ SLOW = 0.3  # seconds
 LONGEST_WAIT = 10.0  # seconds that a key, and those behind it, wait for a model that is loading
 
 
-blank_column = heading_of
-
-
 class Columns:
     """A column a model. Each is asked twice: at once for a quick list, then for the full one."""
 

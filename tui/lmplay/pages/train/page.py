@@ -159,7 +159,7 @@ class Train(Page):
         elif self.form.at + by < 0:
             self.host.focus_prompt()
         else:
-            self.form.at = min(self.form.at + by, len(self.form.ats()) - 1)
+            self.form.at = min(self.form.at + by, len(self.form.rows()) - 1)
         self.follow()
 
     async def action_turn(self, by: int) -> None:

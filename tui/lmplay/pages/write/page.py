@@ -160,9 +160,9 @@ class Write(Page):
         if words and words[-1].ends_the_text:
             return
         before, arrived = tuple(words), asyncio.Queue[Sample | Failure]()
-        edits = session.edits_of(name)
-        query = WriteWords(session.text, session.sampling, before, count, first, edits)
-        self.host.engine.query((self, name), name, query, arrived.put_nowait, urgent=False)
+        query = WriteWords(session.text, session.sampling, before, count, first)
+        engine, edits = self.host.engine, session.edits_of(name)
+        engine.query((self, name), name, query, arrived.put_nowait, urgent=False, edits=edits)
         while isinstance(sample := await arrived.get(), Sample) and not sample.done:
             words[len(before) :] = sample.words
             self.redraw()

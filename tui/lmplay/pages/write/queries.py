@@ -10,7 +10,6 @@ from lmcore.inference.healing import HealedPrompt, Step
 from lmcore.inference.reader import Reader
 from lmcore.inference.sampling import allowed, draw, reshape
 from lmcore.inference.settings import Sampling
-from lmcore.inspection.edits import Edit
 from lmcore.models.protocol import TokenIds
 from lmcore.text.tokenizer import END, inside_a_character
 from lmplay.engine.query import Query
@@ -76,10 +75,9 @@ class WriteWords(Query[Sample], frozen=True):
     before: tuple[Written, ...]
     count: int
     first: Step | None = None  # a token that was chosen, not drawn
-    edits: tuple[Edit, ...] = ()
 
     def answers(self, reader: Reader) -> Iterator[Sample]:
-        prompt, words = HealedPrompt(reader.edited(self.edits), self.text), []
+        prompt, words = HealedPrompt(reader, self.text), []
         for word in islice(self.words(prompt), self.count):
             words.append(word)
             yield Sample(tuple(words))
