@@ -71,10 +71,9 @@ def load(folder: Path, name: str) -> Bundle:
         if not all(np.isfinite(values).all() for values in tensors.values()):
             raise LmError("some of its weights are not numbers")
         model = model_of(card.family, card.config, tensors)
-    except DAMAGE as e:
-        raise LmError(
-            "the model {name} is damaged: {problem}", name=name, problem=explain(e)[:200]
-        ) from None
+    except DAMAGE as error:
+        why = explain(error)[:200]
+        raise LmError("the model {name} is damaged: {problem}", name=name, problem=why) from None
     return Bundle(name, card, tokenizer, model)
 
 

@@ -76,11 +76,9 @@ class History(Struct, frozen=True, kw_only=True):
     def sources(self) -> list[str]:
         """The names of the texts that it learned from."""
         found = self.recipe.get("sources")
-        return (
-            [str(s.get("path", "")) for s in found if type(s) is dict]
-            if type(found) is list
-            else []
-        )
+        if not isinstance(found, list):
+            return []
+        return [str(source.get("path", "")) for source in found if isinstance(source, dict)]
 
 
 class Card(Struct, frozen=True, kw_only=True):
@@ -124,7 +122,6 @@ def read_card(folder: Path, name: str) -> Card:
         card = decode_saved((folder / CARD).read_text(encoding="utf-8-sig"), Card, FORMAT)
         family_named(card.family)
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
-        raise LmError(
-            "cannot open the card of {name}: {problem}", name=name, problem=explain(error)
-        ) from None
+        why = explain(error)
+        raise LmError("cannot open the card of {name}: {problem}", name=name, problem=why) from None
     return card

@@ -1,4 +1,4 @@
-"""Where lmplay's files live, and how they are written so that a crash loses nothing."""
+"""Writing, moving and deleting files, so that a crash or another program loses nothing."""
 
 import ntpath
 import os
@@ -7,36 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import platformdirs
 lazy import tenacity
 
-lazy from lmcore.errors import LmError
-lazy from lmcore.language import _
+from lmcore.errors import LmError
+from lmcore.language import _
+from lmcore.paths import ASSETS, here, home, user_path  # noqa: F401
 
 DRAFT = re.compile(r"\.[0-9a-f]{16}\.draft")
 PATIENCE = 3.0  # seconds to wait for another program to let go of a file
-_PACKAGE = Path(__file__).parent
-# A checkout keeps the assets beside the package; a wheel carries them inside it.
-ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
-
-
-def user_path(typed: str | Path) -> Path:
-    """A path as a person typed it. `Path.expanduser` would raise for `~nobody`."""
-    return Path(os.path.expanduser(typed))  # noqa: PTH111
-
-
-def here() -> Path:
-    """The current folder, unless it has been deleted."""
-    try:
-        return Path.cwd()
-    except OSError:
-        return Path.home()
-
-
-def home() -> Path:
-    """The folder for a person's own models and runs."""
-    chosen = os.environ.get("LMPLAY_HOME")
-    return user_path(chosen) if chosen else platformdirs.user_data_path("lmplay", False)
 
 
 def check_portable(name: str) -> None:

@@ -6,12 +6,12 @@ carry on, which includes its whole text.
 
 import re
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from lmcore.card import CARD
-from lmcore.files import DRAFT, home, move, remove
+from lmcore.files import DRAFT, move, remove
+from lmcore.paths import home
 
 CHECKPOINT, TOKENS, SNAPSHOTS = "checkpoint.safetensors", "tokens.safetensors", "snapshots"
 _PART = re.compile(r"(?:weights|tokenizer)-([0-9a-f]{8})\.(?:safetensors|model|json)")
@@ -30,6 +30,19 @@ def made_private(name: str) -> Path:
     private(name).parent.mkdir(0o700, parents=True, exist_ok=True)
     private(name).mkdir(exist_ok=True)
     return private(name)
+
+
+def exposed_files(name: str) -> list[Path]:
+    """The private files that lmplay 0.1 kept in the public folder, with the checkpoint last."""
+    files = [file for file in (public(name) / TOKENS, public(name) / CHECKPOINT) if file.is_file()]
+    return files if any(map(_is_signed, files)) else []
+
+
+def _is_signed(file: Path) -> bool:
+    """Other programs use the same file names."""
+    with suppress(OSError), file.open("rb") as opened:
+        return b'"lmplay":' in opened.read(100)
+    return False
 
 
 def checksum(data: bytes) -> str:
@@ -60,32 +73,26 @@ def _model_files(folder: Path) -> list[Path]:
     """The card comes first, so that a deletion that is cut off leaves no half of a model."""
     found = parts(folder)
     is_card = found or b'"weights_file"' in _card_bytes(folder)  # and not a namesake
-    return [*[folder / CARD] * bool(is_card), *found]
+    return [folder / CARD, *found] if is_card else []
 
 
 def _written(name: str) -> tuple[list[Path], list[Path]]:
     """The files and the folders that lmplay may have made for a name. Links are not followed."""
     model, snapshots = public(name), public(name) / SNAPSHOTS
     steps = [step for step in snapshots.glob("*") if step.name.isdigit()]
+    places = [*steps, snapshots, model, private(name)]  # the innermost first
+    links = [place for place in places if _is_link(place)]
     made = [
-        folder
-        for folder in (*steps, snapshots, model, private(name))  # the innermost first
-        if folder.is_dir() and not any(map(_is_link, _up_to(folder, model, private(name))))
+        place for place in places if place.is_dir() and not any(map(place.is_relative_to, links))
     ]
-    files = [private(name) / CHECKPOINT, private(name) / TOKENS] * (private(name) in made)
+    files = [private(name) / CHECKPOINT, private(name) / TOKENS] if private(name) in made else []
     for folder in reversed(made):
         files += _model_files(folder) if folder in (model, *steps) else []
         files += [f for f in folder.iterdir() if f.name in _LITTER or DRAFT.fullmatch(f.name)]
     return files, made
 
 
-def _up_to(folder: Path, *tops: Path) -> Iterator[Path]:
-    yield folder
-    if folder not in tops:
-        yield from _up_to(folder.parent, *tops)
-
-
-def strangers(name: str) -> list[Path]:
+def foreign_files(name: str) -> list[Path]:
     """Whatever is under the name that lmplay did not write."""
     files, made = _written(name)
     tops = [top for top in (public(name), private(name)) if top.exists(follow_symlinks=False)]
@@ -121,10 +128,10 @@ def rename(name: str, new_name: str) -> None:
 def hand_over(name: str, heir: str) -> None:
     """Erase a replaced model. What a person kept in its folder goes to the same place in `heir`."""
     erase(name)
-    for stranger in strangers(name):
-        if public(name) in stranger.parents:
-            place = public(heir) / stranger.relative_to(public(name))
+    for file in foreign_files(name):
+        if public(name) in file.parents:
+            place = public(heir) / file.relative_to(public(name))
             if not place.exists(follow_symlinks=False):
                 place.parent.mkdir(parents=True, exist_ok=True)
-                move(stranger, place)
+                move(file, place)
     erase(name)

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 
-from lmcore.files import ASSETS
+from lmcore.paths import ASSETS
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 current = "en"

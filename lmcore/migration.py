@@ -5,7 +5,6 @@ It kept a stopped run's text in the model's folder, and let a card quote the hel
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,21 +12,6 @@ from lmcore import folders
 from lmcore.card import CARD, encode_card, read_card
 from lmcore.errors import LmError
 from lmcore.files import remove, write_atomically
-from lmcore.folders import CHECKPOINT, TOKENS
-
-
-def exposed_files(name: str) -> list[Path]:
-    """The checkpoint is last, so that a move that is cut off can be taken up again."""
-    files = [folders.public(name) / file for file in (TOKENS, CHECKPOINT)]
-    files = [file for file in files if file.is_file()]
-    return files if any(map(_is_signed, files)) else []
-
-
-def _is_signed(file: Path) -> bool:
-    """Other programs use the same file names."""
-    with suppress(OSError), file.open("rb") as opened:
-        return b'"lmplay":' in opened.read(100)
-    return False
 
 
 def _quotes(name: str) -> bool:
@@ -37,13 +21,13 @@ def _quotes(name: str) -> bool:
 
 
 def is_due(name: str) -> bool:
-    return bool(exposed_files(name)) or _quotes(name)
+    return bool(folders.exposed_files(name)) or _quotes(name)
 
 
 def migrate(name: str) -> None:
     """The caller holds the name's lock."""
-    for file in exposed_files(name):
-        # A copy, since `models` may be a link to another disk.
+    for file in folders.exposed_files(name):
+        # A copy, since `models` may be a link to another disk. If it is cut off, it can go on.
         write_atomically(folders.made_private(name) / file.name, file.read_bytes())
         remove(file)
     if _quotes(name):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmcore import api, folders, language, store
+from lmcore import api, folders, language, managing, store
 from lmcore.errors import LmError
 from lmcore.training import trainer
 from lmplay import cli
@@ -54,7 +54,7 @@ def test_any_command_moves_a_stopped_runs_text_out_of_the_models_folder(home):
 def test_a_move_that_was_cut_off_is_taken_up_again_and_follows_a_rename():
     tokens = store.own_folder("stopped") / "tokens.safetensors"
     tokens.move_into(folders.made_private("stopped"))
-    store.rename("stopped", "moved")
+    managing.rename("stopped", "moved")
     assert len(list(store.own_folder("moved").iterdir())) == 3
     assert list(trainer.resume("moved"))[-1].steps == 6
 

@@ -13,9 +13,10 @@ import msgspec
 import numpy as np
 import safetensors
 import safetensors.numpy
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
-from lmcore import files, folders
+from lmcore import files, folders, store
 from lmcore.bundle import DAMAGE
 from lmcore.card import FORMAT, Point
 from lmcore.checking import decode_saved
@@ -32,10 +33,13 @@ class Progress(Struct):
     step: int = 0
     seconds: float = 0.0
     tokens: int = 0
-    looks: int = 0  # how many of the planned measurements are done
+    evaluations: int = field(default=0, name="looks")  # how many of the planned ones are done
     recent_loss: float | None = None
     best: Point | None = None
     curve: list[Point] = []
+
+    def point(self, valid_loss: float | None = None, accuracy: float | None = None) -> Point:
+        return Point(self.step, self.seconds, self.tokens, self.recent_loss, valid_loss, accuracy)
 
 
 class Header(Struct, frozen=True):
@@ -56,8 +60,8 @@ class Checkpoint:
     tensors: dict[str, Tensors]  # "model", "best" and "optimiser"
 
 
-def save(checkpoint: Checkpoint) -> None:
-    corpus, folder = checkpoint.corpus, folders.made_private(checkpoint.recipe.name)
+def save(run: Checkpoint) -> None:
+    corpus, folder = run.corpus, folders.made_private(run.recipe.name)
     if not (folder / CHECKPOINT).exists():
         small = np.min_scalar_type(len(corpus.tokenizer))
         tokens = {
@@ -66,13 +70,9 @@ def save(checkpoint: Checkpoint) -> None:
             "tokenizer": np.frombuffer(corpus.tokenizer.to_bytes(), np.uint8),
         }
         _write(folder / TOKENS, tokens)
-    recipe = msgspec.convert(
-        checkpoint.recipe.for_card() | {"about": checkpoint.recipe.about}, Recipe
-    )
-    header = Header(FORMAT, recipe, checkpoint.plan, checkpoint.progress, corpus.facts, corpus.once)
-    flat = {
-        f"{g}/{name}": v for g, group in checkpoint.tensors.items() for name, v in group.items()
-    }
+    recipe = replace(msgspec.convert(run.recipe.for_card(), Recipe), about=run.recipe.about)
+    header = Header(FORMAT, recipe, run.plan, run.progress, corpus.facts, corpus.once)
+    flat = {f"{g}/{name}": v for g, group in run.tensors.items() for name, v in group.items()}
     _write(folder / CHECKPOINT, flat, msgspec.json.encode(header).decode())
 
 
@@ -110,11 +110,15 @@ def load(name: str) -> Checkpoint:
             tensors[group][tensor] = values
         tokens = _read(folder / TOKENS)
         tokenizer = TOKENIZERS[header.facts.tokenizer](tokens["tokenizer"].tobytes())
+        if store.version_of(name):  # another model may have been copied in under the same name
+            card = store.card_of(name)
+            if (card.config, card.history.text_digest) != (header.plan.config, header.facts.digest):
+                raise LmError("its folder now holds another model")
     except (*DAMAGE, msgspec.DecodeError) as e:
         raise LmError("cannot resume {name}: {problem}", name=name, problem=explain(e)) from None
     train, valid = tokens["train"].astype(np.int64), tokens["valid"].astype(np.int64)
     corpus = Corpus(tokenizer, train, header.once, valid, header.facts)
-    recipe = msgspec.structs.replace(header.recipe, name=name)  # it may have been renamed
+    recipe = replace(header.recipe, name=name)  # it may have been renamed
     return Checkpoint(recipe, header.plan, corpus, header.progress, tensors)
 
 

@@ -1,11 +1,13 @@
 """The text of a run as tokens: what is trained on, and what is held out."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
@@ -26,6 +28,8 @@ FASTEST_READING = 300_000
 LEAST_READ = 3_000_000
 NEURAL_WORDS = 10_000  # each word in the vocabulary slows every step of a neural model
 
+type Parts = list[str]  # pieces of text, each of which a model reads from a fresh start
+
 
 class Facts(Struct, frozen=True):
     """What is known about the text besides its tokens."""
@@ -37,7 +41,7 @@ class Facts(Struct, frozen=True):
     valid_sizes: dict[str, tuple[int, int]]  # for each held-out source, its tokens and bytes
     examples: list[tuple[str, str]]  # a task's held-out questions and answers
     digest: str
-    stranger: str  # the first word or character of the held-out text that is unknown
+    first_unknown: str = field(name="stranger")  # word or character, of the held-out text
 
 
 @dataclass(frozen=True)
@@ -50,28 +54,14 @@ class Corpus:
 
 
 def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
+    """Read the sources, hold some out, mix the rest, learn a tokenizer, and tokenise."""
     builtin = builtin_at(recipe.sources[0].path)
     is_task = bool(builtin and builtin.is_task)
     cut = recipe.cut or (base.card.cut if base else builtin.cut if builtin else "stream")
     kind = base.tokenizer.kind if base else recipe.tokenizer or ("char" if is_task else "bpe")
     sources, valid, read = _read(recipe, cut, whole_words=kind == "word")
-
-    notes, share = [], 1.0
-    sources = [mixing.reshape(p, s, cut, 1) for p, s in zip(sources, recipe.sources, strict=True)]
-    total = sum(size(parts) * s.weight for parts, s in zip(sources, recipe.sources, strict=True))
-    if not total:
-        raise LmError("thinning or practice left no text to train on")
-    if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
-        share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
-    if total * share > MAX_BYTES:
-        raise too_large(_("the weighted text"))
-    if share < 1:
-        notes.append(
-            _(
-                "the text is more than the run could read: it uses an even {share:.0%} of it",
-                share=share,
-            )
-        )
+    held = list(chain.from_iterable(valid.values()))
+    share = _share_to_read(recipe, sources, neural)
     once, repeats = [], []
     for parts, source in zip(sources, recipe.sources, strict=True):
         weight = source.weight * share
@@ -79,14 +69,6 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
         once += parts
         repeats += parts * (int(weight) - 1)
         repeats += mixing.sample(parts, weight % 1) if weight > 1 and weight % 1 else []
-
-    held = list(chain.from_iterable(valid.values()))
-    if held and (repeated := mixing.repeated_share(once, held)) >= 0.1:
-        notes.append(
-            _("about {share:.0%} of the held-out text is also in the training text", share=repeated)
-        )
-    if not held:
-        notes.append(_("the text is too short to hold any out, so there is no held-out score"))
 
     if base:
         tokenizer = base.tokenizer
@@ -101,7 +83,7 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
         cut,
         kind,
         read,
-        notes,
+        list(_notes(share, once, held)),
         {title: (len(valid_tokens[title]), count_bytes(p, cut)) for title, p in valid.items()},
         [question_and_answer(line) for line in held[:200]] if is_task and cut == "lines" else [],
         hashlib.sha256(tokenizer.to_bytes() + packed.tobytes()).hexdigest()[:12],
@@ -112,24 +94,47 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
 
 def _read(
     recipe: Recipe, cut: Cut, whole_words: bool
-) -> tuple[list[list[str]], dict[str, list[str]], list[str]]:
+) -> tuple[list[Parts], dict[str, Parts], list[str]]:
     """Each source's training parts, the held-out parts by source, and what was read."""
-    found = [mixing.read_source(s, cut, recipe.encoding) for s in recipe.sources + recipe.valid]
-    sources = [parts for parts, _ in found[: len(recipe.sources)]]
-    valid: dict[str, list[str]] = {}
-    for source, (parts, _line) in zip(recipe.valid, found[len(sources) :], strict=True):
-        valid.setdefault(source.title, []).extend(parts)
-    total = sum(map(size, sources))
-    if not valid and total >= mixing.TINY:
-        for index, source in enumerate(recipe.sources):
-            most = mixing.MOST_HELD_OUT * size(sources[index]) // total
-            if size(sources[index]) >= 100 and most:
-                sources[index], held = mixing.hold_out(sources[index], most, whole_words)
-                valid.setdefault(source.title, []).extend(held)
-    return sources, valid, [line for _, line in found[: len(sources)]]
+    found = [mixing.read_source(source, cut, recipe.encoding) for source in recipe.sources]
+    valid: dict[str, Parts] = defaultdict(list)
+    for source in recipe.valid:
+        valid[source.title] += mixing.read_source(source, cut, recipe.encoding)[0]
+    sources, total = [], sum(size(parts) for parts, _line in found)
+    for source, (parts, _line) in zip(recipe.sources, found, strict=True):
+        most = mixing.MOST_HELD_OUT * size(parts) // total if total >= mixing.TINY else 0
+        if not recipe.valid and size(parts) >= 100 and most:
+            parts, held = mixing.hold_out(parts, most, whole_words)
+            valid[source.title] += held
+        sources.append(mixing.reshape(parts, source, cut))
+    return sources, valid, [line for _parts, line in found]
 
 
-def _pack(tokenizer: Tokenizer, parts: list[str], cut: Cut) -> Tokens:
+def _share_to_read(recipe: Recipe, sources: list[Parts], neural: bool) -> float:
+    total = sum(size(parts) * s.weight for parts, s in zip(sources, recipe.sources, strict=True))
+    if not total:
+        raise LmError("thinning or practice left no text to train on")
+    share = 1.0
+    if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
+        share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
+    if total * share > MAX_BYTES:
+        raise too_large(_("the weighted text"))
+    return share
+
+
+def _notes(share: float, train: Parts, held: Parts) -> Iterator[str]:
+    if share < 1:
+        yield _(
+            "the text is more than the run could read: it uses an even {share:.0%} of it",
+            share=share,
+        )
+    if not held:
+        yield _("the text is too short to hold any out, so there is no held-out score")
+    elif (seen := mixing.repeated_share(train, held)) >= 0.1:
+        yield _("about {share:.0%} of the held-out text is also in the training text", share=seen)
+
+
+def _pack(tokenizer: Tokenizer, parts: Parts, cut: Cut) -> Tokens:
     """A stream keeps only its first `<s>`, however many sources or slices it came from."""
     packed = tokenizer.pack(parts, cut)
     if cut == "stream" and len(parts) > 1:
@@ -137,7 +142,7 @@ def _pack(tokenizer: Tokenizer, parts: list[str], cut: Cut) -> Tokens:
     return packed
 
 
-def _vocabulary(kind: TokenizerKind, parts: list[str], recipe: Recipe, neural: bool) -> int:
+def _vocabulary(kind: TokenizerKind, parts: Parts, recipe: Recipe, neural: bool) -> int:
     if kind != "bpe":
         return NEURAL_WORDS if neural else MAX_VOCABULARY
     # More tokens say more with each step, but each needs examples, and makes every step dearer.

@@ -3,10 +3,15 @@
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from lmcore.card import History, Point
+from lmcore.checking import checked
 from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.limits import MAX_COUNTED
+from lmcore.models import ngram
+from lmcore.models.config import Config
 from lmcore.models.ngram.model import Ngram
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.text.tokenizer import Tokens
@@ -14,7 +19,7 @@ from lmcore.training import results
 from lmcore.training.batches import even_sample, held_out_sample
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Baseline, Event, Measured, Stage
-from lmcore.training.recipe import Recipe, make_config
+from lmcore.training.recipe import Recipe
 
 DEFAULT_ORDERS = {"char": 6, "bpe": 4, "word": 3}
 BASELINE_TOKENS = 3_000_000  # so that the baseline never holds up a run for long
@@ -22,8 +27,8 @@ BASELINE_TOKENS = 3_000_000  # so that the baseline never holds up a run for lon
 
 def _count(corpus: Corpus, packed: Tokens, recipe: Recipe | None = None) -> Ngram:
     defaults = {"order": DEFAULT_ORDERS[corpus.tokenizer.kind], "vocabulary": len(corpus.tokenizer)}
-    config = make_config(defaults | (recipe.settings if recipe else {}))
-    return Ngram.learn(config, packed, recipe.prune if recipe else 0)
+    config = checked(defaults | (recipe.settings if recipe else {}), Config)
+    return ngram.learn(config, packed, recipe.prune if recipe else 0)
 
 
 def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
@@ -45,14 +50,8 @@ def begin(recipe: Recipe, corpus: Corpus, *_base_and_control: object) -> Iterato
     point = Point(1, seconds, corpus.once, None, loss, accuracy)
     sample = results.write_sample(made)
     yield Measured(name=recipe.name, point=point, sample=sample, expert_load=[], snapshot=None)
-    history = History(
-        hardware="CPU",
-        steps=1,
-        kept_step=1,
-        tokens=corpus.once,
-        train_seconds=seconds,
-        curve=[point],
-    )
+    effort = History(hardware="CPU", steps=1, tokens=corpus.once, train_seconds=seconds)
+    history = replace(effort, kept_step=1, curve=[point])
     yield results.finish(recipe, corpus, model, history, stopped=False)
 
 

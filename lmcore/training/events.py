@@ -51,7 +51,7 @@ class Stepped(_Event, frozen=True):
 
 
 class Measured(_Event, frozen=True):
-    """A look at the model as it is now. The held-out loss is from a fixed sample."""
+    """An evaluation of the model as it is now. The held-out loss is from a fixed sample."""
 
     point: Point
     sample: str
@@ -82,7 +82,7 @@ class Control:
 
     stop: bool = False  # end now, keep the model, and leave a checkpoint
     leave: bool = False  # end now and leave only a checkpoint, which is quicker
-    look: bool = False  # measure after every step
+    look: bool = False  # evaluate after every step
     stop_at: int | None = None  # stop at this step
     before_step: Callable[[], None] = lambda: None  # a run is paused for as long as this waits
 

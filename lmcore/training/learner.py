@@ -49,17 +49,17 @@ class Learner:
             hidden, auxiliary_loss = network.hidden_to_train(inputs)  # (B, T, D)
         # The logits are by far the largest tensor, so they are made and used a few rows at a time.
         rows = max(64, LOGITS_AT_ONCE // plan.config.vocabulary) if plan.device == "cpu" else 16_384
-        summaries = hidden.detach().flatten(0, 1).split(rows)
+        chunks = hidden.detach().flatten(0, 1).split(rows)
         loss = hidden.new_zeros((), dtype=torch.float32)
-        for summary, wanted in zip(summaries, targets.flatten().split(rows), strict=True):
+        for chunk, wanted in zip(chunks, targets.flatten().split(rows), strict=True):
             with self._precision():
-                logits = network.logits(summary.requires_grad_())
+                logits = network.logits(chunk.requires_grad_())
             part = cross_entropy(logits, wanted, reduction="none").float().sum() / targets.numel()
             part.backward()
             loss += part.detach()
         # Then their gradient carries on back through the body.
-        pull = torch.cat([cast(Tensor, summary.grad) for summary in summaries]).view_as(hidden)
-        ((hidden * pull).sum() + auxiliary_loss).backward()
+        gradient = torch.cat([cast(Tensor, chunk.grad) for chunk in chunks]).view_as(hidden)
+        ((hidden * gradient).sum() + auxiliary_loss).backward()
         with self._precision():
             self.optimiser.step(schedule(number, progress))
         return loss.item()

@@ -1,4 +1,4 @@
-"""The training loop of every neural family: step, now and then look, and keep the best."""
+"""The training loop of every neural family: step, now and then evaluate, and keep the best."""
 
 import math
 import time
@@ -12,7 +12,7 @@ import torch
 
 from lmcore import bundle, store
 from lmcore.bundle import Bundle
-from lmcore.card import History, Point
+from lmcore.card import History
 from lmcore.errors import LmError
 from lmcore.files import unless_busy
 from lmcore.inference.reader import Reader
@@ -29,9 +29,9 @@ from lmcore.training.events import Control, Event, Measured, Stage, Stepped
 from lmcore.training.learner import Learner
 from lmcore.training.recipe import Recipe
 
-# When to look, as shares of the run: often at first, when the model changes fastest.
-LOOKS = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
-LOOK_GAP = 0.25  # seconds of training
+# When to evaluate, as shares of the run: often at first, when the model changes fastest.
+EVALUATE_AT = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+EVALUATION_GAP = 0.25  # seconds of training
 CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
 
 
@@ -61,54 +61,50 @@ def run(start: Checkpoint, control: Control) -> Iterator[Event]:
 class Run:
     def __init__(self, start: Checkpoint) -> None:
         """A new run starts from a checkpoint too: one at step 0, with no tensors or a base's."""
-        self.start, self.recipe, self.plan, self.corpus = (
-            start,
-            start.recipe,
-            start.plan,
-            start.corpus,
-        )
+        self.start, self.name = start, start.recipe.name
+        self.recipe, self.plan, self.corpus = start.recipe, start.plan, start.corpus
         self.progress, self.best = start.progress, start.tensors.get("best", {})
-        self.name = start.recipe.name
         self.learner = Learner(self.plan, self.corpus.train)
         self.model = self.learner.model
         if weights := start.tensors.get("model"):
             load_weights(self.learner.network, weights)
         for name, values in start.tensors.get("optimiser", {}).items():
             self.learner.optimiser.state[name].copy_(torch.from_numpy(values))
-        self.made = results.bundled(self.recipe, self.corpus, self.model)
+        self.bundle = results.bundled(self.recipe, self.corpus, self.model)
         self.hardware = hardware.describe(self.plan.device, self.plan.threads, self.plan.bfloat16)
         self.held_out = held_out_sample(self.corpus.valid)
 
     @property
     def done(self) -> float:
+        """The share of the run that is over."""
         return self.plan.progress(self.progress.step, self.progress.seconds)
 
     def events(self, control: Control) -> Iterator[Event]:
         progress, save_at = self.progress, self.progress.seconds + CHECKPOINT_EVERY / 5
-        yield results.started(self.made, self.corpus, self.hardware, progress.curve)
+        yield results.started(self.bundle, self.corpus, self.hardware, progress.curve)
         try:
             if not control.leave:
-                yield from self.look_if_due()
+                yield from self.evaluate_if_due()
                 yield from baseline(self.name, self.corpus)
             while self.done < 1 and not self.told_to_stop(control):
                 yield self.step()
-                yield from self.look_if_due(control.look)
+                yield from self.evaluate_if_due(control.look)
                 if progress.seconds > save_at:
                     with unless_busy():  # the next one will do
                         self.save_checkpoint()
                     save_at = progress.seconds + CHECKPOINT_EVERY
             if stopped := self.done < 1:
-                # Before the last look, which an unbroken run would not take. A stop goes on to save
-                # the model even if this fails.
+                # Before the last evaluation, which an unbroken run would not make. A stop goes on
+                # to save the model even if this fails.
                 with nullcontext() if control.leave else unless_busy():
                     self.save_checkpoint()
                 if control.leave:
                     return
                 if not progress.curve or progress.curve[-1].step < progress.step:
-                    yield self.look()
+                    yield self.evaluate()
         except FloatingPointError:
             yield from self.give_up()
-        yield from self.finish(stopped, [])
+        yield from self.finish(stopped)
 
     def told_to_stop(self, control: Control) -> bool:
         control.before_step()
@@ -128,44 +124,44 @@ class Run:
         progress.recent_loss = 0.7 * (progress.recent_loss or loss) + 0.3 * loss
         return Stepped(
             name=self.name,
-            point=Point(progress.step, progress.seconds, progress.tokens, progress.recent_loss),
+            point=progress.point(),
             progress=min(1.0, self.done),
             seconds_left=max(0.0, progress.seconds / self.done - progress.seconds),
             tokens_per_second=progress.tokens / progress.seconds,
         )
 
-    def look_if_due(self, asked: bool = False) -> Iterator[Measured]:
-        due = sum(share <= self.done for share in LOOKS)
-        curve = self.progress.curve
-        # In a very short run the looks would take longer than the steps.
-        hasty = curve and self.plan.seconds and self.progress.seconds - curve[-1].seconds < LOOK_GAP
-        if asked or (due > self.progress.looks and (not hasty or self.done >= 1)):
-            self.progress.looks = due
-            yield self.look()
+    def evaluate_if_due(self, asked: bool = False) -> Iterator[Measured]:
+        due = sum(share <= self.done for share in EVALUATE_AT)
+        progress = self.progress
+        since = progress.seconds - progress.curve[-1].seconds if progress.curve else math.inf
+        # In a very short run the evaluations would take longer than the steps.
+        too_soon = self.plan.seconds and since < EVALUATION_GAP and self.done < 1
+        if asked or (due > progress.evaluations and not too_soon):
+            progress.evaluations = due
+            yield self.evaluate()
 
-    def look(self) -> Measured:
+    def evaluate(self) -> Measured:
+        """Add a point to the curve, and remember the weights if they are the best so far."""
         progress, weights = self.progress, self.model.tensors()
         loss = -float(self.model.score(self.held_out).mean()) if len(self.held_out) else None
         if not math.isfinite(loss or 0) or not all(np.isfinite(w).all() for w in weights.values()):
             raise FloatingPointError
-        accuracy = results.task_accuracy(self.made, self.corpus)
-        point = Point(
-            progress.step, progress.seconds, progress.tokens, progress.recent_loss, loss, accuracy
-        )
+        accuracy = results.task_accuracy(self.bundle, self.corpus)
+        point = progress.point(loss, accuracy)
         progress.curve.append(point)
         if loss is None or progress.best is None or loss < (progress.best.valid_loss or 0):
             progress.best, self.best = point, weights
         if self.recipe.snapshots:
-            small = replace(self.made, card=msgspec.structs.replace(self.made.card, bits=8))
+            small = replace(self.bundle, card=msgspec.structs.replace(self.bundle.card, bits=8))
             with unless_busy():
                 bundle.save(small, store.snapshot_folder(self.name, progress.step))
         text = self.held_out if len(self.held_out) else self.corpus.train
-        habits = expert_usage(Reader(self.made), even_sample(text, 1024))
+        usage = expert_usage(Reader(self.bundle), even_sample(text, 1024))
         return Measured(
             name=self.name,
             point=point,
-            sample=results.write_sample(self.made),
-            expert_load=[[expert.load for expert in layer] for layer in habits],
+            sample=results.write_sample(self.bundle),
+            expert_load=[[expert.load for expert in layer] for layer in usage],
             snapshot=f"{self.name}@{progress.step}" if self.recipe.snapshots else None,
         )
 
@@ -175,33 +171,19 @@ class Run:
         checkpoint.save(replace(self.start, tensors=tensors))
 
     def give_up(self) -> Iterator[Event]:
-        problem = _("diverged at step {step}", step=self.progress.step)
-        if self.progress.best and self.progress.best.step and self.progress.best.valid_loss:
-            yield from self.finish(False, [problem])
+        """The loss is no longer a number. A model from before that may still be worth keeping."""
+        best, problem = self.progress.best, _("diverged at step {step}", step=self.progress.step)
+        if best and best.step and best.valid_loss:
+            yield from self.finish(False, problem)
             raise LmError(
-                "{problem}; kept the model from step {step}",
-                problem=problem,
-                step=self.progress.best.step,
+                "{problem}; kept the model from step {step}", problem=problem, step=best.step
             )
         checkpoint.remove(self.name)
         raise LmError("{problem}; try a lower learning rate", problem=problem)
 
-    def finish(self, stopped: bool, notes: list[str]) -> Iterator[Event]:
-        progress, seconds = self.progress, self.plan.seconds
+    def finish(self, stopped: bool, *notes: str) -> Iterator[Event]:
+        progress = self.progress
         kept = progress.best.step if progress.best else progress.step
-        if kept < progress.step:
-            notes.append(
-                _(
-                    "kept step {kept} of {steps}, where the held-out loss was best",
-                    kept=kept,
-                    steps=progress.step,
-                )
-            )
-        if seconds and progress.step >= self.plan.steps:
-            passes = progress.tokens / len(self.corpus.train)
-            notes.append(
-                _("ended early, after reading the text {passes:,.0f} times", passes=passes)
-            )
         history = History(
             hardware=self.hardware,
             steps=progress.step,
@@ -209,7 +191,7 @@ class Run:
             train_seconds=progress.seconds,
             kept_step=kept,
             curve=progress.curve,
-            notes=notes,
+            notes=[*notes, *self.notes(kept)],
         )
         yield Stage(name=self.name, doing=later("scoring the whole held-out text"))
         model = bundle.model_of(self.plan.family, self.plan.config, self.best)
@@ -217,3 +199,14 @@ class Run:
         if not stopped:
             checkpoint.remove(self.name)
         yield finished
+
+    def notes(self, kept: int) -> Iterator[str]:
+        steps, passes = self.progress.step, self.progress.tokens / len(self.corpus.train)
+        if kept < steps:
+            yield _(
+                "kept step {kept} of {steps}, where the held-out loss was best",
+                kept=kept,
+                steps=steps,
+            )
+        if self.plan.seconds and steps >= self.plan.steps:
+            yield _("ended early, after reading the text {passes:,.0f} times", passes=passes)

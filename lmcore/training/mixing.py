@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from random import Random
 
 from lmcore.errors import LmError
-from lmcore.files import user_path
 from lmcore.language import _
 from lmcore.limits import MAX_BYTES
+from lmcore.paths import user_path
 from lmcore.text.builtin import builtin_at
 from lmcore.text.normal import nfc
 from lmcore.text.parts import Cut, cut_into_parts
@@ -31,22 +31,20 @@ def read_source(source: Source, cut: Cut, encoding: str | None) -> tuple[list[st
         contents = [unwrap(text.content, cut) for text in texts]
         detail = _(", ") + _(" and ").join(sorted({text.encoding for text in texts}))
         detail += _(", {count} files", count=len(texts)) if len(texts) > 1 else ""
-        if skipped:
+        if count := len(skipped):
             detail += _(
-                ", {count} passed over as not text ({first})", count=len(skipped), first=skipped[0]
+                ", {count} passed over as not text ({first})", count=count, first=skipped[0]
             )
     elif source.text.strip():
         contents = [unwrap(nfc(plain_line_ends(source.text)), cut)]
     else:
         raise LmError("the pasted text is empty")
     parts = cut_into_parts(("\n" if cut == "stream" else "\n\n").join(contents), cut)
-    if size(parts) > MAX_BYTES:
-        raise too_large(source.label)
+    title, count = source.label, size(parts)
+    if count > MAX_BYTES:
+        raise too_large(title)
     return parts, _(
-        "{title}: {count:,} characters{detail}",
-        title=source.label,
-        count=size(parts),
-        detail=detail,
+        "{title}: {count:,} characters{detail}", title=title, count=count, detail=detail
     )
 
 
@@ -73,8 +71,8 @@ def hold_out(parts: list[str], most: int, whole_words: bool) -> tuple[list[str],
     return [*parts[:longest], text[:at], *parts[longest + 1 :]], [text[at:]]
 
 
-def reshape(parts: list[str], source: Source, cut: Cut, share: float) -> list[str]:
-    """Apply a source's options, and keep `share` of it. The draws are the same in every run."""
+def reshape(parts: list[str], source: Source, cut: Cut) -> list[str]:
+    """Apply a source's options. The draws are the same in every run."""
     random = Random(0)
     if source.paragraphs and cut == "documents":
         parts = [piece for part in parts for piece in _pieces(part, source.paragraphs, random)]
@@ -85,7 +83,7 @@ def reshape(parts: list[str], source: Source, cut: Cut, share: float) -> list[st
         parts = list(PRACTICES[source.practice](parts, random))
     if source.curl:
         parts = [curl_quotes(part) if random.random() < source.curl else part for part in parts]
-    return sample(parts, share)
+    return parts
 
 
 def _pieces(document: str, paragraphs: int, random: Random) -> Iterator[str]:

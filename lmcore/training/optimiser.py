@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from lmcore.training.recipe import Optimiser as Kind
+from lmcore.training.recipe import OptimiserKind
 
 MOMENTUM = 0.9
 
@@ -36,7 +36,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 class Optimiser:
     def __init__(
-        self, weights: dict[str, Tensor], kind: Kind, rate: float, weight_decay: float
+        self, weights: dict[str, Tensor], kind: OptimiserKind, rate: float, weight_decay: float
     ) -> None:
         self.kind, self.rate, self.weight_decay = kind, rate, weight_decay
         # Beside Muon, the embeddings do best with larger steps, up to a point.

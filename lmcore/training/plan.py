@@ -7,12 +7,13 @@ minutes the best size is the one that sees about five tokens for each parameter 
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
+from lmcore.checking import checked
 from lmcore.models.config import Config
 from lmcore.models.registry import family_named
 from lmcore.training.corpus import Corpus
-from lmcore.training.recipe import Optimiser, Recipe, make_config
+from lmcore.training.recipe import OptimiserKind, Recipe
 lazy from lmcore.runtime.weights import count_parameters, empty_network
 
 # Width and layers, smallest first.
@@ -21,14 +22,14 @@ TOKENS_PER_PARAMETER = 5
 OVERHEAD = 60_000  # a token's work outside the matrices, counted as so many parameters
 MOST_PASSES = 16  # over the text, in a timed run; more would only memorise it
 LEAST_STEPS = 200
-RATES: dict[Optimiser, float] = {"muon": 0.02, "adamw": 0.004, "sgd": 0.3}
+RATES: dict[OptimiserKind, float] = {"muon": 0.02, "adamw": 0.004, "sgd": 0.3}
 
 
 class Plan(Struct, frozen=True, kw_only=True):
     family: str
     config: Config = field(name="shape")
     batch: int  # tokens a step
-    optimiser: Optimiser
+    optimiser: OptimiserKind
     learning_rate: float
     weight_decay: float
     seed: int
@@ -55,6 +56,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Config | None 
     text = len(corpus.train)
 
     def affordable(work: int) -> float:
+        """How many tokens the run gets through, if each takes this much work."""
         if recipe.steps:
             return recipe.steps * (recipe.batch or 1536)
         return min(speed * recipe.budget / work, max(MOST_PASSES * text, 100_000))
@@ -70,7 +72,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Config | None 
 
     batch = recipe.batch or 256 * max(2, round(6 * (tokens / 500_000) ** 0.3))
     if tokens > 4 * text and "dropout" not in recipe.settings:
-        config = make_config(asdict(config) | {"dropout": 0.1 if tokens < 10 * text else 0.2})
+        config = replace(config, dropout=0.1 if tokens < 10 * text else 0.2)
     # Wide models and long runs want smaller steps, and so does a model that knows much already.
     rate = RATES[recipe.optimiser] * min(1.0, (500_000 / tokens) ** 0.2) * (0.15 if base else 1)
     if "recurrence" in family_named(recipe.family).parts:
@@ -89,6 +91,7 @@ def make_plan(recipe: Recipe, corpus: Corpus, speed: float, base: Config | None 
 
 
 def _config(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: float) -> Config:
+    """The recipe's own settings, and for the rest those of a model of about this size."""
     family, chosen = family_named(recipe.family), recipe.settings
     # A short run cannot learn to use a long context, which only makes attention dearer.
     context = 32 if tokens < 800_000 else 64 if tokens < 8_000_000 else 128
@@ -105,4 +108,4 @@ def _config(recipe: Recipe, corpus: Corpus, width: int, layers: int, tokens: flo
         # Small experts spend more time in being called than in working, so there are fewer.
         values["experts"] = max(8 if width > 128 else 4, chosen.get("top_k", 0))
     values = {name: value for name, value in values.items() if name in family.settings}
-    return make_config(values | chosen | {"vocabulary": len(corpus.tokenizer)})
+    return checked(values | chosen | {"vocabulary": len(corpus.tokenizer)}, Config)

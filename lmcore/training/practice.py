@@ -31,9 +31,8 @@ def with_new_names(parts: list[str], random: Random) -> Iterator[str]:
             if len(re.findall(rf"\b{name}\b", passage)) > 1:
                 changed = re.sub(rf"\b{name}\b", made_up_name(random), changed)
         for name in _CHINESE_NAME.findall(passage)[:2] if len(characters) > 5 else []:
-            changed = changed.replace(
-                name, "".join(random.sample(characters, random.randint(3, 5)))
-            )
+            made_up = "".join(random.sample(characters, random.randint(3, 5)))
+            changed = changed.replace(name, made_up)
         if changed != passage:
             yield changed
 

@@ -7,36 +7,32 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from lmcore.card import Bits
 from lmcore.checking import checked
 from lmcore.errors import LmError
-from lmcore.files import user_path
 from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.config import Config
 from lmcore.models.registry import SETTINGS as MODEL_SETTINGS
 from lmcore.models.registry import family_named
 from lmcore.models.settings import Setting, settings_of
-from lmcore.store import shipped_names
-from lmcore.text.builtin import builtin_at
+from lmcore.paths import user_path
 from lmcore.text.parts import Cut, TokenizerKind
-from lmcore.text.reading import read_file
+lazy from lmcore.store import shipped_names
+lazy from lmcore.text.builtin import builtin_at
+lazy from lmcore.text.reading import read_file
 
 DEFAULT_SECONDS = 30.0
 Share = Annotated[float, Meta(ge=0, le=1)]
-Optimiser = Literal["muon", "adamw", "sgd"]
+OptimiserKind = Literal["muon", "adamw", "sgd"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "float32"]
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "2017": {
-        "positions": "sinusoidal",
-        "norm": "post",
-        "width": 128,
-        "heads": 2,
-        "feed_forward": 256,
-    }
-}
+_2017 = {"positions": "sinusoidal", "norm": "post", "width": 128, "heads": 2, "feed_forward": 256}
+PRESETS: dict[str, dict[str, Any]] = {"2017": _2017}
+_RATES = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1.0, 1000.0
 
 
 class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -84,14 +80,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
     seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
     steps: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
-    optimiser: Annotated[Optimiser, Setting("gradient", "How gradients become steps.")] = "muon"
+    optimiser: Annotated[OptimiserKind, Setting("gradient", "How gradients become steps.")] = "muon"
     learning_rate: Annotated[
         Annotated[float, Meta(gt=0, le=1e6)] | None,
-        Setting(
-            "gradient",
-            "The size of the steps.",
-            (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1.0, 1000.0),
-        ),
+        Setting("gradient", "The size of the steps.", _RATES),
     ] = None
     batch: Annotated[
         Annotated[int, Meta(ge=16, le=65_536)] | None,
@@ -110,7 +102,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         "auto"
     )
 
-    precision: Literal["auto", "float32"] = "auto"
+    precision: Precision = "auto"
     threads: Annotated[int, Meta(ge=1, le=256)] | None = None
 
     bits: Bits = 32
@@ -126,15 +118,16 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     @property
     def settings(self) -> dict[str, Any]:
         """Those of the model. Giving one also gives the ones that it needs."""
-        implied = {
-            k: v for n, s in MODEL_SETTINGS.items() if n in self.shape for k, v in s.needs.items()
-        }
-        return PRESETS.get(self.preset or "", {}) | implied | self.shape
+        settings = dict(PRESETS.get(self.preset or "", {}))
+        for name, setting in MODEL_SETTINGS.items():
+            if name in self.shape:
+                settings |= setting.needs
+        return settings | self.shape
 
     def for_family(self, family: str) -> Recipe:
         """As one entrant of a race, with those of the settings that its family has."""
         has = settings_for(family).keys() - {"preset"}  # which `settings` has spelled out
-        return msgspec.structs.replace(
+        return replace(
             self,
             name=f"{self.name}-{family}",
             family=family,
@@ -144,32 +137,24 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
     def for_card(self) -> dict[str, Any]:
         """The recipe without the person's text or folders."""
-        public = msgspec.structs.replace(
-            self,
-            sources=[msgspec.structs.replace(s, path=s.title, text="") for s in self.sources],
-            valid=[Source(source.title) for source in self.valid],
-            base=self.base
-            and (self.base if self.base in shipped_names() else Path(self.base).name),
-            about={},
-            overwrite=False,
-        )
+        sources = [replace(source, path=source.title, text="") for source in self.sources]
+        valid = [Source(source.title) for source in self.valid]
+        base = self.base if not self.base or self.base in shipped_names() else Path(self.base).name
+        public = replace(self, sources=sources, valid=valid, base=base, about={}, overwrite=False)
         return msgspec.to_builtins(public)
 
 
 SETTINGS = MODEL_SETTINGS | settings_of(Recipe)
 # The recipe's own settings, with their values when not given. Any family may be given a seed or a
 # device, since a script may give them to all.
-_UNSET = {
-    name: getattr(Recipe(name=""), name)
-    for name in settings_of(Recipe)
-    if name not in ("seed", "device")
-}
+_OWN = [name for name in settings_of(Recipe) if name not in ("seed", "device")]
+_UNSET = {name: getattr(Recipe(name=""), name) for name in _OWN}
 
 
 def make_recipe(values: dict[str, Any]) -> Recipe:
     """A recipe from plain values, such as a file's or a form's, with every limit checked."""
     recipe = checked(values, Recipe)
-    recipe = msgspec.structs.replace(recipe, family=recipe.family.lower())
+    recipe = replace(recipe, family=recipe.family.lower())
     family_named(recipe.family)
     if not recipe.sources:
         raise LmError("there is no text to train on")
@@ -179,12 +164,8 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
         raise LmError(f"no preset is named {recipe.preset}; there is {', '.join(PRESETS)}")
     if recipe.base and (recipe.settings or recipe.tokenizer or recipe.vocabulary):
         raise LmError("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
-    shape = make_config({"vocabulary": 4} | recipe.settings)  # it also turns "32" into 32
-    return msgspec.structs.replace(recipe, shape={n: getattr(shape, n) for n in recipe.shape})
-
-
-def make_config(values: dict[str, Any]) -> Config:
-    return checked(values, Config)
+    config = checked({"vocabulary": 4} | recipe.settings, Config)  # it also turns "32" into 32
+    return replace(recipe, shape={name: getattr(config, name) for name in recipe.shape})
 
 
 def settings_for(name: str) -> dict[str, Setting]:
@@ -202,22 +183,16 @@ def nested(given: dict[str, Any]) -> dict[str, Any]:
 
 def check_settings(recipe: Recipe) -> None:
     """A setting that the family would ignore is a mistake, and an experiment would mislead."""
-    family = family_named(recipe.family)
+    title, has = family_named(recipe.family).title, settings_for(recipe.family)
     given = [name for name, unset in _UNSET.items() if getattr(recipe, name) != unset]
-    stray = [name for name in [*given, *recipe.settings] if name not in settings_for(recipe.family)]
-    for name in [] if stray else recipe.shape:
-        if not SETTINGS[name].applies(recipe.settings):
-            raise LmError(
-                "{setting} is a setting of {smoothing} smoothing only",
-                setting=name.replace("_", "-"),
-                smoothing=SETTINGS[name].needs["smoothing"],
-            )
-    if stray:
-        raise LmError(
-            "the {family} has no setting {setting}",
-            family=family.title,
-            setting=stray[0].replace("_", "-"),
-        )
+    for name in *given, *recipe.settings:
+        if name not in has:
+            flag = name.replace("_", "-")
+            raise LmError("the {family} has no setting {setting}", family=title, setting=flag)
+    for name in recipe.shape:
+        if not has[name].applies(recipe.settings):
+            needs = {"setting": name.replace("_", "-")} | has[name].needs
+            raise LmError("{setting} is a setting of {smoothing} smoothing only", **needs)
 
 
 def merge(*layers: dict[str, Any]) -> dict[str, Any]:
@@ -238,9 +213,8 @@ def read_recipe(file: Path, text_folder: Path | None = None) -> dict[str, Any]:
         values = tomllib.loads(read_file(file).content)
         checked({"name": "any"} | values, Recipe)
     except (tomllib.TOMLDecodeError, LmError) as error:
-        hint = "; write a path with \\ in 'single quotes'" * bool(
-            re.search(r"hex|escape", str(error))
-        )
+        bad_escape = re.search(r"hex|escape", str(error))
+        hint = "; write a path with \\ in 'single quotes'" if bad_escape else ""
         raise LmError(f"recipe {file.name}: {error}{hint}") from None
     for source in values.get("sources", []) + values.get("valid", []):
         if source.get("path", "-") != "-" and not builtin_at(source["path"]):

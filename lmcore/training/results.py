@@ -1,25 +1,24 @@
 """What every family does at the start and the end of a run: announce it, score it, save it."""
 
 import math
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from lmcore import bundle, store
 from lmcore.bundle import Bundle
-from lmcore.card import Card, History, Point
+from lmcore.card import Card, History, Point, Score
 from lmcore.evaluation.accuracy import answer_accuracy
 from lmcore.evaluation.scoring import Tally
 from lmcore.inference.reader import Reader
 from lmcore.inference.sampling import generate
 from lmcore.inference.settings import Sampling
-from lmcore.language import _, later
+from lmcore.language import _
 from lmcore.models.protocol import Model
 from lmcore.runtime.quantise import expand, shrink
 from lmcore.training.corpus import Corpus
 from lmcore.training.events import Finished, Started
 from lmcore.training.recipe import Recipe
-
-SEES_THE_ANSWER = later("without the causal mask it sees the answer, so its scores mean nothing")
 
 
 def bundled(recipe: Recipe, corpus: Corpus, model: Model) -> Bundle:
@@ -67,39 +66,10 @@ def finish(
     recipe: Recipe, corpus: Corpus, model: Model, history: History, stopped: bool
 ) -> Finished:
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
-    loaded = bundle.model_of(
-        recipe.family, model.config, expand(shrink(model.tensors(), recipe.bits))
-    )
-    made = bundled(recipe, corpus, loaded)
-    notes = corpus.facts.notes + history.notes + [_(SEES_THE_ANSWER)] * made.card.sees_the_answer
-    score, source_scores = None, {}
-    if len(corpus.valid):
-        parts, whole, sizes = (
-            corpus.valid,
-            Tally(corpus.tokenizer, corpus.facts.stranger),
-            corpus.facts.valid_sizes,
-        )
-        for title, (tokens, size) in sizes.items():
-            part, parts, source = parts[:tokens], parts[tokens:], Tally(corpus.tokenizer)
-            scores = loaded.score(part)
-            whole.add(part, scores)
-            source.add(part, scores)
-            source_scores[title] = source.score(size)
-        score = whole.score(sum(size for _tokens, size in sizes.values()))
-        if score.impossible:
-            notes.append(
-                _(
-                    "the held-out loss is infinite: it gives no chance to {token}",
-                    token=score.impossible,
-                )
-            )
-        if score.unknown > score.tokens / 1000:
-            notes.append(
-                _(
-                    "{count:,} held-out tokens are unknown, and were scored as <unk>",
-                    count=score.unknown,
-                )
-            )
+    rounded = expand(shrink(model.tensors(), recipe.bits))
+    made = bundled(recipe, corpus, bundle.model_of(recipe.family, model.config, rounded))
+    score, source_scores = _held_out_scores(made.model, corpus)
+    notes = [*corpus.facts.notes, *history.notes, *_caveats(made.card, score)]
     history = replace(
         history,
         recipe=recipe.for_card(),
@@ -120,3 +90,27 @@ def finish(
         accuracy=task_accuracy(made, corpus),
         notes=notes,
     )
+
+
+def _held_out_scores(model: Model, corpus: Corpus) -> tuple[Score | None, dict[str, Score]]:
+    """For the whole text, and for each of its sources."""
+    if not len(corpus.valid):
+        return None, {}
+    rest, sizes, by_source = corpus.valid, corpus.facts.valid_sizes, {}
+    whole = Tally(corpus.tokenizer, corpus.facts.first_unknown)
+    for title, (tokens, size) in sizes.items():
+        part, rest, source = rest[:tokens], rest[tokens:], Tally(corpus.tokenizer)
+        scores = model.score(part)
+        whole.add(part, scores)
+        source.add(part, scores)
+        by_source[title] = source.score(size)
+    return whole.score(sum(size for _tokens, size in sizes.values())), by_source
+
+
+def _caveats(card: Card, score: Score | None) -> Iterator[str]:
+    if card.sees_the_answer:
+        yield _("without the causal mask it sees the answer, so its scores mean nothing")
+    if score and (token := score.impossible):
+        yield _("the held-out loss is infinite: it gives no chance to {token}", token=token)
+    if score and (count := score.unknown) > score.tokens / 1000:
+        yield _("{count:,} held-out tokens are unknown, and were scored as <unk>", count=count)

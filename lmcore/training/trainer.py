@@ -6,13 +6,12 @@ from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
-from lmcore import store
+from lmcore import managing, store
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError, explain
-from lmcore.language import _, later
+from lmcore.language import later
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.training import checkpoint
-from lmcore.training.checkpoint import Checkpoint
 from lmcore.training.corpus import Corpus, prepare
 from lmcore.training.events import Control, Event, Stage, Stepped
 from lmcore.training.recipe import Recipe, check_settings
@@ -27,14 +26,12 @@ TRAINERS = {
 
 def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     """Make one model, and save it under the recipe's name."""
-    if recipe.base:
-        recipe = replace(recipe, family=store.card_of(recipe.base).family)
+    if old := recipe.base:
+        recipe = replace(recipe, family=store.card_of(old).family)
         if recipe.family not in FAMILIES or not FAMILIES[recipe.family].neural:
-            raise LmError(
-                "{name} cannot be fine-tuned: only lmplay's neural models can", name=recipe.base
-            )
+            raise LmError("{name} cannot be fine-tuned: only lmplay's neural models can", name=old)
     check_settings(recipe)
-    with store.reserve(recipe.name, recipe.overwrite):
+    with managing.reserve(recipe.name, recipe.overwrite):
         yield Stage(name=recipe.name, doing=later("reading the text"))
         base = store.load(recipe.base) if recipe.base else None
         corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
@@ -55,7 +52,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     with ExitStack() as claims:
         for entrant in recipes:
             check_settings(entrant)
-            claims.enter_context(store.reserve(entrant.name, entrant.overwrite))
+            claims.enter_context(managing.reserve(entrant.name, entrant.overwrite))
         yield Stage(name=recipe.name, doing=later("reading the text"))
         corpus, control = prepare(recipe, neural=True), control or Control()
         yield Stage(name=recipe.name, doing=later("planning the runs"))
@@ -88,26 +85,16 @@ def _in_turn(runs: Mapping[str, Iterator[Event]]) -> Iterator[Event]:
 def resume(name: str, control: Control | None = None, race: bool = False) -> Iterator[Event]:
     """Carry on a run that was stopped or killed, or all that are unfinished in a race."""
     names, control = store.stopped_runs(name, race), control or Control()
-    if not names and not store.is_training(name):
+    if not names and not managing.is_training(name):
         raise LmError(
             "{name} has no checkpoint: its run is complete, or never got so far", name=name
         )
     with ExitStack() as claims:
         for stopped in names or [name]:
-            claims.enter_context(store.claim(stopped))
-        starts = {stopped: _last_checkpoint(stopped) for stopped in names}
+            claims.enter_context(managing.claim(stopped))
+        starts = {stopped: checkpoint.load(stopped) for stopped in names}
         runs = {stopped: loop.run(start, control) for stopped, start in starts.items()}
         yield from runs.get(name) or _in_turn(runs)
-
-
-def _last_checkpoint(name: str) -> Checkpoint:
-    start = checkpoint.load(name)
-    if store.version_of(name):
-        card, ours = store.card_of(name), (start.plan.config, start.corpus.facts.digest)
-        if (card.config, card.history.text_digest) != ours:  # it was copied in under the same name
-            problem = _("its folder now holds another model")
-            raise LmError("cannot resume {name}: {problem}", name=name, problem=problem)
-    return start
 
 
 def _begin(
@@ -117,7 +104,7 @@ def _begin(
     events = resolve_name(TRAINERS[family.task, family.trainer])(recipe, corpus, base, control)
 
     def in_its_folder() -> Generator[Event]:
-        with store.making(recipe.name):
+        with managing.making(recipe.name):
             yield from events
 
     return in_its_folder()

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from lmcore import bundle, files, store
+from lmcore import bundle, files, managing, store
 from lmcore.errors import LmError
 from lmcore.runtime.quantise import expand, shrink
 from tests.helpers import make
@@ -104,19 +104,19 @@ def test_a_name_never_becomes_a_path(name):
 def test_renaming_and_deleting(folder):
     bundle.save(make("ngram"), store.own_folder("other"))
     with pytest.raises(LmError, match="already have"):
-        store.rename("mine", "other")
-    store.rename("mine", "我的")
-    store.delete("other")
+        managing.rename("mine", "other")
+    managing.rename("mine", "我的")
+    managing.delete("other")
     assert store.own_names() == ["我的"]
     with pytest.raises(LmError, match="ships with"):
-        store.delete("en/lstm")
+        managing.delete("en/lstm")
     with pytest.raises(LmError, match="did you mean en/lstm"):
         store.load("en/ltsm")
 
 
 def test_a_model_in_training_cannot_be_touched(folder):
-    with store.claim("mine"), pytest.raises(LmError, match="in use by a run"):
-        store.delete("mine")
+    with managing.claim("mine"), pytest.raises(LmError, match="in use by a run"):
+        managing.delete("mine")
 
 
 def test_two_writers_never_mix_their_files(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lmcore import files, folders, store
+from lmcore import files, folders, managing, store
 from lmcore.errors import LmError, explain
 from lmcore.training import loop, trainer
 from lmcore.training.events import Control
@@ -49,11 +49,11 @@ def test_a_folder_of_someones_own_files_is_never_taken_for_a_model(theirs):
         with pytest.raises(LmError, match="did not write"):
             run(name="notes", family="ngram", overwrite=overwrite)
     with pytest.raises(LmError, match="did not write"):
-        store.rename("mine", "notes")
+        managing.rename("mine", "notes")
     with pytest.raises(LmError, match="no model named notes"):
-        store.delete("notes")
+        managing.delete("notes")
     assert listing(store.own_folder("notes")) == [theirs]
-    assert (store.own_names(), store.free_name("notes")) == (["mine"], "notes-2")
+    assert (store.own_names(), managing.free_name("notes")) == (["mine"], "notes-2")
 
 
 def test_a_plain_file_under_the_name_stops_a_whole_race_before_it_starts(home):
@@ -65,14 +65,14 @@ def test_a_plain_file_under_the_name_stops_a_whole_race_before_it_starts(home):
 
 def test_another_programs_card_is_not_deleted():
     put(store.own_folder("flash"), "card.json")
-    assert "card.json" in store.delete("flash")
+    assert "card.json" in managing.delete("flash")
     assert listing(store.own_folder("flash")) == ["card.json"]
 
 
 def test_deleting_takes_all_that_we_wrote_and_nothing_else(home):
     stopped(snapshots=True)
     put(store.own_folder("mine"), *THEIRS)
-    assert "did not write" in store.delete("mine")
+    assert "did not write" in managing.delete("mine")
     assert listing(store.own_folder("mine")) == sorted(THEIRS)
     assert (store.own_names(), listing(home / "private-runs")) == ([], [])
 
@@ -80,7 +80,7 @@ def test_deleting_takes_all_that_we_wrote_and_nothing_else(home):
 def test_a_deleted_model_leaves_no_folder_even_if_damaged_or_seen_in_finder():
     stopped(snapshots=True)
     put(store.own_folder("mine"), ".DS_Store", store.card_of("mine").weights_file)
-    assert store.delete("mine") == ""
+    assert managing.delete("mine") == ""
     assert not folders.public("mine").exists() and not folders.private("mine").exists()
 
 
@@ -105,7 +105,7 @@ def test_nothing_is_deleted_through_a_link(home, link):
     (home / link).rename("elsewhere")
     (home / link).symlink_to(Path("elsewhere").absolute())
     before = listing(Path("elsewhere"))
-    store.delete("mine")
+    managing.delete("mine")
     assert (listing(Path("elsewhere")), store.own_names()) == (before, [])
 
 
@@ -135,7 +135,7 @@ def test_a_stopped_models_folder_has_the_files_of_a_finished_one_and_no_more(hom
         card.weights_file,
     ]
     assert (home / "private-runs").stat().st_mode & 0o077 == 0
-    store.rename("mine", "moved")
+    managing.rename("mine", "moved")
     assert [folder.name for folder in (home / "private-runs").iterdir()] == ["moved"]
     list(trainer.resume("moved"))
     assert not list((home / "private-runs").iterdir())
@@ -170,7 +170,7 @@ def test_a_device_of_windows_is_no_name_for_anything_new(name):
     run(family="ngram")
     for attempt in [
         lambda: run(name=name, family="ngram"),
-        lambda: store.rename("mine", name),
+        lambda: managing.rename("mine", name),
         lambda: files.write_atomically(Path(f"{name}.lmplay"), b""),
     ]:
         with pytest.raises(LmError, match="Windows does not allow"):
@@ -182,7 +182,7 @@ def test_a_model_that_already_has_such_a_name_opens_and_can_be_renamed():
     run(family="ngram")
     store.own_folder("mine").rename(store.own_folder("aux"))
     assert store.load("aux")
-    store.rename("aux", "auxiliary")
+    managing.rename("aux", "auxiliary")
     assert store.own_names() == ["auxiliary"]
 
 
@@ -193,24 +193,24 @@ def test_case_can_be_changed_but_never_tells_two_models_apart(monkeypatch, home,
     stopped()
     run(name="other", family="ngram")
     assert store.own_folder("MINE").exists() == disk_ignores_case
-    store.rename("mine", "Mine")
+    managing.rename("mine", "Mine")
     for attempt in [
         lambda: run(name="MINE", family="ngram", overwrite=True),
-        lambda: store.rename("other", "mine"),
+        lambda: managing.rename("other", "mine"),
     ]:
         with pytest.raises(LmError, match="only in case from your model Mine"):
             attempt()
     with pytest.raises(LmError, match="no model named mine"):
-        store.delete("mine")
-    assert (store.own_names(), store.free_name("mine")) == (["Mine", "other"], "mine-2")
+        managing.delete("mine")
+    assert (store.own_names(), managing.free_name("mine")) == (["Mine", "other"], "mine-2")
     assert list(trainer.resume("Mine"))[-1].steps == 10
 
 
 @pytest.mark.parametrize(
     ("action", "names"),
     [
-        (lambda: store.rename("mine", "new"), ["new"]),
-        (lambda: store.delete("mine"), []),
+        (lambda: managing.rename("mine", "new"), ["new"]),
+        (lambda: managing.delete("mine"), []),
         (lambda: run(family="ngram", overwrite=True), ["mine"]),
         (lambda: list(trainer.resume("mine")), ["mine"]),
     ],
@@ -227,7 +227,10 @@ def test_a_file_that_stays_open_is_named_as_the_cause_and_nothing_moves(monkeypa
     stopped()
     monkeypatch.setattr(files, "PATIENCE", 0)
     hold_open(monkeypatch, home / file)
-    for action in lambda: store.rename("mine", "new"), lambda: run(family="ngram", overwrite=True):
+    for action in (
+        lambda: managing.rename("mine", "new"),
+        lambda: run(family="ngram", overwrite=True),
+    ):
         with pytest.raises(PermissionError) as raised:
             action()
         assert "open in another program" in explain(raised.value)

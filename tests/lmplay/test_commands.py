@@ -204,7 +204,7 @@ def test_a_run_that_is_ended_from_outside_can_be_resumed():
 @pytest.mark.parametrize(
     ("program", "unwanted"),
     [
-        ("import lmplay.cli", {"numpy", "textual", "torch"}),
+        ("import lmplay.cli", {"numpy", "rich", "textual", "torch"}),
         ("import lmplay.shell.app, lmplay.pages.compare.page", {"numpy", "torch"}),
         ("from lmplay import cli; cli.run(['predict', 'a', '--model', 'en/ngram'])", {"torch"}),
         (
@@ -309,4 +309,4 @@ def test_scores_that_cannot_be_compared_say_so(lmplay):
 
 def test_add_k_alone_means_add_k_smoothing(lmplay):
     lmplay("train", "builtin:stories-en", "--name", "a", "--family", "ngram", "--add-k", "0.5")
-    assert store.card_of("a").shape.smoothing == "add-k"
+    assert store.card_of("a").config.smoothing == "add-k"

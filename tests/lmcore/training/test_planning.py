@@ -8,7 +8,7 @@ import pytest
 
 from lmcore.errors import LmError
 from lmcore.evaluation import growth
-from lmcore.files import ASSETS
+from lmcore.paths import ASSETS
 from lmcore.text.tokenizer import END, START
 from lmcore.training import calibration, hardware, mixing
 from lmcore.training.batches import Batches
@@ -50,7 +50,7 @@ def test_a_weight_says_how_often_a_source_is_read():
 def test_sources_can_be_cut_thinned_and_curled():
     source = Source(paragraphs=2, thin={"Tom": 0}, curl=1)
     parts = mixing.reshape(
-        ["\n".join("abcdefgh"), "Tom ran", 'Tomorrow, "don\'t"'], source, "documents", 1
+        ["\n".join("abcdefgh"), "Tom ran", 'Tomorrow, "don\'t"'], source, "documents"
     )
     assert parts[-1] == "Tomorrow, “don’t”"
     assert "\n".join(parts[:-1]) == "\n".join("abcdefgh")
@@ -80,13 +80,13 @@ def test_more_time_or_speed_buys_a_larger_model_but_a_small_text_caps_it():
     corpus = prepare(plain(), neural=True)
 
     def size(seconds, speed, corpus=corpus):
-        shape = make_plan(plain(seconds=seconds), corpus, speed).shape
-        return shape.width**2 * shape.layers
+        config = make_plan(plain(seconds=seconds), corpus, speed).config
+        return config.width**2 * config.layers
 
     assert size(5, 1e10) < size(100, 1e10) == size(10, 1e11)
     small = prepare(recipe(STORIES), neural=True)
     assert size(3000, 1e10, small) == size(5, 1e10)
-    assert make_plan(plain(seconds=3000), small, 1e10).shape.dropout > 0
+    assert make_plan(plain(seconds=3000), small, 1e10).config.dropout > 0
 
 
 def test_the_fastest_device_is_chosen(monkeypatch):
@@ -100,8 +100,8 @@ def test_the_fastest_device_is_chosen(monkeypatch):
 
 
 def test_the_2017_preset():
-    shape = make_plan(plain(preset="2017"), prepare(recipe(), True), 1e10).shape
-    found = shape.positions, shape.norm, shape.width, shape.heads, shape.feed_forward
+    config = make_plan(plain(preset="2017"), prepare(recipe(), True), 1e10).config
+    found = config.positions, config.norm, config.width, config.heads, config.feed_forward
     assert found == ("sinusoidal", "post", 128, 2, 256)
 
 

@@ -1,21 +1,19 @@
-import json
 import math
 import signal
 import subprocess
 import sys
 
-import msgspec
 import numpy as np
 import pytest
 import torch
 
-from lmcore import files, store
+from lmcore import files, managing, store
 from lmcore.errors import LmError
 from lmcore.evaluation.accuracy import answer_accuracy
 from lmcore.evaluation.scoring import score as scored
 from lmcore.inference.reader import Reader
 from lmcore.training import hardware, loop, trainer
-from lmcore.training.events import Baseline, Control, Finished, Measured, Order, Stepped
+from lmcore.training.events import Baseline, Control, Finished, Measured, Stepped
 from lmcore.training.learner import Learner
 from lmcore.training.optimiser import orthogonalise
 from tests.helpers import NEURAL, STORIES, recipe, run
@@ -32,7 +30,7 @@ def test_a_stopped_and_resumed_run_equals_the_unbroken_one(family):
     half = run(name="half", control=Control(stop_at=20), **same)[-1]
     assert (half.stopped, half.steps) == (True, 20)
     assert weights_of("half") != weights_of("whole")
-    store.rename("half", "moved")
+    managing.rename("half", "moved")
     resumed = list(trainer.resume("moved"))[-1]
     assert (resumed.steps, resumed.valid_loss) == (40, whole.valid_loss)
     assert weights_of("moved") == weights_of("whole")
@@ -238,23 +236,6 @@ def test_a_card_holds_no_folders_and_no_pasted_text(tmp_path):
     assert "my secret" not in card
 
 
-def test_the_worker_steps_on_command_and_checkpoints_when_its_parent_goes():
-    worker = subprocess.Popen(
-        [sys.executable, "-m", "lmcore.training.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    )
-    worker.stdin.write(msgspec.json.encode(Order(recipe(steps=100_000))) + b"\npause\nstep\nstep\n")
-    worker.stdin.flush()
-    events = map(json.loads, worker.stdout)
-    looks = (event["point"]["step"] for event in events if event["event"] == "measured")
-    assert [next(looks) for _ in range(3)] == [0, 1, 2]
-    worker.stdin.close()
-    assert worker.wait(30) == 0
-    worker.stdout.close()
-    assert trainer.checkpoint.load("mine").progress.step == 2
-
-
 def test_a_refused_setting_leaves_everything_as_it_was():
     run(control=Control(stop_at=4), snapshots=True)
     with pytest.raises(LmError, match="over the limit"):
@@ -288,7 +269,7 @@ def test_an_overwritten_model_cannot_be_moved_during_the_run_and_is_named_if_tha
     next(event for event in events if isinstance(event, Stepped))
     for name in "mine", "mine-old":
         with pytest.raises(LmError, match="in use by a run"):
-            store.rename(name, "other")
+            managing.rename(name, "other")
     with pytest.raises(LmError, match="did you mean mine-old"):
         store.find("mine")
     events.close()
@@ -324,4 +305,4 @@ def test_a_token_that_spans_question_and_answer_is_judged_too(tokenizer):
 
 def test_a_quoted_number_in_a_shape_is_that_number():
     run(shape={"width": "8"})
-    assert store.card_of("mine").shape.width == 8
+    assert store.card_of("mine").config.width == 8

@@ -19,7 +19,9 @@ from lmplay.cli.predict import predict
 from lmplay.cli.serve import serve
 from lmplay.cli.train import train
 from lmplay.drawing.plain import visible
-lazy from lmcore import store
+lazy from lmcore.managing import migrate_all
+
+USING_MODELS = play, predict, inspect, score, pairs, generate
 
 
 class PlayByDefault(click.Group):
@@ -27,12 +29,7 @@ class PlayByDefault(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = args and (args[0] in self.commands or args[0] in ("-h", "--help", "--version"))
-        if (
-            not named
-            and len(args) > 1
-            and not args[1].startswith("-")
-            and not args[0].startswith("-")
-        ):
+        if not named and len(args) > 1 and not any(word.startswith("-") for word in args[:2]):
             close = difflib.get_close_matches(args[0], self.commands, n=1)
             hint = f"did you mean {close[0]}?" if close else "put a text of several words in quotes"
             raise click.UsageError(f"there is no command {args[0]}; {hint}")
@@ -41,20 +38,7 @@ class PlayByDefault(click.Group):
 
 @click.group(
     cls=PlayByDefault,
-    commands=[
-        play,
-        predict,
-        inspect,
-        score,
-        pairs,
-        generate,
-        train,
-        models,
-        import_,
-        export,
-        lesson,
-        serve,
-    ],
+    commands=[*USING_MODELS, train, models, import_, export, lesson, serve],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lmplay")
@@ -63,7 +47,7 @@ def lmplay() -> None:
 
     With no command it opens the playground: lmplay [TEXT] [--lang en|zh] [--model NAME]...
     """
-    store.migrate_all()
+    migrate_all()
 
 
 def main() -> None:
@@ -85,13 +69,11 @@ def run(arguments: list[str]) -> int:
         problem, status = error.format_message(), error.exit_code
     except click.Abort:
         problem, status = "interrupted", 130
-    except (LmError, OSError, MemoryError) as error:
+    except Exception as error:
+        if not (isinstance(error, LmError | OSError) or is_out_of_memory(error)):
+            raise
         if output.reader_left(error):
             return 1
-        problem, status = explain(error), 1
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
         problem, status = explain(error), 1
     with suppress(OSError):
         click.echo(f"lmplay: {visible(' '.join(problem.split()))}", err=True)

@@ -2,25 +2,16 @@
 
 import gzip
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import click
 
 from lmcore.errors import LmError
-from lmplay.cli.common import (
-    complete_model,
-    csv_option,
-    json_option,
-    model_names,
-    model_options,
-    print_csv,
-    print_json,
-    print_rows,
-    print_table,
-)
+from lmplay.cli import common
 from lmplay.drawing.plain import visible
-lazy from lmcore import api, store
+lazy from lmcore import managing, store
 lazy from lmcore.bundle import save
+lazy from lmcore.card import Card
 lazy from lmcore.evaluation.scoreboard import measure, verdict
 lazy from lmcore.files import write_atomically
 lazy from lmcore.importing import import_arpa
@@ -28,75 +19,75 @@ lazy from lmcore.models.ngram.arpa import arpa_lines
 lazy from lmcore.models.ngram.model import Ngram
 lazy from lmplay.drawing.cards import BOARD_HEADINGS, board_row, describe
 
-name_argument = click.argument("name", shell_complete=complete_model)
+name_argument = click.argument("name", shell_complete=common.complete_model)
 
 
 @click.group(invoke_without_command=True)
-@json_option
-@csv_option
+@common.table_options
 @click.pass_context
-def models(context: click.Context, as_json: bool, as_csv: bool) -> None:
+def models(context: click.Context, **form: bool) -> None:
     """List the models, or measure, show, rename or delete them."""
     if context.invoked_subcommand:  # these options mean the same before it as after it
-        context.default_map = {context.invoked_subcommand: {"as_json": as_json, "as_csv": as_csv}}
+        context.default_map = {context.invoked_subcommand: form}
         return
-    rows: list[dict[str, Any]] = []
-    for name in store.shipped_names() + store.own_names():
-        try:
-            card = store.card_of(name)
-        except LmError as error:
-            rows.append({"name": name, "note": str(error)})
-            continue
-        marks = {"resumable": store.can_resume(name), card.caveat(): bool(card.caveat())}
-        rows.append(
-            {
-                "name": name,
-                "family": card.family,
-                "parameters": card.parameters,
-                "active_parameters": card.active_parameters,
-                "training_tokens": card.history.tokens,
-                "bits_per_byte": card.history.score.bits_per_byte if card.history.score else None,
-                "note": ", ".join(mark for mark in marks if marks[mark]),
-            }
-        )
-    shown = {
-        "name": "",
-        "family": "",
-        "parameters": ",",
-        "training_tokens": ",",
-        "bits_per_byte": ".3f",
+    rows = [_listed(name) for name in store.shipped_names() + store.own_names()]
+    common.print_rows(
+        rows, {"parameters": ",", "training_tokens": ",", "bits_per_byte": ".3f"}, **form
+    )
+
+
+def _listed(name: str) -> common.Row:
+    try:
+        card = store.card_of(name)
+    except LmError as error:
+        return {"name": name, "note": str(error)}
+    marks = "resumable" if store.can_resume(name) else "", card.caveat()
+    return {
+        "name": name,
+        "family": card.family,
+        "parameters": card.parameters,
+        "active_parameters": card.active_parameters,
+        "training_tokens": card.history.tokens,
+        "bits_per_byte": card.history.score.bits_per_byte if card.history.score else None,
+        "note": ", ".join(filter(None, marks)),
     }
-    print_rows(rows, shown | {"note": ""}, as_json, as_csv)
+
+
+def _print_card(card: Card) -> None:
+    for label, value in describe(card):
+        click.echo(visible(f"{label:12}{value}"))
 
 
 @models.command()
-@model_options
-@json_option
-@csv_option
-def board(names: tuple[str, ...], lang: str | None, as_json: bool, as_csv: bool) -> None:
+@common.model_options
+@common.table_options
+def board(names: common.Names, lang: str | None, as_json: bool, as_csv: bool) -> None:
     """Measure models side by side, and say which wins."""
-    entries = [measure(api.load(name)) for name in model_names(names, lang)]
+    entries = [measure(model) for model in common.load_models(names, lang)]
     if as_json:
-        print_json({"models": entries, "verdict": verdict(entries)})
+        common.print_json({"models": entries, "verdict": verdict(entries)})
     elif as_csv:
-        print_csv([list(vars(entries[0])), *(list(vars(entry).values()) for entry in entries)])
+        common.print_csv(
+            [list(vars(entries[0])), *(list(vars(entry).values()) for entry in entries)]
+        )
     else:
         rows = [[entry.name, *board_row(entry), entry.caveat] for entry in entries]
-        print_table([["name", *BOARD_HEADINGS, ""], *rows], right=range(1, len(BOARD_HEADINGS) + 1))
+        common.print_table(
+            [["name", *BOARD_HEADINGS, ""], *rows], right=range(1, len(BOARD_HEADINGS) + 1)
+        )
         click.echo(visible(verdict(entries)))
 
 
 @models.command()
 @name_argument
-@json_option
+@common.json_option
 def show(name: str, as_json: bool) -> None:
     """Print a model's card, its curve and its snapshots."""
     card = store.card_of(name)
     if as_json:
-        print_json(card)
+        common.print_json(card)
         return
-    for label, value in describe(card):
-        click.echo(visible(f"{label:12}{value}"))
+    _print_card(card)
     snapshots = store.snapshot_steps(name) if name in store.own_names() else []
     rows = [["step", "seconds", "training", "held-out sample", "snapshot"]]
     for point in card.history.curve:
@@ -104,7 +95,7 @@ def show(name: str, as_json: bool) -> None:
         snapshot = f"{name}@{point.step}" if point.step in snapshots else ""
         rows.append([str(point.step), f"{point.seconds:.1f}", *losses, snapshot])
     click.echo()
-    print_table(rows, right=range(4))
+    common.print_table(rows, right=range(4))
 
 
 @models.command()
@@ -112,7 +103,7 @@ def show(name: str, as_json: bool) -> None:
 @click.argument("new_name")
 def rename(name: str, new_name: str) -> None:
     """Rename one of your models."""
-    store.rename(name, new_name)
+    managing.rename(name, new_name)
 
 
 @models.command()
@@ -120,7 +111,7 @@ def rename(name: str, new_name: str) -> None:
 @click.confirmation_option("--yes", prompt="Delete it, with its snapshots?")
 def delete(name: str) -> None:
     """Delete one of your models."""
-    if left := store.delete(name):
+    if left := managing.delete(name):
         click.echo(visible(left), err=True)
 
 
@@ -133,22 +124,21 @@ def delete(name: str) -> None:
     help="char reads a text a character at a time. Default: word, or as lmplay exported it.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace a model of that name.")
-@json_option
+@common.json_option
 def import_(
     file: Path, name: str, tokenizer: Literal["word", "char"] | None, overwrite: bool, as_json: bool
 ) -> None:
     """Make a model of an ARPA file from KenLM, SRILM or IRSTLM. It may be in gzip."""
-    with store.reserve(name, overwrite) as folder:
+    with managing.reserve(name, overwrite) as folder:
         made = import_arpa(file, name, tokenizer)
-        with store.making(name):
+        with managing.making(name):
             save(made, folder)
     card = made.card
     if as_json:
         facts = {"order": card.config.order, "parameters": card.parameters}
-        print_json({"models": [{"name": name, "family": card.family} | facts]})
+        common.print_json({"models": [{"name": name, "family": card.family} | facts]})
     else:
-        for label, value in describe(card):
-            click.echo(visible(f"{label:12}{value}"))
+        _print_card(card)
         click.echo(f"Try it: lmplay --model {name}")
 
 
@@ -171,7 +161,5 @@ def export(name: str, file: Path, overwrite: bool) -> None:
     data = "".join(line + "\n" for line in lines).encode()
     if str(file) == "-":
         click.echo(data, nl=False)
-    elif file.suffix == ".gz":
-        write_atomically(file, gzip.compress(data, 6))
     else:
-        write_atomically(file, data)
+        write_atomically(file, gzip.compress(data, 6) if file.suffix == ".gz" else data)

@@ -1,40 +1,30 @@
 """`lmplay predict`: the Compare screen without the screen."""
 
-from itertools import zip_longest
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_TOP
-from lmplay.cli.common import (
-    csv_option,
-    json_option,
-    model_names,
-    model_options,
-    print_csv,
-    print_json,
-    print_table,
-    read_prompt,
-    warn_of_no_chance,
-)
+from lmplay.cli import common
 from lmplay.drawing.plain import percent, token_label, visible
 lazy from lmcore import api
-lazy from lmcore.text.reading import read_file
+
+KEYS = "candidates", "other", "tokens", "seen_tokens"  # of a prediction, in JSON
 
 
 @click.command()
 @click.argument("text")
-@model_options
+@common.model_options
 @click.option("--top", type=click.IntRange(1, MAX_TOP), default=10, help="How many candidates.")
 @click.option("--tokens", "raw", is_flag=True, help="Raw tokens in place of whole words.")
 @click.option("--document", type=click.Path(path_type=Path), help="A file to retrieve from.")
 @click.option("--weight", type=click.FloatRange(0, 1), default=0.3, help="Of the passages' N-gram.")
-@json_option
-@csv_option
+@common.table_options
 def predict(
     text: str,
-    names: tuple[str, ...],
+    names: common.Names,
     lang: str | None,
     top: int,
     raw: bool,
@@ -46,48 +36,38 @@ def predict(
     """Print each model's likeliest next words after TEXT."""
     if raw and document:
         raise LmError("retrieval works on whole words: give --tokens or --document, not both")
-    text = read_prompt(text)
-    passages = api.Document(read_file(document).content).search(text) if document else ()
-    models = [api.load(name) for name in model_names(names, lang, text)]
-    bundles = [model.bundle for model in models]
-    found = [
-        api.next_tokens(model, text, top)
-        if raw
-        else api.next_words_with(model, text, passages, weight, top)
-        for model in models
-    ]
-    if as_csv and not as_json:
-        listed = [
-            (bundle.name, rank, c.word, c.adds, c.probability)
-            for bundle, prediction in zip(bundles, found, strict=True)
-            for rank, c in enumerate(prediction.candidates, start=1)
-        ]
-        print_csv([("name", "rank", "word", "adds", "probability"), *listed])
-        return
+    text = common.read_prompt(text)
+    passages = api.Document(api.read_file(document).content).search(text) if document else ()
+    rows = []
+    for model in common.load_models(names, lang, text):
+        if raw:
+            found = api.next_tokens(model, text, top)
+        else:
+            found = api.next_words_with(model, text, passages, weight, top)
+        rows.append(common.row_of(model, **{key: getattr(found, key) for key in KEYS}))
     if as_json:
-        answers = [
-            {
-                "name": bundle.name,
-                "family": bundle.card.family,
-                "candidates": prediction.candidates,
-                "other": prediction.other,
-                "tokens": prediction.tokens,
-                "seen_tokens": prediction.seen_tokens,
-            }
-            for bundle, prediction in zip(bundles, found, strict=True)
-        ]
-        print_json({"models": answers} | ({"passages": passages} if document else {}))
-        return
-    for passage in passages:
-        click.secho(visible(passage), dim=True)
-    rows = [[cell for bundle in bundles for cell in (bundle.name, "", "")]]
-    for candidates in zip_longest(*(prediction.candidates for prediction in found)):
-        rows.append([])
-        for c in candidates:
-            word = "" if c is None else token_label(c.word) if raw else c.word
-            rows[-1] += [word, percent(c.probability), ""] if c else ["", "", ""]
-    rows.append([cell for p in found for cell in ("(other)", percent(round(p.other, 6)), "")])
-    print_table(rows, right=range(1, len(rows[0]), 3))
-    for bundle, prediction in zip(bundles, found, strict=True):
-        if not prediction.candidates:
-            warn_of_no_chance(bundle.name)
+        common.print_json({"models": rows} | ({"passages": passages} if document else {}))
+    elif as_csv:
+        ranked = [(row["name"], *pair) for row in rows for pair in enumerate(row["candidates"], 1)]
+        listed = [(name, rank, c.word, c.adds, c.probability) for name, rank, c in ranked]
+        common.print_csv([("name", "rank", "word", "adds", "probability"), *listed])
+    else:
+        for passage in passages:
+            click.secho(visible(passage), dim=True)
+        _print_side_by_side(rows, token_label if raw else str)
+
+
+def _print_side_by_side(rows: list[common.Row], label: Callable[[str], str]) -> None:
+    """Each model has three columns: its words, their probabilities, and a gap."""
+    height = max(len(row["candidates"]) for row in rows)
+    table: list[list[str]] = [[] for _line in range(height + 2)]
+    for row in rows:
+        words = [(label(c.word), percent(c.probability)) for c in row["candidates"]]
+        words += [("", "")] * (height - len(words))
+        column = [(row["name"], ""), *words, ("(other)", percent(round(row["other"], 6)))]
+        for line, cells in zip(table, column, strict=True):
+            line += [*cells, ""]
+    common.print_table(table, right=range(1, 3 * len(rows), 3))
+    for row in rows:
+        if not row["candidates"]:
+            common.warn_of_no_chance(row["name"])

@@ -4,37 +4,23 @@ from collections.abc import Iterator
 
 import click
 import msgspec
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn
+from rich.progress import BarColumn, TaskID, TextColumn
 
 from lmcore import store
 from lmcore.inference.candidates import Candidate, next_words
 from lmcore.inference.reader import Reader
-from lmcore.training.events import (
-    Baseline,
-    Event,
-    Finished,
-    Measured,
-    Stage,
-    Started,
-    Stepped,
-    thinned,
-)
-from lmplay.cli.common import print_json
+from lmcore.training import events
+from lmcore.training.events import Event, Finished, Stage, Stepped
+from lmplay.cli.common import bars, print_json
 from lmplay.drawing.cards import describe_score, describe_start
 from lmplay.drawing.plain import count, duration, percent, visible
 
 
-def report(events: Iterator[Event], as_json: bool, prompt: str | None) -> None:
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(20)
-    figures = TextColumn("{task.fields[figures]}", markup=False)
-    quiet = as_json or not console.is_terminal
-    bar = Progress(*columns, figures, console=console, transient=True, disable=quiet,
-                   auto_refresh=False, redirect_stdout=False)  # fmt: skip
+def report(run: Iterator[Event], as_json: bool, prompt: str | None) -> None:
+    columns = BarColumn(20), TextColumn("{task.fields[figures]}", markup=False)
     tasks: dict[str, TaskID] = {}
-    with bar:
-        for event in thinned(events):
+    with bars(*columns, quiet=as_json, auto_refresh=False, redirect_stdout=False) as bar:
+        for event in events.thinned(run):
             candidates = _candidates(event, prompt)
             if as_json:
                 extra = {"candidates": candidates} if candidates else {}
@@ -65,12 +51,12 @@ def _figures(event: Stage | Stepped) -> str:
 
 def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
     match event:
-        case Started():
+        case events.Started():
             yield from event.read
             yield describe_start(event)
-        case Baseline():
+        case events.Baseline():
             yield f"to beat: a {event.title} has held-out loss {event.loss:.3f}"
-        case Measured(point=point):
+        case events.Measured(point=point):
             figures = {"loss": point.train_loss, "held out": point.valid_loss}
             shown = "".join(f"  {name} {v:.3f}" for name, v in figures.items() if v is not None)
             shown += "" if point.accuracy is None else f"  right {percent(point.accuracy)}"

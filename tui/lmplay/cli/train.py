@@ -4,24 +4,27 @@ import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
 
 from lmcore.errors import LmError
 from lmcore.models.registry import FAMILIES
-from lmcore.training.recipe import SETTINGS, nested
+from lmcore.text.parts import TokenizerKind
+from lmcore.training.recipe import SETTINGS, Precision, make_recipe, merge, nested, read_recipe
 from lmplay.cli import output
 from lmplay.cli.common import complete_model, json_option, read_prompt
 lazy from lmcore import store
 lazy from lmcore.training import trainer
 lazy from lmcore.training.events import ENDINGS, Control, Event, Started
-lazy from lmcore.training.recipe import make_recipe, merge, read_recipe
 lazy from lmplay.cli.progress import report
 
 _PATH = click.Path(path_type=Path)
+_TOKENIZER = click.Choice(get_args(TokenizerKind), case_sensitive=False)
+_model_option = partial(click.option, shell_complete=complete_model)
 
 
 def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,15 +44,9 @@ def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--name", help="What to save the model as.")
 @click.option("--family", type=click.Choice(list(FAMILIES), False), help="Default: transformer.")
 @click.option("--race", is_flag=True, help="Train the four main families, as NAME-FAMILY.")
-@click.option(
-    "--from", "base", metavar="MODEL", shell_complete=complete_model, help="Fine-tune it."
-)
-@click.option(
-    "--resume", metavar="NAME", shell_complete=complete_model, help="Carry on a run or a race."
-)
-@click.option(
-    "--tokenizer", type=click.Choice(["bpe", "char", "word"], False), help="Default: bpe."
-)
+@_model_option("--from", "base", metavar="MODEL", help="Fine-tune it.")
+@_model_option("--resume", metavar="NAME", help="Carry on a run or a race.")
+@click.option("--tokenizer", type=_TOKENIZER, help="Default: bpe.")
 @click.option("--vocabulary", type=int, help="The most tokens that the tokenizer may have.")
 @click.option("--valid", multiple=True, type=click.Path(), help="Held-out text. Default: a tenth.")
 @click.option("--lines", is_flag=True, help="Each line is a text of its own.")
@@ -61,10 +58,10 @@ def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--prompt", help="Show this text's candidates as the model learns.")
 @setting_options
 @click.option("--threads", type=int, help="Processor threads to use.")
-@click.option("--precision", type=click.Choice(["auto", "float32"]), help="auto may be bfloat16.")
+@click.option("--precision", type=click.Choice(get_args(Precision)), help="auto may be bfloat16.")
 @click.option("--recipe", "recipes", multiple=True, type=_PATH, help="A TOML file; later ones win.")
 @click.option("--text-folder", type=_PATH, help="Where the recipes' paths start.")
-@click.option("--overwrite", is_flag=True, help="Replace a model of the same name.")
+@click.option("--overwrite", is_flag=True, default=None, help="Replace a model of the same name.")
 @json_option
 def train(
     race: bool,
@@ -141,22 +138,14 @@ def _guarded(events: Iterator[Event], control: Control) -> Generator[Event]:
             signal.signal(ending, handler)
 
 
-def _values(
-    files: tuple[str, ...],
-    valid: tuple[str, ...],
-    lines: bool,
-    documents: bool,
-    recipes: tuple[Path, ...],
-    text_folder: Path | None,
-    overwrite: bool,
-    **given: Any,
-) -> dict[str, Any]:
-    if lines and documents:
+def _values(recipes: tuple[Path, ...], text_folder: Path | None, **given: Any) -> dict[str, Any]:
+    """A recipe's values: those of its files, and over them the options that were given."""
+    cuts = [cut for cut in ("lines", "documents") if given.pop(cut)]
+    if len(cuts) > 1:
         raise LmError("give --lines or --documents, not both")
-    given["cut"] = "lines" if lines else "documents" if documents else None
-    given["overwrite"] = overwrite or None
-    given["sources"] = [{"path": file} for file in files] or None
-    given["valid"] = [{"path": file} for file in valid] or None
+    given["cut"] = cuts[0] if cuts else None
+    given["sources"] = [{"path": file} for file in given.pop("files")] or None
+    given["valid"] = [{"path": file} for file in given["valid"]] or None
     values = merge(*(read_recipe(file, text_folder) for file in recipes), nested(given))
     if "name" not in values:
         raise LmError("give the model a name with --name")
