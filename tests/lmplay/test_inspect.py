@@ -1,15 +1,20 @@
 import json
+import subprocess
+import sys
 import xml.dom.minidom
 from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
+from textual.binding import Binding
 
 from lmcore import bundle, store
 from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
 from lmcore.inspection.trace import trace
 from lmcore.models.registry import FAMILIES
+from lmplay.pages.inspect.page import Inspect
+from lmplay.shell.main import Main
 from lmplay.state import findings
 from lmplay.state.session import Place
 from tests.helpers import STORIES, make
@@ -20,6 +25,24 @@ VIEWS = {
     "transformer": ["Attention", "Layers", "Influence", "Words"],
     "moe": ["Router", "Attention", "Layers", "Influence", "Words"],
 }
+
+
+def test_no_view_claims_a_key_that_is_taken():
+    keys = [binding.key for binding in Binding.make_bindings(Inspect.BINDINGS)]
+    taken = {binding.key for binding in Binding.make_bindings(Main.BINDINGS)}
+    assert (len(set(keys)), taken & set(keys)) == (len(keys), set())
+
+
+@pytest.mark.parametrize(
+    ("program", "unwanted"),
+    [
+        ("from lmplay.pages.inspect.views import all_views; all_views()", {"textual", "torch"}),
+        ("import lmplay.lessons.kinds", {"textual", "numpy", "torch"}),
+    ],
+)
+def test_queries_can_be_imported_without_slow_libraries(program, unwanted):
+    listing = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
+    assert not unwanted & set(subprocess.check_output(listing, text=True).split())
 
 
 async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_workers):

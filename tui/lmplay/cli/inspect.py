@@ -1,8 +1,8 @@
 """`lmplay inspect`: the Inspect screen without the screen."""
 
 from collections import deque
-from collections.abc import Hashable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import click
@@ -10,25 +10,25 @@ lazy import msgspec
 
 from lmcore.errors import LmError
 from lmplay.cli.common import json_option, model_names, model_options, print_json, read_prompt
+from lmplay.pages.inspect.views import NAMES, views_of
 lazy from lmcore import store
 lazy from lmcore.checking import check_range
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inspection.edits import Edit
 lazy from lmcore.inspection.trace import trace
 lazy from lmplay.drawing.lines import as_text
+lazy from lmplay.engine.query import Query
 lazy from lmplay.pages.inspect.outcome import draw_outcome
 lazy from lmplay.pages.inspect.view import Scene
-lazy from lmplay.pages.inspect.views import views_of
 lazy from lmplay.state.session import Place
 
-VIEWS = ["counts", "gates", "router", "attention", "layers", "influence", "words"]
 WIDTH, HEIGHT = 100, 22
 
 
 @click.command()
 @click.argument("text")
 @model_options
-@click.option("--view", "wanted", type=click.Choice(VIEWS), multiple=True, help="Default: all.")
+@click.option("--view", "wanted", type=click.Choice(NAMES), multiple=True, help="Default: all.")
 @click.option("--guess", help="What the candidate to explain adds, such as ' time'.")
 @click.option("--layer", type=click.IntRange(1), default=1, help="The layer to print.")
 @click.option("--head", type=click.IntRange(1), default=1, help="The head to print.")
@@ -63,22 +63,18 @@ def inspect(
             readers.append(Reader(made, changes))
     if not readers:
         raise LmError("none of the four models can have these edits; with --model, it says why")
-    shapes = [reader.model.config for reader in readers]
-    check_range("--layer", layer, 1, max(config.layers for config in shapes))
-    check_range("--head", head, 1, max(config.heads for config in shapes))
+    configs = [reader.model.config for reader in readers]
+    check_range("--layer", layer, 1, max(config.layers for config in configs))
+    check_range("--head", head, 1, max(config.heads for config in configs))
     for reader in readers:
-        name = reader.bundle.name
-        traced, family = trace(reader, text, guess), reader.bundle.card.family
-        scene = Scene(traced, place, changes, family, _AtOnce(reader).need)
-        views = [view for view in views_of(traced) if view.name in wanted or not wanted]
+        name, scene = reader.bundle.name, _scene(reader, text, place)
+        views = [view for view in views_of(scene.trace) if view.name in wanted or not wanted]
         shown |= bool(views)
         if as_json:
-            at, target = scene.at, traced.tokens[scene.at + 1]
-            about = {"name": name, "family": family, "tokens": traced.labels[:-1], "at": at}
-            about |= {
-                "next": traced.labels[at + 1],
-                "probability": float(traced.probabilities[at, target]),
-            }
+            at, labels = scene.at, scene.trace.labels
+            about = {"name": name, "family": scene.family, "tokens": labels[:-1], "at": at}
+            chance = float(scene.trace.probabilities[at, scene.target])
+            about |= {"next": labels[at + 1], "probability": chance}
             found.append(about | {view.name: view.values(scene) for view in views})
             continue
         for view in views:
@@ -90,14 +86,12 @@ def inspect(
         print_json({"models": found})
 
 
-class _AtOnce:
-    """Answers a view's questions on the spot, where the app would ask another thread."""
+def _scene(reader: Reader, text: str, place: Place) -> Scene:
+    """Its queries are answered on the spot, where the app would ask a worker."""
 
-    def __init__(self, reader: Any) -> None:
-        self.reader = reader
-        self.answers: dict[str, Any] = {}
+    @cache
+    def last_answer(query: Query[Any]) -> object:
+        return deque(query.answers(reader), maxlen=1)[0]
 
-    def need(self, name: str, _: Hashable, work: Any) -> Any:
-        if name not in self.answers:
-            self.answers[name] = deque(work(self.reader), maxlen=1)[0]
-        return self.answers[name]
+    traced = trace(reader, text, place.guess)
+    return Scene(traced, place, reader.edits, reader.bundle.card.family, last_answer)

@@ -1,16 +1,12 @@
 """Attention, at three zoom levels: every head, one head's matrix, and one row's arithmetic."""
 
-from typing import Any
-
 from lmcore.inspection.edits import Edit
-from lmcore.inspection.trace import Trace
 from lmcore.language import later
 from lmplay.drawing.lines import Line
-from lmplay.pages.inspect.attention_heads import draw_heads, head_scores
-from lmplay.pages.inspect.attention_matrix import draw_matrix, head_of, key_of
-from lmplay.pages.inspect.attention_row import STAGES, draw_row
-from lmplay.pages.inspect.view import ACROSS, DOWN, PARTS, Scene, View, clamp
-from lmplay.state.session import Place
+from lmplay.pages.inspect.attention_heads import ScoreHeads, draw_heads
+from lmplay.pages.inspect.attention_matrix import draw_matrix, key_of
+from lmplay.pages.inspect.attention_row import STAGES, draw_row, stage_of
+from lmplay.pages.inspect.view import ACROSS, DOWN, PARTS, Action, Scene, View, clamp
 
 HEADS, MATRIX, ROW = range(3)
 
@@ -21,8 +17,8 @@ def _zoom(scene: Scene) -> int:
 
 
 class Attention(View):
-    name = "attention"
     title = later("Attention")
+    needs = "attention"
     keys = {
         "[ ]": later("layer"),
         ", .": later("head"),
@@ -30,9 +26,6 @@ class Attention(View):
         "x": later("silence"),
         "d": later("drop √d"),
     }
-
-    def fits(self, trace: Trace) -> bool:
-        return trace.has("attention")
 
     def hints(self, scene: Scene) -> dict[str, str]:
         arrows = [
@@ -46,8 +39,8 @@ class Attention(View):
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         return (draw_heads, draw_matrix, draw_row)[_zoom(scene)](scene, width, height)
 
-    def values(self, scene: Scene) -> Any:
-        scores, layers = head_scores(scene), range(scene.trace.config.layers)
+    def values(self, scene: Scene) -> object:
+        scores, layers = scene.ask(ScoreHeads()), range(scene.config.layers)
         rows = filter(scene.trace.has, ("queries", "products", "scores", "mix"))
         return {
             "weights": [scene.site("attention", layer).tolist() for layer in layers],
@@ -56,16 +49,16 @@ class Attention(View):
             "induction": scores and scores.induction.tolist(),
         }
 
-    def press(self, scene: Scene, key: str) -> Place | Edit | None:
-        zoom, heads, head = _zoom(scene), scene.trace.config.heads, head_of(scene)
+    def press(self, scene: Scene, key: str) -> Action:
+        zoom = _zoom(scene)
         if zoom == HEADS:
             key = {"up": "[", "down": "]", "left": ",", "right": "."}.get(key, key)
         if key in PARTS:
-            return scene.moved(head=(head + PARTS[key]) % heads)
+            return scene.moved(head=(scene.head + PARTS[key]) % scene.config.heads)
         if key in ("enter", "backspace"):
             return scene.moved(zoom=clamp(zoom + (1 if key == "enter" else -1), 3))
         if key == "x" and scene.trace.has("mix"):
-            return Edit("silence_head", scene.layer, head)
+            return Edit("silence_head", scene.layer, scene.head)
         if key == "d" and scene.trace.has("mix"):
             return Edit("unscaled")
         if zoom == MATRIX and key in DOWN:
@@ -73,7 +66,5 @@ class Attention(View):
         if zoom == MATRIX and key in ("left", "right", "home", "end"):
             return scene.moved(back=scene.at - clamp(key_of(scene) + ACROSS[key], scene.at + 1))
         if zoom == ROW and key in DOWN:
-            return scene.moved(
-                stage=clamp(clamp(scene.place.stage, len(STAGES)) + DOWN[key], len(STAGES))
-            )
+            return scene.moved(stage=clamp(stage_of(scene) + DOWN[key], len(STAGES)))
         return super().press(scene, key)

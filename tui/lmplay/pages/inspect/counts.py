@@ -1,4 +1,8 @@
-"""Counts: how an N-gram's probability is added up from its orders."""
+"""Counts: how an N-gram's probability is added up from its orders.
+
+A model that was counted here shows its counts and discounts. An imported ARPA file has only the
+probabilities and back-off weights that were made from them.
+"""
 
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -6,11 +10,11 @@ from typing import Any, NamedTuple
 from lmcore.inference.reader import Reader
 from lmcore.inspection.ablation import smoothings
 from lmcore.inspection.edits import Edit
-from lmcore.inspection.trace import Trace
 from lmcore.language import _, later
 from lmcore.models.config import Smoothing
 from lmcore.models.ngram.counted import Counted
-from lmcore.models.ngram.explain import Term, explain
+from lmcore.models.ngram.explain import Lookup, Term, explain, look_up
+from lmcore.models.ngram.listed import Listed
 from lmplay.drawing.lines import (
     Line,
     bar,
@@ -24,132 +28,194 @@ from lmplay.drawing.lines import (
     spread,
 )
 from lmplay.drawing.plain import plural
-from lmplay.pages.inspect.view import (
-    DOWN,
-    LAYERS,
-    Scene,
-    View,
-    clamp,
-    number,
-    sentence,
-    text_rows,
-    working,
-)
-from lmplay.state.session import Place
-
-HEADING = later("after|count|of|discount|back-off|reaches|adds")
-WIDTHS = (9, 11, 9, 9, 9, 9)  # of the figures
+from lmplay.pages.inspect import view
+from lmplay.pages.inspect.view import DOWN, LAYERS, Action, Scene, TokenQuery, View, clamp
 
 
-class Saved(NamedTuple):
-    """What the model's counts allow."""
+class Breakdown[Row: Term | Lookup](NamedTuple):
+    rows: list[Row]  # from the longest context down
+    order: int  # the model's own, before any edit
+    smoothings: tuple[Smoothing, ...] = ()  # those that its counts allow, its own first
+    pruned: bool = False
 
-    order: int
-    smoothings: tuple[Smoothing, ...]  # its own first
-    pruned: bool
-
-
-def _explain(reader: Reader, trace: Trace, at: int) -> tuple[list[Term], Saved]:
-    model, saved = reader.model, reader.bundle.model
-    assert isinstance(model, Counted) and isinstance(saved, Counted)
-    terms = explain(model, trace.earlier[-6:] + trace.tokens[: at + 1], trace.tokens[at + 1])
-    ring = tuple(dict.fromkeys([saved.config.smoothing, *smoothings(saved)]))
-    return terms, Saved(saved.config.order, ring, saved.pruned)
+    def from_chosen(self, scene: Scene) -> list[Row]:
+        """The chosen order and the lower ones, without the uniform distribution of order 0."""
+        orders = [row for row in self.rows if row.order]
+        return orders[scene.row(len(orders)) :]
 
 
-def _terms(scene: Scene) -> tuple[list[Term], Saved] | None:
-    return scene.need_here("terms", _explain)
+class Orders[Row: Term | Lookup](TokenQuery[Breakdown[Row]], frozen=True):
+    """Each order's part in the guess: a counted model's `Term`, or an imported one's `Lookup`."""
+
+    def answer(self, reader: Reader) -> Breakdown[Any]:
+        trace, model, saved = self.trace(reader), reader.model, reader.bundle.model
+        history, token = trace.earlier[-6:] + trace.tokens[: self.at + 1], trace.tokens[self.at + 1]
+        if isinstance(model, Listed):
+            return Breakdown(look_up(model, history, token), saved.config.order)
+        assert isinstance(model, Counted) and isinstance(saved, Counted)
+        allowed = tuple(dict.fromkeys([saved.config.smoothing, *smoothings(saved)]))
+        return Breakdown(explain(model, history, token), saved.config.order, allowed, saved.pruned)
 
 
-def _in_columns(texts: list[str], style: str = "") -> Line:
-    return [s for text, width in zip(texts, WIDTHS, strict=True) for s in right(text, width, style)]
+def _number(value: float, digits: int = 4) -> str:
+    """With a fixed number of decimals, unless that would hide it."""
+    return f"{value:.1e}" if 0 < abs(value) < 0.5 * 10**-digits else f"{value:.{digits}f}"
 
 
-def order_edit(scene: Scene, key: str, saved: int) -> Edit | None:
-    now = scene.trace.config.order
-    order = 1 + clamp(now - 1 + LAYERS[key], saved)
-    # Going back to the saved value takes the edit off.
-    return None if order == now else Edit("order", value=now if order == saved else order)
+def _context(scene: Scene, row: Term | Lookup) -> str:
+    return "".join(scene.trace.tokenizer.labels(row.context)).lstrip(" ")
 
 
-class Counts(View):
-    name = "counts"
+def _after(scene: Scene, row: Term | Lookup) -> str:
+    context = _context(scene, row)
+    return _("After “{context}”", context=context) if context else _("Anywhere")
+
+
+def _followers(
+    scene: Scene, found: list[tuple[int, str, float]], text: int, wide: int, width: int, rows: int
+) -> list[Line]:
+    """(token, figure, size) in columns. Of a column's `wide` cells, what `text` leaves is a bar."""
+    most, listed = max((size for *_named, size in found), default=0) or 1, []
+    for token, figure, size in found[: rows * ((width + 2) // (wide + 2))]:
+        name = [(scene.name_of(token), "bold ngram" * (token == scene.target))]
+        line = spread(name, [(f" {figure} ", "dim")], text)
+        listed.append([*line, bar(size / most, wide - text, "ngram")])
+    return beside([(listed[first : first + rows], wide) for first in range(0, len(listed), rows)])
+
+
+class Counts[Row: Term | Lookup](View):
+    """A table with a row for each order, and under it the tokens that follow the chosen context."""
+
     title = later("Counts")
-    keys = {"↑↓": later("row"), "[ ]": later("order"), "s": later("smoothing")}
+    keys = {"↑↓": later("row"), "[ ]": later("order")}
+    heading: str
+    widths: tuple[int, ...]  # of the figures
 
-    def fits(self, trace: Trace) -> bool:
-        return trace.has("counted")
+    def caption(self, scene: Scene) -> str:
+        raise NotImplementedError
+
+    def figures(self, scene: Scene, row: Row, pruned: bool) -> list[str]:
+        raise NotImplementedError
+
+    def below(self, scene: Scene, found: Breakdown[Row], width: int, height: int) -> list[Line]:
+        """What follows the chosen context."""
+        raise NotImplementedError
+
+    def breakdown(self, scene: Scene) -> Breakdown[Row] | None:
+        return scene.ask(Orders[Row](*scene.here))
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        config, found = scene.trace.config, _terms(scene)
-        says = _(
-            "Each order adds reaches × (count − discount) ÷ of. Smoothing: {smoothing}",
-            smoothing=_(config.smoothing),
-        )
-        seen = len(found[0][0].context) if found else config.order - 1
+        found = self.breakdown(scene)
+        seen = len(found.rows[0].context) if found else scene.config.order - 1
 
         def paint(at: int) -> str:
             return "ngram" if scene.at - seen < at <= scene.at else "faint"
 
-        lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1, paint)]
+        lines = [[(self.caption(scene), "dim")]]
+        lines += view.sentence(scene, width, view.text_rows(height) - 1, paint)
         if not found:
-            return lines + working()
-        terms, wide = found[0], min(40, max(8, width - 3 - sum(WIDTHS)))
-        chosen = terms[clamp(scene.place.item, len(terms) - 1)]
-        after, *names = _(HEADING).split("|")
-        lines.append([("N  ", "dim"), *left(after, wide, "dim"), *_in_columns(names, "dim")])
-        for term in terms:
-            row = self.row(scene, term, wide, found[1].pruned)
-            lines.append(restyle(row, "bold on:panel") if term is chosen else row)
-            lines[-1][0] = (f"{term.order or '':<1}{'▸' if term is chosen else ' '} ", "ngram")
-        chance = sum(term.adds for term in terms)
-        total = f"P({scene.label(scene.at + 1)}) = {number(chance, 4 if chance >= 0.001 else 6)}"
-        note = _("* counts different tokens seen before it") * any(t.continuation for t in terms)
-        lines.append(
-            [
-                (note, "dim"),
-                *right(total, 3 + wide + sum(WIDTHS) - cells(note), "bold ngram"),
-            ]
-        )
-        # The chosen order's followers; and those of lower orders if it has none, or there is room.
-        orders, pruned = terms[terms.index(chosen) : -1], found[1].pruned
-        while len(orders) > 1 and not orders[0].followers:
-            lines += self.followers(scene, orders.pop(0), pruned, width, 0)
-        orders = orders[: max(1, width // 56)]
-        each, rows = (width + 4) // len(orders) - 4, height - len(lines) - 1
-        blocks = [(self.followers(scene, term, pruned, each, rows), each) for term in orders]
-        return lines + beside(blocks, gap=4)
+            return lines + view.working()
+        lines += self.table(scene, found, width)
+        return lines + self.below(scene, found, width, height - len(lines) - 1)
 
-    def row(self, scene: Scene, term: Term, wide: int, pruned: bool) -> Line:
-        context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ") or _("(anything)")
-        figures = ["", "", "", number(term.backoff), number(term.reaching), number(term.adds)]
-        if not term.order:
-            context, figures[3] = _("(all alike)"), ""
-            figures[:2] = "1", f"V={scene.trace.config.vocabulary - 1:,}"
-        elif term.total:
-            star = "*" if term.continuation else ""
-            figures[:3] = f"{star}{term.count:,}", f"{term.total:,}", f"{term.discount:,.3f}"[:8]
-        else:
-            figures[:2] = "0", _("not kept") if pruned else _("unseen")
-        if pruned and term.order > 1 and not term.count:
-            figures[0] = _("0 kept")  # it may have been seen, but too seldom
-        return [("   ", ""), *left(ending(context, wide), wide), *_in_columns(figures)]
+    def table(self, scene: Scene, found: Breakdown[Row], width: int) -> list[Line]:
+        wide, chosen = min(40, max(8, width - 3 - sum(self.widths))), found.from_chosen(scene)[0]
+
+        def in_columns(style: str, context: str, *figures: str) -> Line:
+            line = left(ending(context, wide), wide)
+            for figure, size in zip(figures, self.widths, strict=True):
+                line += right(figure, size)
+            return restyle(line, style)
+
+        lines = [[("N  ", "dim"), *in_columns("dim", *_(self.heading).split("|"))]]
+        for row in found.rows:
+            context = (_context(scene, row) or _("(anything)")) if row.order else _("(all alike)")
+            unused = isinstance(row, Lookup) and not row.reaching
+            style = "bold on:panel" if row is chosen else "dim" * unused
+            mark = f"{row.order or ' '}{'▸' if row is chosen else ' '} "
+            figures = self.figures(scene, row, found.pruned)
+            lines.append([(mark, "ngram"), *in_columns(style, context, *figures)])
+        chance = sum(row.adds for row in found.rows)
+        total = f"P({scene.label(scene.at + 1)}) = {_number(chance, 4 if chance >= 0.001 else 6)}"
+        starred = any(isinstance(row, Term) and row.continuation for row in found.rows)
+        note = _("* counts different tokens seen before it") * starred
+        room = 3 + wide + sum(self.widths) - cells(note)
+        return [*lines, [(note, "dim"), *right(total, room, "bold ngram")]]
+
+    def values(self, scene: Scene) -> object:
+        found, label = self.breakdown(scene), scene.trace.tokenizer.label
+        return [
+            asdict(row)
+            | {
+                "adds": row.adds,
+                "context": [label(token) for token in row.context],
+                "followers": [[label(token), size] for token, size in row.followers],
+            }
+            for row in (found.rows if found else [])
+        ]
+
+    def press(self, scene: Scene, key: str) -> Action:
+        config, found = scene.config, self.breakdown(scene)
+        if key in DOWN:
+            return scene.next_row(DOWN[key], found.rows[0].order if found else config.order)
+        # Going back to the model's own value takes the edit off.
+        if key in LAYERS and found:
+            order = 1 + clamp(config.order - 1 + LAYERS[key], found.order)
+            edit = Edit("order", value=config.order if order == found.order else order)
+            return None if order == config.order else edit
+        if key == "s" and found and (ring := found.smoothings):
+            following = min(ring.index(config.smoothing) + 1, len(ring) - 1)
+            return Edit("smoothing", smoothing=ring[following])
+        return super().press(scene, key)
+
+
+class CountedNgram(Counts[Term]):
+    needs = "counted"
+    keys = Counts.keys | {"s": later("smoothing")}
+    heading = later("after|count|of|discount|back-off|reaches|adds")
+    widths = 9, 11, 9, 9, 9, 9
+
+    def caption(self, scene: Scene) -> str:
+        return _(
+            "Each order adds reaches × (count − discount) ÷ of. Smoothing: {smoothing}",
+            smoothing=_(scene.config.smoothing),
+        )
+
+    def figures(self, scene: Scene, row: Term, pruned: bool) -> list[str]:
+        backoff, reaching, adds = map(_number, (row.backoff, row.reaching, row.adds))
+        if not row.order:
+            return ["1", f"V={scene.config.vocabulary - 1:,}", "", "", reaching, adds]
+        count, total, discount = "0", _("not kept") if pruned else _("unseen"), ""
+        if row.total:
+            count, total = f"{'*' * row.continuation}{row.count:,}", f"{row.total:,}"
+            discount = f"{row.discount:,.3f}"[:8]
+        if pruned and row.order > 1 and not row.count:
+            count = _("0 kept")  # it may have been seen, but too seldom
+        return [count, total, discount, backoff, reaching, adds]
+
+    def below(self, scene: Scene, found: Breakdown[Term], width: int, height: int) -> list[Line]:
+        """Lower orders are shown too if the chosen one has no followers, or there is room."""
+        rows, pruned, lines = found.from_chosen(scene), found.pruned, []
+        while len(rows) > 1 and not rows[0].followers:
+            lines += self.followers(scene, rows.pop(0), pruned, width, 0)
+        rows = rows[: max(1, width // 56)]
+        each, height = (width + 4) // len(rows) - 4, height - len(lines)
+        blocks = [(self.followers(scene, term, pruned, each, height), each) for term in rows]
+        return lines + beside(blocks, gap=4)
 
     def followers(
         self, scene: Scene, term: Term, pruned: bool, width: int, rows: int
     ) -> list[Line]:
-        context = "".join(scene.trace.tokenizer.labels(term.context)).lstrip(" ")
-        title = _("After “{context}”", context=context) if context else _("Anywhere")
+        title, kinds = _after(scene, term) + ": ", term.different_followers
         if not term.total:
             never = _("never seen, or pruned as rare") if pruned else _("never seen")
-            return [rule(f"{title}: {never}", width)]
-        kinds = term.different_followers
+            return [rule(title + never, width)]
         if pruned:
-            title += ": " + plural(
+            title += plural(
                 kinds, "{count:,} different token kept", "{count:,} different tokens kept"
             )
         else:
-            title += ": " + plural(kinds, "{count:,} different token", "{count:,} different tokens")
+            title += plural(kinds, "{count:,} different token", "{count:,} different tokens")
         if term.continuation:
             came = plural(
                 term.occurrences,
@@ -158,40 +224,34 @@ class Counts(View):
                 token=scene.label(scene.at + 1),
             )
             title += came * (cells(title + came) < width)
-        target = scene.trace.tokens[scene.at + 1]
-        wide, rows = 18 if rows < 16 else min(width, 40), max(1, rows)
-        most, listed = max((count for _token, count in term.followers), default=1), []
-        for token, count in term.followers[: rows * ((width + 2) // (wide + 2))]:
-            name, figure = scene.name_of(token), f" {'*' * term.continuation}{count:,} "
-            line = spread([(name, "bold ngram" * (token == target))], [(figure, "dim")], 18)
-            listed.append([*line, bar(count / most, wide - 18, "ngram")])
-        columns = [(listed[first : first + rows], wide) for first in range(0, len(listed), rows)]
-        return [rule(title, width), *beside(columns)]
-
-    def values(self, scene: Scene) -> Any:
-        found, label = _terms(scene), scene.trace.tokenizer.label
-        return [
-            asdict(term)
-            | {
-                "adds": term.adds,
-                "context": [label(token) for token in term.context],
-                "followers": [[label(token), count] for token, count in term.followers],
-            }
-            for term in (found[0] if found else [])
+        counts = [
+            (token, f"{'*' * term.continuation}{n:,}", float(n)) for token, n in term.followers
         ]
+        wide = 18 if rows < 16 else min(width, 40)
+        return [rule(title, width), *_followers(scene, counts, 18, wide, width, max(1, rows))]
 
-    def press(self, scene: Scene, key: str) -> Place | Edit | None:
-        config, found = scene.trace.config, _terms(scene)
-        if key in DOWN:
-            orders = len(found[0]) - 1 if found else config.order
-            return scene.moved(item=clamp(clamp(scene.place.item, orders) + DOWN[key], orders))
-        saved = found[1] if found else None
-        if key in LAYERS and saved:
-            return order_edit(scene, key, saved.order)
-        if key == "s" and saved:
-            ring = saved.smoothings
-            following = ring[(ring.index(config.smoothing) + 1) % len(ring)]
-            return Edit(
-                "smoothing", smoothing=config.smoothing if following == ring[0] else following
-            )
-        return super().press(scene, key)
+
+class ImportedNgram(Counts[Lookup]):
+    needs = "listed"
+    heading = later("after|listed|back-off|reaches|adds")
+    widths = 11, 11, 11, 11
+
+    def caption(self, scene: Scene) -> str:
+        return _("An ARPA file has no counts. The longest listed N-gram adds reaches × listed.")
+
+    def figures(self, scene: Scene, row: Lookup, pruned: bool) -> list[str]:
+        listed = _("not listed") if row.listed is None else _number(row.listed)
+        adds = [_number(row.reaching), _number(row.adds)] if row.reaching else ["", ""]
+        return [listed, _number(row.backoff) if row.context else "", *adds]
+
+    def below(self, scene: Scene, found: Breakdown[Lookup], width: int, height: int) -> list[Line]:
+        """Down to the first order that lists anything."""
+        lines: list[Line] = []
+        for row in found.from_chosen(scene):
+            kinds = row.different_followers
+            count = plural(kinds, "{count:,} token listed", "{count:,} tokens listed")
+            room = max(1, height - len(lines))
+            lines.append(rule(f"{_after(scene, row)}: {count}", width))
+            if chances := [(token, _number(chance), chance) for token, chance in row.followers]:
+                return lines + _followers(scene, chances, 20, 24, width, room)
+        return lines

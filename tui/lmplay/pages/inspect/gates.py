@@ -1,23 +1,22 @@
 """Gates: one unit of a recurrent model, token by token."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-
+from lmcore.inference.reader import Reader
 from lmcore.inspection.activations import rank_units
 from lmcore.inspection.edits import Edit, site_label
-from lmcore.inspection.trace import Trace
 from lmcore.language import _, later
 from lmcore.models.protocol import Floats
 from lmcore.models.registry import family_of
 from lmplay.drawing.lines import Line, left, right, rule, window
-from lmplay.drawing.theme import heat
-from lmplay.pages.inspect.view import DOWN, PARTS, Scene, View, clamp, sentence, text_rows, working
-from lmplay.state.session import Place
+from lmplay.engine.query import Query
+from lmplay.pages.inspect.view import DOWN, PARTS, Action, Scene, View, sentence, text_rows, working
+lazy from lmplay.drawing.theme import heat
 
 CELL = 7
 MOST_UNITS = 16  # listed at once; more would slow a step
+
+type Ranking = list[tuple[int, float]]  # a layer's units, each with its steadiness
 
 
 def _sites(scene: Scene) -> list[str]:
@@ -35,9 +34,16 @@ def _painted(scene: Scene) -> str:
     return scene.place.site if scene.place.site in sites else "cell" if "cell" in sites else "state"
 
 
-def _ranking(scene: Scene) -> list[tuple[int, float]] | None:
-    found = scene.need("units", None, lambda reader: [rank_units(reader.edited(()))])
-    return found and found[scene.layer]
+class RankUnits(Query[list[Ranking]], frozen=True):
+    """Of the unedited model, so that silencing a unit does not move it in the list."""
+
+    def answer(self, reader: Reader) -> list[Ranking]:
+        return rank_units(reader.edited(()))
+
+
+def _ranking(scene: Scene) -> Ranking:
+    found = scene.ask(RankUnits())
+    return found[scene.layer] if found else []
 
 
 def _index(scene: Scene, site: str, unit: int) -> int:
@@ -50,8 +56,8 @@ def _series(scene: Scene, site: str, unit: int) -> Floats:
 
 
 class Gates(View):
-    name = "gates"
     title = later("Gates")
+    needs = "state"
     keys = {
         "↑↓": later("unit"),
         ", .": later("paint"),
@@ -60,11 +66,8 @@ class Gates(View):
         "[ ]": later("layer"),
     }
 
-    def fits(self, trace: Trace) -> bool:
-        return trace.has("state")
-
     def hints(self, scene: Scene) -> dict[str, str]:
-        sites, layers = _sites(scene), scene.trace.config.layers
+        sites, layers = _sites(scene), scene.config.layers
         useless = [", .", "g"] * (len(sites) == 1) + ["[ ]"] * (layers == 1)
         return {key: does for key, does in super().hints(scene).items() if key not in useless}
 
@@ -72,30 +75,25 @@ class Gates(View):
         lines: list[Line] = [[(_(family_of(scene.family).formula), "dim")]]
         if not (ranking := _ranking(scene)):
             return lines + working()
-        rank, painted = clamp(scene.place.item, len(ranking)), _painted(scene)
+        rank, painted = scene.row(len(ranking)), _painted(scene)
         unit = ranking[rank][0]
         shown = window(len(scene.trace), scene.at, (width - 14) // CELL)
 
         def shades(site: str, unit: int) -> Callable[[int], str]:
             values = _series(scene, site, unit)
-            strengths = values if _is_gate(site) else values / max(np.abs(values).max(), 1e-9)
-            return lambda at: heat(scene.family if values[at] >= 0 else "rose", abs(strengths[at]))
+            strengths = abs(values) / (1 if _is_gate(site) else max(float(abs(values).max()), 1e-9))
+            return lambda at: heat(scene.family if values[at] >= 0 else "rose", strengths[at])
 
         def row(site: str, unit: int) -> Line:
             values, shade = _series(scene, site, unit), shades(site, unit)
             return [span for at in shown for span in right(f"{values[at]:.2f}", CELL, shade(at))]
 
         lines += sentence(scene, width, text_rows(height), shades(painted, unit))
-        header = left(
-            _("unit {layer}.{unit}", layer=scene.layer + 1, unit=unit + 1),
-            14,
-            f"bold {scene.family}",
-        )
+        title = _("unit {layer}.{unit}", layer=scene.layer + 1, unit=unit + 1)
+        header = left(title, 14, f"bold {scene.family}")
         for at in shown:
-            header += [
-                (" ", ""),
-                *right(scene.label(at), CELL - 1, "bold reverse" * (at == scene.at)),
-            ]
+            style = "bold reverse" * (at == scene.at)
+            header += [(" ", ""), *right(scene.label(at), CELL - 1, style)]
         lines.append(header)
         for name in _sites(scene):
             label = f"{'▸' if name == painted else ' '} {site_label(name)}"
@@ -111,25 +109,19 @@ class Gates(View):
             lines.append([*left(f"{other + 1:>4} ({steady:.2f})", 14, style), *row(painted, other)])
         return lines
 
-    def values(self, scene: Scene) -> Any:
-        layers = range(scene.trace.config.layers)
-        return {
-            "at_token": [
-                {s: scene.site(s, n)[scene.at].tolist() for s in _sites(scene)} for n in layers
-            ],
-            "ranking": _ranking(scene),
-        }
+    def values(self, scene: Scene) -> object:
+        sites, layers = _sites(scene), range(scene.config.layers)
+        at_token = [{s: scene.site(s, n)[scene.at].tolist() for s in sites} for n in layers]
+        return {"at_token": at_token, "ranking": _ranking(scene)}
 
-    def press(self, scene: Scene, key: str) -> Place | Edit | None:
+    def press(self, scene: Scene, key: str) -> Action:
         ranking, sites, painted = _ranking(scene), _sites(scene), _painted(scene)
         if key in DOWN:
-            return scene.moved(
-                item=clamp(scene.place.item + DOWN[key], scene.site("state").shape[-1])
-            )
+            return scene.next_row(DOWN[key], scene.site("state").shape[-1])
         if key in PARTS:
             return scene.moved(site=sites[(sites.index(painted) + PARTS[key]) % len(sites)])
         if key in ("x", "g") and ranking:
-            unit = ranking[clamp(scene.place.item, len(ranking))][0]
+            unit = ranking[scene.row(len(ranking))][0]
             gate = next(filter(_is_gate, [painted, *sites]), None)
             if key == "x" or not gate:
                 return Edit("hold", scene.layer, unit) if key == "x" else None

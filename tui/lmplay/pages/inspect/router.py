@@ -1,32 +1,44 @@
 """Router: which experts a token goes to, and why."""
 
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
+from lmcore.inference.reader import Reader
 from lmcore.inspection.activations import ExpertUsage, expert_usage, stories
 from lmcore.inspection.edits import Edit
-from lmcore.inspection.trace import Trace
 from lmcore.language import _, later
 from lmplay.drawing.lines import Line, bar, left, restyle, right, rule, spread, window
 from lmplay.drawing.plain import percent
-from lmplay.drawing.theme import series
-from lmplay.pages.inspect.view import DOWN, Scene, View, clamp, sentence, text_rows
-from lmplay.state.session import Place
+from lmplay.engine.query import Query
+from lmplay.pages.inspect.view import (
+    DOWN,
+    Action,
+    Scene,
+    View,
+    sentence,
+    text_rows,
+)
+lazy from lmplay.drawing.theme import series
 
 TEMPERATURES = (0.1, 0.5, 2.0, 10.0)
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _habits(scene: Scene) -> list[list[ExpertUsage]] | None:
-    return scene.need("experts", None, lambda r: [expert_usage(r, stories(r.bundle.tokenizer))])
+class Usage(Query[list[list[ExpertUsage]]], frozen=True):
+    """By layer and expert, over the built-in stories."""
+
+    def answer(self, reader: Reader) -> list[list[ExpertUsage]]:
+        return expert_usage(reader, stories(reader.bundle.tokenizer))
+
+
+def _edited_value(scene: Scene, kind: str) -> float:
+    return next((edit.value for edit in scene.edits if edit.kind == kind), 0)
 
 
 def _heading(bar_width: int) -> Line:
-    first, *names, last = _(
-        "expert|logit|softmax|weight|load|chance|commonest in the stories"
-    ).split("|")
+    heading = _("expert|logit|softmax|weight|load|chance|commonest in the stories")
+    first, *names, last = heading.split("|")
     line = left(first, 6)
     for name, width in zip(names, (7, 9, bar_width + 8, 6, 7), strict=True):
         line += right(name, width)
@@ -34,8 +46,8 @@ def _heading(bar_width: int) -> Line:
 
 
 class Router(View):
-    name = "router"
     title = later("Router")
+    needs = "gates"
     keys = {
         "[ ]": later("layer"),
         "↑↓": later("expert"),
@@ -45,115 +57,82 @@ class Router(View):
         "n": later("top-k"),
     }
 
-    def fits(self, trace: Trace) -> bool:
-        return trace.has("gates")
-
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        config, at = scene.trace.config, scene.at
-        chosen, weights = scene.site("chosen")[at].tolist(), scene.site("weights")[at].tolist()
+        config, count = scene.config, scene.site("chosen").shape[-1]
         says = _(
-            "A token goes to its top {count} experts; its number is its first choice",
-            count=len(chosen),
+            "A token goes to its top {count} experts; its number is its first choice", count=count
         )
-        title = [
-            (
-                " " + _("layer {layer}/{layers}", layer=scene.layer + 1, layers=config.layers),
-                "bold moe",
-            )
-        ]
-        lines = [spread([(says, "dim")], title, width)]
+        title = " " + _("layer {layer}/{layers}", layer=scene.layer + 1, layers=config.layers)
+        lines = [spread([(says, "dim")], [(title, "bold moe")], width)]
         lines += self.routed(scene, scene.layer, width, text_rows(height))
-        wide, habits = 6 if width < 120 else 24, _habits(scene)
+        wide = 6 if width < 120 else 24
         lines.append(_heading(wide))
-        current = clamp(scene.place.item, config.experts)
-        for expert in window(config.experts, current, height - len(lines) - 2):
-            logit, gate = scene.site("router_logits")[at, expert], scene.site("gates")[at, expert]
-            weight = weights[chosen.index(expert)] if expert in chosen else None
-            style = "bold" if weight else "dim"
-            line = left(
-                f"{'▸' if expert == current else ' '} {expert + 1}", 5, f"bold {series(expert)}"
-            )
-            line += right(_("barred") if logit < -50 and not gate else f"{logit:.2f}", 8, style)
-            line += [*right(f"{gate:.4f}", 9, style), (" ", ""), bar(gate, wide, series(expert))]
-            line += right("" if weight is None else f"{weight:.4f}", 7, style)
-            if habits:
-                habit = habits[scene.layer][expert]
-                line += [
-                    *right(percent(habit.load), 6, "dim"),
-                    *right(percent(habit.chance), 7, "dim"),
-                    (" ", ""),
-                ]
-                for token, share in habit.tokens:
-                    line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
-            lines.append(line)
+        experts = window(config.experts, scene.row(config.experts), height - len(lines) - 2)
+        lines += [self.expert(scene, expert, wide) for expert in experts]
         lines += [self.mix(scene) if scene.trace.has("answers") else [], self.path(scene)]
         rows = min(5, (height - len(lines)) // config.layers - 2)
         for layer in range(config.layers) if rows > 0 else ():  # where there is room, every layer
-            lines += [
-                [],
-                rule(_("Layer {layer}", layer=layer + 1), width),
-                *self.routed(scene, layer, width, rows),
-            ]
+            lines += [[], rule(_("Layer {layer}", layer=layer + 1), width)]
+            lines += self.routed(scene, layer, width, rows)
         return lines
 
     def routed(self, scene: Scene, layer: int, width: int, height: int) -> list[Line]:
         first = scene.site("chosen", layer)[:, 0].tolist()
-        return sentence(
-            scene,
-            width,
-            height,
-            lambda token: series(first[token]),
-            lambda token: str(first[token] + 1).translate(_RAISED),
-        )
+        tags = [str(expert + 1).translate(_RAISED) for expert in first]
+        return sentence(scene, width, height, lambda at: series(first[at]), lambda at: tags[at])
+
+    def expert(self, scene: Scene, expert: int, bar_width: int) -> Line:
+        logit, gate = (scene.site(name)[scene.at, expert] for name in ("router_logits", "gates"))
+        chosen, weights = (scene.site(name)[scene.at].tolist() for name in ("chosen", "weights"))
+        weight = weights[chosen.index(expert)] if expert in chosen else None
+        mark = "▸" if expert == scene.row(scene.config.experts) else " "
+        style, colour = "bold" if weight else "dim", series(expert)
+        line = left(f"{mark} {expert + 1}", 5, f"bold {colour}")
+        line += right(_("barred") if logit < -50 and not gate else f"{logit:.2f}", 8, style)
+        line += [*right(f"{gate:.4f}", 9, style), (" ", ""), bar(gate, bar_width, colour)]
+        line += right("" if weight is None else f"{weight:.4f}", 7, style)
+        if layers := scene.ask(Usage()):
+            usage = layers[scene.layer][expert]
+            line += right(percent(usage.load), 6, "dim") + right(percent(usage.chance), 7, "dim")
+            line.append((" ", ""))
+            for token, share in usage.tokens:
+                line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
+        return line
 
     def mix(self, scene: Scene) -> Line:
         at, line = scene.at, left(_("mix"), 6, "dim")
-        sizes = np.linalg.norm(scene.site("answers")[at], axis=-1)
+        weights, sizes = (
+            scene.site("weights")[at],
+            np.linalg.norm(scene.site("answers")[at], axis=-1),
+        )
         for rank, expert in enumerate(scene.site("chosen")[at].tolist()):
-            term = _(
-                "{weight:.3f} × expert {expert}",
-                weight=scene.site("weights")[at, rank],
-                expert=expert + 1,
-            )
-            line += [
-                (" + " * bool(rank), "dim"),
-                (term, series(expert)),
-                (" " + _("({length:.1f} long)", length=sizes[rank]), "dim"),
-            ]
+            term = _("{weight:.3f} × expert {expert}", weight=weights[rank], expert=expert + 1)
+            size = _("({length:.1f} long)", length=sizes[rank])
+            line += [(" + " * bool(rank), "dim"), (term, series(expert)), (" " + size, "dim")]
         mixed = _("→ {length:.1f} long", length=np.linalg.norm(scene.site("mixed")[at]))
         return [*line, (" " + mixed, "dim")]
 
     def path(self, scene: Scene) -> Line:
         line = left(_("path"), 6, "dim")
-        for layer in range(scene.trace.config.layers):
-            line.append(
-                (
-                    " → " * bool(layer) + _("layer {layer}:", layer=layer + 1),
-                    "bold" if layer == scene.layer else "dim",
-                )
-            )
-            line += [
-                (f" {e + 1}", series(e)) for e in scene.site("chosen", layer)[scene.at].tolist()
-            ]
+        for layer in range(scene.config.layers):
+            name = " → " * bool(layer) + _("layer {layer}:", layer=layer + 1)
+            chosen = scene.site("chosen", layer)[scene.at].tolist()
+            line.append((name, "bold" if layer == scene.layer else "dim"))
+            line += [(f" {expert + 1}", series(expert)) for expert in chosen]
         return line
 
-    def values(self, scene: Scene) -> Any:
+    def values(self, scene: Scene) -> object:
         label, names = scene.trace.tokenizer.label, ("router_logits", "gates", "chosen", "weights")
-        return [
-            {name: scene.site(name, layer).tolist() for name in names}
-            | {
-                "experts": [
-                    asdict(e) | {"tokens": [[label(t), s] for t, s in e.tokens]} for e in experts
-                ]
-            }
-            for layer, experts in enumerate(_habits(scene) or [])
-        ]
+        found = []
+        for layer, usage in enumerate(scene.ask(Usage()) or []):
+            experts = [asdict(e) | {"tokens": [[label(t), s] for t, s in e.tokens]} for e in usage]
+            found.append({n: scene.site(n, layer).tolist() for n in names} | {"experts": experts})
+        return found
 
-    def press(self, scene: Scene, key: str) -> Place | Edit | None:
-        config = scene.trace.config
-        expert = clamp(scene.place.item, config.experts)
+    def press(self, scene: Scene, key: str) -> Action:
+        config, expert = scene.config, scene.row(scene.config.experts)
         if key in DOWN:
-            return scene.moved(item=clamp(expert + DOWN[key], config.experts))
+            return scene.next_row(DOWN[key], config.experts)
         if not scene.trace.has("answers"):  # a guest cannot be edited
             return super().press(scene, key)
         if key == "x":
@@ -164,11 +143,10 @@ class Router(View):
             return Edit("force_expert", scene.layer, expert)
         # These two go round their values; giving the last again takes the edit off.
         if key == "t":
-            now = scene.edit_value("temperature", 0)
+            now = _edited_value(scene, "temperature")
             return Edit("temperature", value=next((t for t in TEMPERATURES if t > now), now))
         if key == "n":
-            now, ring = scene.edit_value("top_k", 0), {1, 2, 4, config.experts} - {config.top_k}
-            return Edit(
-                "top_k", value=min((k for k in ring if now < k <= config.experts), default=now)
-            )
+            now, ring = _edited_value(scene, "top_k"), {1, 2, 4, config.experts} - {config.top_k}
+            more = (k for k in ring if now < k <= config.experts)
+            return Edit("top_k", value=min(more, default=now))
         return super().press(scene, key)

@@ -1,39 +1,77 @@
-"""What every view has, and the pieces that several draw."""
+"""A `View` of Inspect, the `Scene` that it draws from, and the queries that it asks.
 
-from collections.abc import Callable, Hashable
+A worker imports a view's file to answer its queries, so colours and charts are imported lazily.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from lmcore.inference.reader import Reader
 from lmcore.inspection.edits import Edit
 from lmcore.inspection.trace import Trace, trace
 from lmcore.language import _, later
+from lmcore.models.config import Config
 from lmplay.drawing.lines import Line, Span, cells, flow_around, width_of
 from lmplay.drawing.plain import token_label
-from lmplay.engine.worker import Work
+from lmplay.engine.query import Query
 from lmplay.state.session import Place
 
+# How far each key moves.
+ACROSS = {"left": -1, "right": 1, "pageup": -10, "pagedown": 10, "home": -9999, "end": 9999}
+DOWN = {"up": -1, "down": 1}
+LAYERS = {"[": -1, "]": 1}
+PARTS = {",": -1, ".": 1}
 
-@lru_cache(maxsize=2)
-def recent_trace(reader: Reader, text: str, guess: str | None) -> Trace:
-    return trace(reader, text, guess)
+_recent_trace = lru_cache(maxsize=2)(trace)
+
+
+class TraceQuery[Answer](Query[Answer], frozen=True):
+    """A query about the forward pass on show. The worker has its trace, so that is not sent."""
+
+    text: str
+    guess: str | None
+
+    def trace(self, reader: Reader) -> Trace:
+        return _recent_trace(reader, self.text, self.guess)
+
+
+class ForwardPass(TraceQuery[Trace], frozen=True):
+    def answer(self, reader: Reader) -> Trace:
+        return self.trace(reader)
+
+
+class TokenQuery[Answer](TraceQuery[Answer], frozen=True):
+    """A query about the token in focus. Make one from `*scene.here`."""
+
+    at: int
 
 
 @dataclass(frozen=True)
 class Scene:
-    """What a view draws from."""
+    """One model's forward pass over the text, and the place in it that is being looked at."""
 
     trace: Trace
     place: Place
     edits: tuple[Edit, ...]
-    family: str
-    # need(name, question, work): the last thing that `work` yielded for this question, or None
-    # while it is still being worked out. The view is drawn again when there is more.
-    need: Callable[[str, Hashable, Work], Any]
+    family: str  # also the name of its colour
+    answer: Callable[[Query[Any]], object]
+
+    def ask[Answer](self, query: Query[Answer]) -> Answer | None:
+        """The model's answer so far, or None; the view is drawn again when there is more.
+
+        A query replaces the last of its class, so ask only one of each class in a drawing.
+        """
+        return cast("Answer | None", self.answer(query))
+
+    @property
+    def config(self) -> Config:
+        return self.trace.config
 
     @cached_property
     def at(self) -> int:
@@ -41,25 +79,35 @@ class Scene:
         return self.trace.place(self.place.to_end)
 
     @property
+    def here(self) -> tuple[str, str | None, int]:
+        return self.trace.text, self.trace.guess, self.at
+
+    @property
+    def target(self) -> int:
+        """The id of the token that is being guessed."""
+        return self.trace.tokens[self.at + 1]
+
+    @property
     def layer(self) -> int:
-        return min(self.place.layer, self.trace.config.layers - 1)
+        return clamp(self.place.layer, self.config.layers)
 
-    def need_here(
-        self, name: str, work: Callable[[Reader, Trace, int], Any], also: Hashable = None
-    ) -> Any:
-        """The answer to a question about this token. The worker has the trace, so it is not sent."""
-        text, guess, at = self.trace.text, self.trace.guess, self.at
-        return self.need(
-            name, (text, guess, at, also), lambda r: [work(r, recent_trace(r, text, guess), at)]
-        )
+    @property
+    def head(self) -> int:
+        return clamp(self.place.head, self.config.heads)
 
-    def site(self, name: str, layer: int | None = None) -> Any:
+    def row(self, rows: int) -> int:
+        """The chosen one of a view's rows."""
+        return clamp(self.place.item, rows)
+
+    def site(self, name: str, layer: int | None = None) -> NDArray[Any]:
         return self.trace.sites[f"{self.layer if layer is None else layer}.{name}"]
 
     def label(self, at: int) -> str:
+        """Of the token at a position of the text."""
         return token_label(self.trace.labels[at])
 
     def name_of(self, token: int) -> str:
+        """Of the token with this id."""
         return token_label(self.trace.tokenizer.label(token))
 
     def moved(self, **changes: Any) -> Place:
@@ -68,51 +116,72 @@ class Scene:
     def stepped(self, by: int) -> Place:
         return self.moved(to_end=self.trace.to_end[clamp(self.at + by, len(self.trace))])
 
-    def edit_value(self, kind: str, default: float) -> float:
-        return next((edit.value for edit in self.edits if edit.kind == kind), default)
+    def next_row(self, by: int, rows: int) -> Place:
+        return self.moved(item=clamp(self.row(rows) + by, rows))
+
+
+class TextRequest(NamedTuple):
+    """A line of text to ask the person for, and where it leads."""
+
+    question: str
+    offered: str
+    then: Callable[[str], Place]
+
+
+type Action = Place | Edit | TextRequest | None  # an edit is switched on, or off if it is on
 
 
 class View:
-    name = ""
-    title = ""
-    keys: dict[str, str] = {}  # its own, for the footer and the help
+    title = ""  # in English, like the labels of `keys`: the page translates them
+    needs = ""  # a site that the model's forward pass must have
+    keys: dict[str, str] = {}  # for the footer. Each character named here reaches `press`
+
+    @property
+    def name(self) -> str:
+        """Its file's. It is the word for `--view`, and the key of its JSON."""
+        return self.__module__.rpartition(".")[2]
 
     def fits(self, trace: Trace) -> bool:
-        raise NotImplementedError
+        return not self.needs or trace.has(self.needs)
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         """The first line says in plain words what is shown."""
         raise NotImplementedError
 
-    def values(self, scene: Scene) -> Any:
-        """The same numbers, for JSON."""
+    def values(self, scene: Scene) -> object:
+        """The same numbers, for JSON. Here every query is answered at once, and in full."""
         raise NotImplementedError
 
     def hints(self, scene: Scene) -> dict[str, str]:
-        """In English, like `title` and `keys`: the page translates them."""
+        """The keys that work in this scene."""
         return {"←→": later("token")} | self.keys
 
-    def press(self, scene: Scene, key: str) -> Place | Edit | None:
-        """Where a key leads, or the edit that it switches on or off."""
+    def press(self, scene: Scene, key: str) -> Action:
+        """What a key does. These work in any view that has no other use for them."""
         if key in ACROSS:
             return scene.stepped(ACROSS[key])
         if key in LAYERS:
-            return scene.moved(layer=(scene.layer + LAYERS[key]) % scene.trace.config.layers)
+            return scene.moved(layer=(scene.layer + LAYERS[key]) % scene.config.layers)
+        if key == "v":
+            question = _(
+                "Another sentence with the bracketed word. "
+                "The model sees only what comes before it."
+            )
+            words = scene.moved(view="words")
+            return TextRequest(question, words.other, lambda s: replace(words, other=s[-2000:]))
         return None
 
 
-ACROSS = {"left": -1, "right": 1, "pageup": -10, "pagedown": 10, "home": -9999, "end": 9999}
-DOWN = {"up": -1, "down": 1}
-LAYERS = {"[": -1, "]": 1}
-PARTS = {",": -1, ".": 1}
+def clamp(index: int, count: int) -> int:
+    return max(0, min(index, count - 1))
 
 
 def working() -> list[Line]:
     return [[(_("measuring…"), "dim")]]
 
 
-def clamp(index: int, count: int) -> int:
-    return max(0, min(index, count - 1))
+def text_rows(height: int) -> int:
+    return 2 if height < 22 else 5
 
 
 def sentence(
@@ -139,12 +208,3 @@ def sentence(
         first = min(focus, focus + 2 - sum(total < width for total in widths))
         return [[("…", "faint"), *spans[first : focus + 2]]]
     return flow_around(spans, focus, width, height)
-
-
-def text_rows(height: int) -> int:
-    return 2 if height < 22 else 5
-
-
-def number(value: float, digits: int = 4) -> str:
-    """With a fixed number of decimals, unless that would hide it."""
-    return f"{value:.1e}" if 0 < abs(value) < 0.5 * 10**-digits else f"{value:.{digits}f}"

@@ -1,33 +1,29 @@
-"""The views of Inspect. A model gets the ones whose sites its forward pass has."""
+"""The list of Inspect's views. They are imported on first use, so that `--help` stays quick."""
 
-from lmcore.inspection.trace import Trace
-from lmplay.pages.inspect.attention import Attention
-from lmplay.pages.inspect.counts import Counts
-from lmplay.pages.inspect.gates import Gates
-from lmplay.pages.inspect.influence import Influence
-from lmplay.pages.inspect.lens import Lens
-from lmplay.pages.inspect.listed import Lists
-from lmplay.pages.inspect.router import Router
-from lmplay.pages.inspect.view import View
-from lmplay.pages.inspect.words import Words
+from functools import cache
+from pkgutil import resolve_name
 
-VIEWS: list[View] = [
-    Counts(),
-    Lists(),
-    Gates(),
-    Router(),
-    Attention(),
-    Lens(),
-    Influence(),
-    Words(),
+lazy from lmcore.inspection.trace import Trace
+lazy from lmplay.pages.inspect.view import View
+
+# Each is file:Class. A model gets those that fit its forward pass, and opens at the first of them.
+VIEWS = [
+    "counts:CountedNgram",
+    "counts:ImportedNgram",
+    "gates:Gates",
+    "router:Router",
+    "attention:Attention",
+    "layers:Layers",
+    "influence:Influence",
+    "words:Words",
 ]
+NAMES = list(dict.fromkeys(entry.partition(":")[0] for entry in VIEWS))
+
+
+@cache
+def all_views() -> list[View]:
+    return [resolve_name(f"lmplay.pages.inspect.{entry}")() for entry in VIEWS]
 
 
 def views_of(trace: Trace) -> list[View]:
-    return [view for view in VIEWS if view.fits(trace)]
-
-
-def current_view(trace: Trace, name: str) -> View:
-    """The named view, or else the model's most telling one."""
-    views = views_of(trace)
-    return next((view for view in views if view.name == name), views[0])
+    return [view for view in all_views() if view.fits(trace)]

@@ -1,48 +1,51 @@
 """Words: a token's neighbours among the embeddings, and how context changes its vector."""
 
-from typing import Any
-
 from lmcore.inference.reader import Reader
-from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.trace import trace
 from lmcore.inspection.vectors import Neighbour, likeness, neighbours
 from lmcore.language import _, later
 from lmplay.drawing.lines import Line, bar, beside, cells, left, right, rule
-from lmplay.pages.inspect.view import Scene, View, sentence, text_rows, working
+from lmplay.engine.query import Query
+from lmplay.pages.inspect.view import Scene, TokenQuery, View, sentence, text_rows, working
 
 LIST = 20
 
 
-def _neighbours(scene: Scene) -> list[Neighbour] | None:
-    token = scene.trace.tokens[scene.at]
-    return scene.need("neighbours", token, lambda reader: [neighbours(reader, token, 24)])
+class Neighbours(Query[list[Neighbour]], frozen=True):
+    token: int
+
+    def answer(self, reader: Reader) -> list[Neighbour]:
+        return neighbours(reader, self.token, 24)
+
+
+class Likeness(TokenQuery[list[float]], frozen=True):
+    """The token's cosines with itself in another sentence. Empty if that does not have it."""
+
+    sentence: str
+
+    def answer(self, reader: Reader) -> list[float]:
+        mine, other = self.trace(reader), trace(reader, self.sentence, "")  # read to its end
+        word = mine.labels[self.at].strip().casefold()
+        found = [n for n, label in enumerate(other.labels[:-1]) if label.strip().casefold() == word]
+        return likeness(mine, self.at, other, found[-1]) if found else []
+
+
+def _neighbours(scene: Scene) -> list[Neighbour]:
+    return scene.ask(Neighbours(scene.trace.tokens[scene.at])) or []
 
 
 def _likeness(scene: Scene) -> list[float] | None:
-    """Empty if the other sentence does not have the token."""
-    sentence = scene.place.other
-
-    def work(reader: Reader, mine: Trace, at: int) -> list[float]:
-        other = trace(reader, sentence, "")  # read to its end
-        words = [label.strip().casefold() for label in other.labels[:-1]]
-        found = [n for n, word in enumerate(words) if word == mine.labels[at].strip().casefold()]
-        return likeness(mine, at, other, found[-1]) if found else []
-
-    return scene.need_here("likeness", work, sentence) if sentence else None
+    return scene.ask(Likeness(*scene.here, scene.place.other)) if scene.place.other else None
 
 
 class Words(View):
-    name = "words"
     title = later("Words")
+    needs = "embedding"
     keys = {"v": later("other sentence")}
 
-    def fits(self, trace: Trace) -> bool:
-        return trace.has("embedding")
-
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        says = _(
-            "The tokens whose embeddings are most like that of {token}, by cosine",
-            token=scene.label(scene.at),
-        )
+        word = scene.label(scene.at)
+        says = _("The tokens whose embeddings are most like that of {token}, by cosine", token=word)
         lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1)]
         below = self.in_context(scene, width)
         rows = max(1, min(25, height - len(lines) - len(below)))
@@ -77,34 +80,27 @@ class Words(View):
     def in_context(self, scene: Scene, width: int) -> list[Line]:
         other, word = scene.place.other, scene.label(scene.at)
         if not other:
-            return [
-                rule(
-                    _("Press v to compare {word} here with {word} in another sentence", word=word),
-                    width,
-                )
-            ]
-        cosines = _likeness(scene)
-        lines = [
-            rule(_("Cosine with {word} in “{sentence}”", word=word, sentence=other[-40:]), width)
-        ]
+            hint = _("Press v to compare {word} here with {word} in another sentence", word=word)
+            return [rule(hint, width)]
+        title = rule(
+            _("Cosine with {word} in “{sentence}”", word=word, sentence=other[-40:]), width
+        )
+        if (cosines := _likeness(scene)) is None:
+            return [title, *working()]
         if not cosines:
-            return lines + (
-                working()
-                if cosines is None
-                else [[(_("That sentence has no token {word}", word=word), "dim")]]
-            )
+            return [title, [(_("That sentence has no token {word}", word=word), "dim")]]
         names = [_("embedding"), *(_("layer {layer}", layer=n) for n in range(1, len(cosines)))]
         wide = max(6, min(16, (width + 2) // len(cosines) - 2))
         blocks = [
             ([[(name, "dim")], [(f"{cosine:.2f} ", ""), bar(cosine, wide - 6, scene.family)]], wide)
             for name, cosine in zip(names, cosines, strict=True)
         ]
-        return lines + beside(blocks)
+        return [title, *beside(blocks)]
 
-    def values(self, scene: Scene) -> Any:
+    def values(self, scene: Scene) -> object:
         label = scene.trace.tokenizer.label
         found = [
             {"token": label(n.token), "cosine": n.cosine, "x": n.x, "y": n.y}
-            for n in _neighbours(scene) or []
+            for n in _neighbours(scene)
         ]
         return {"neighbours": found, "likeness": _likeness(scene)}
