@@ -8,6 +8,8 @@ from lmcore.errors import LmError
 from lmplay.cli.common import json_option, print_json, print_table
 from lmplay.cli.play import light_option, open_playground
 from lmplay.drawing.plain import visible
+lazy from lmplay.lessons import catalogue, checking
+lazy from lmplay.lessons.lesson import in_language, read
 
 
 @click.command()
@@ -17,9 +19,6 @@ from lmplay.drawing.plain import visible
 @json_option
 def lesson(names: tuple[str, ...], check: bool, light: bool, as_json: bool) -> int:
     """List the lessons, open one, or check that what they claim is true."""
-    from lmplay.lessons import catalogue
-    from lmplay.lessons.lesson import in_language, read
-
     listed = catalogue.listed(catalogue.own_folder())
     files = {name: listed.get(name) or Path(name) for name in names} or listed
     for name, file in files.items():
@@ -32,22 +31,19 @@ def lesson(names: tuple[str, ...], check: bool, light: bool, as_json: bool) -> i
         raise LmError("open one lesson at a time")
     if names:
         return open_playground(None, light, lesson=(names[0], files[names[0]]))
+    columns = ["name", "title", "steps"]
     rows = [(name, in_language(one.title), len(one.steps)) for name, one in found.items()]
     if as_json:
-        print_json(
-            {"lessons": [dict(zip(("name", "title", "steps"), r, strict=True)) for r in rows]}
-        )
+        print_json({"lessons": [dict(zip(columns, row, strict=True)) for row in rows]})
     else:
-        print_table([["name", "title", "steps"], *([*map(str, row)] for row in rows)], right=[2])
+        print_table([columns, *([*map(str, row)] for row in rows)], right=[2])
     return 0
 
 
 def check_all(files: list[Path], as_json: bool) -> int:
-    from lmplay.lessons.checking import check
-
     results = []
     for file in files:
-        for result in check(file):
+        for result in checking.check(file):
             results.append(result)
             if not as_json:
                 verdict = "ok    " if result.holds else "FAILED"

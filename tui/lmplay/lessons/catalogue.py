@@ -8,13 +8,13 @@ import tomli_w
 from msgspec.structs import replace
 
 from lmcore.errors import LmError
-from lmcore.files import ASSETS, check_portable, home, write_atomically
+from lmcore.files import check_portable, write_atomically
+from lmcore.paths import ASSETS, home
 from lmcore.text.reading import read_file
 from lmplay.lessons import lesson
 from lmplay.state.session import Session
 
 SHIPPED = ASSETS / "lessons"
-TOUR = "tour"
 ENDING = ".toml"
 
 

@@ -5,15 +5,16 @@ from itertools import groupby
 
 from lmcore.language import _
 from lmplay.drawing.chart import Curve, draw_chart
+from lmplay.drawing.heading import heading_of
 from lmplay.drawing.lines import Line, bar, beside, cells, left, right
 from lmplay.drawing.theme import series
 from lmplay.lessons.claims import Points, Value
-from lmplay.lessons.kinds import KINDS, Kind
-from lmplay.lessons.lesson import Measure, in_language
-from lmplay.pages.columns import blank_column
+from lmplay.lessons.kinds import KINDS
+from lmplay.lessons.lesson import in_language
+from lmplay.lessons.measure import Kind, Measure
 
-Row = tuple[str, str, Value | None]  # the label, the style and the value
-Group = tuple[Kind, list[Row]]
+type Row = tuple[str, str, Value | None]  # the label, the style and the value
+type Group = tuple[Kind, list[Row]]
 
 
 def draw_measures(
@@ -36,7 +37,7 @@ def draw_measures(
 
 
 def _family(measure: Measure) -> str:
-    return measure.word if measure.of in ("time", "memory") else blank_column(measure.model).family
+    return measure.word if measure.of in ("time", "memory") else heading_of(measure.model).family
 
 
 def _bars(groups: list[Group], width: int) -> list[Line]:
@@ -67,7 +68,7 @@ def _chart(kind: Kind, rows: list[Row], width: int, height: int) -> list[Line]:
     if not curves:
         return legend
     xs = [x for points, _style in curves for x, _y in points]
-    log_x, log_y = kind.logarithmic
+    log_x, log_y = "x" in kind.log, "y" in kind.log
     largest = max(y for points, _style in curves for _x, y in points)
     # The axis has room for three digits, so shares are in % and large figures in their own unit.
     unit = 0.01 if kind.shown(1).endswith("%") else 1000 ** int(math.log10(max(1, largest)) // 3)

@@ -14,8 +14,8 @@ from lmcore.inference.reader import Reader
 from lmcore.training.events import Control, Stepped
 from lmplay.lessons import lesson
 from lmplay.lessons.claims import CITED, look_up
+from lmplay.lessons.kinds import TakeMeasure
 from lmplay.lessons.lesson import LONGEST_TRAINING, Step
-from lmplay.lessons.measuring import take
 lazy from lmcore.training.trainer import train
 
 
@@ -53,13 +53,11 @@ def _trained(step: Step) -> dict[str, Reader]:
     """In a home of its own, so that checking leaves nothing behind."""
     if not step.recipe:
         return {}
-
     with tempfile.TemporaryDirectory() as home, _living_in(home):
         control = Control()
         for event in train(step.recipe, control):
-            control.stop |= (
-                isinstance(event, Stepped) and event.point.seconds > 4 * LONGEST_TRAINING
-            )
+            if isinstance(event, Stepped) and event.point.seconds > 4 * LONGEST_TRAINING:
+                control.stop = True
         return {step.recipe.name: Reader(store.load(step.recipe.name))}
 
 
@@ -68,7 +66,7 @@ def _replay(step: Step) -> Iterator[tuple[str, bool, str]]:
         _reader(name).edited(step.session.edits_of(name))
     trained = _trained(step)
     values = {
-        name: next(take(measure, trained.get(measure.model) or _reader(measure.model)))
+        name: TakeMeasure(measure).answer(trained.get(measure.model) or _reader(measure.model))
         for name, measure in step.measures.items()
     }
     for cited in CITED.findall(f"{step.say} {step.do}"):

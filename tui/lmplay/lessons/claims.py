@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lmcore.errors import LmError
 
-Points = list[tuple[float, float]]
-Value = float | Points
+type Points = list[tuple[float, float]]
+type Value = float | Points
 
 _NAME = r"[A-Za-z_]\w*(?:\.(?:first|last|\d+))?"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"

@@ -8,17 +8,17 @@ from lmplay.dialogs.basic import Ask
 from lmplay.drawing.canvas import key
 from lmplay.drawing.lines import Line, centred, wrap
 from lmplay.engine.answers import Answers
-from lmplay.engine.worker import Work
+from lmplay.engine.query import Query
 from lmplay.lessons import figures, worksheets
 from lmplay.lessons.charts import draw_measures
+from lmplay.lessons.guide import LessonHost
 from lmplay.pages.page import Page
-lazy from lmplay.shell.main import Main
 
 WITH_TORCH = "en/transformer"  # a figure that needs no model still needs a worker that has torch
 LARGEST = 99.0
 
 
-class FigurePage(Page):
+class FigurePage(Page[LessonHost]):
     about = later(
         "A figure of the lesson. Its numbers are worked out now, by the models' own code."
     )
@@ -34,58 +34,57 @@ class FigurePage(Page):
         key("n", "screen.vote(False)", "", ""),
     ]
 
-    def __init__(self, main: Main) -> None:
-        super().__init__(main)
-        self.answers = Answers(main.engine, self.redraw)
+    def __init__(self, host: LessonHost) -> None:
+        super().__init__(host)
+        self.answers = Answers(host.engine, self.redraw)
         self.last: dict[str, Any] = {}  # kept on show while the next is worked out
 
     @property
     def figure(self) -> str:
-        return (self.main.guide.step and self.main.guide.step.figure) or ""
+        return (self.host.guide.step and self.host.guide.step.figure) or ""
 
     def numbers(self) -> tuple[float, ...]:
         first = worksheets.SHEETS[self.figure].numbers if self.figure in worksheets.SHEETS else ()
         return self.session.numbers if len(self.session.numbers) == len(first) else first
 
-    def need(self, model: str, question: Any, work: Work) -> Any:
-        edits = self.session.edits_of(model)
-        if (found := self.answers.need(model, edits, self.figure, question, work)) is not None:
-            self.last[self.figure] = found
-        return self.last.get(self.figure)
+    @property
+    def chosen(self) -> int:
+        return min(self.session.row, len(self.numbers()) - 1)
+
+    def ask[Answer](self, model: str, query: Query[Answer]) -> Answer | None:
+        found = self.answers.get(model, self.session.edits_of(model), self.figure, query)
+        self.last[self.figure] = answer = found or self.last.get(self.figure)
+        return answer
 
     def draw(self, width: int, height: int) -> list[Line]:
         try:
-            lines = self.picture(width, height) if self.main.painted else None
+            lines = self.picture(width, height) if self.host.painted else None
         except LmError as error:
             return wrap(str(error), width, "bad")
         return centred([[], *(lines or [[(_("measuring…"), "dim")]])], width, height)
 
     def picture(self, width: int, height: int) -> list[Line] | None:
-        session, guide, figure = self.session, self.main.guide, self.figure
+        session, guide, figure = self.session, self.host.guide, self.figure
         match figure:
             case "measures" if guide.step:
                 return draw_measures(guide.step.measures, guide.measured(), width, height - 1)
             case "attention" | "router":
-                numbers, work = self.numbers(), worksheets.SHEETS[figure].work
-                found = self.need(WITH_TORCH, numbers, lambda reader: [work(numbers)])
+                results = self.ask(WITH_TORCH, worksheets.WorkOut(figure, self.numbers()))
                 draw = figures.draw_attention if figure == "attention" else figures.draw_router
-                return found and draw(numbers, min(session.row, len(numbers) - 1), found)
+                return draw(self.numbers(), self.chosen, results) if results else None
             case "sinusoids":
                 size = max(1, width - 10), 2 * max(1, (height - 4) // 2)
-                found = self.need(WITH_TORCH, size, lambda r: [worksheets.sinusoid_table(*size)])
-                return found and figures.draw_sinusoids(found)
+                table = self.ask(WITH_TORCH, worksheets.Sinusoids(*size))
+                return figures.draw_sinusoids(table) if table else None
             case "vectors":
-                words = tuple(session.text.split()[:5])
-                found = self.need(
-                    session.model, words, lambda r: [(words, worksheets.embeddings(r, words))]
-                )
-                return found and figures.draw_vectors(found[0], found[1], width)
+                vectors = self.ask(session.model, worksheets.Embed(tuple(session.text.split()[:5])))
+                return figures.draw_vectors(vectors, width) if vectors else None
             case "blocks":
                 where = session.text, session.place.layer, session.place.head
-                found = self.need(session.model, where, lambda r: [worksheets.blocks(r, *where)])
-                return found and figures.draw_blocks(found, width, height - 1)
+                blocks = self.ask(session.model, worksheets.AttendInBlocks(*where))
+                return figures.draw_blocks(blocks, width, height - 1) if blocks else None
             case "vote":
-                return figures.draw_vote(*self.main.votes(), width)
+                return figures.draw_vote(*self.host.votes(), width)
         return wrap(_("This figure's lesson is not here."), width, "dim")
 
     def keys_now(self) -> list[tuple[str, str]]:
@@ -96,26 +95,26 @@ class FigurePage(Page):
 
     def action_move(self, by: int) -> None:
         if numbers := self.numbers():
-            self.main.change(row=max(0, min(self.session.row + by, len(numbers) - 1)))
+            self.host.change(row=max(0, min(self.session.row + by, len(numbers) - 1)))
 
     def set(self, value: float) -> None:
         if not (numbers := list(self.numbers())):  # the teacher has moved on meanwhile
             return
-        row = min(self.session.row, len(numbers) - 1)
+        row = self.chosen
         is_temperature = self.figure == "router" and row == len(numbers) - 1
         numbers[row] = max(0.01 if is_temperature else -LARGEST, min(round(value, 2), LARGEST))
-        self.main.change(numbers=tuple(numbers))
+        self.host.change(numbers=tuple(numbers))
 
     def action_nudge(self, by: float) -> None:
         if numbers := self.numbers():
-            self.set(numbers[min(self.session.row, len(numbers) - 1)] + by)
+            self.set(numbers[self.chosen] + by)
 
     async def action_enter(self) -> None:
         def typed(text: str) -> None:
             try:
                 self.set(float(text.replace(",", ".").replace("−", "-")))
             except ValueError:
-                self.main.say(_("That is not a number"), "bad")
+                self.host.say(_("That is not a number"), "bad")
 
         if self.numbers():
             await self.app.push_screen(Ask(_("A number from -99 to 99"), typed))

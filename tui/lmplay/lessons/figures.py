@@ -1,71 +1,62 @@
 """How the worksheets and pictures of the lessons look."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from lmcore.language import _
 from lmplay.drawing.lines import Line, bar, beside, fit, left, right, rule, window
 from lmplay.drawing.theme import heat, series
-from lmplay.lessons.worksheets import Blocks, Embeddings
+from lmplay.lessons.worksheets import Blocks, Embeddings, Results
 
 WORDS = "苹果", "手机", "好用"
 SHADES = " ░▒▓█"
 
 
 def _editable(numbers: Sequence[float], chosen: int, row: int) -> Line:
-    places = range(3 * row, min(3 * row + 3, len(numbers)))
-    return [
-        span
-        for at in places
-        for span in [
-            (" ", ""),
-            *right(f"{numbers[at]:g}", 6, "bold reverse" if at == chosen else "on:panel"),
-        ]
-    ]
+    line: Line = []
+    for at in range(3 * row, min(3 * row + 3, len(numbers))):
+        style = "bold reverse" if at == chosen else "on:panel"
+        line += [(" ", ""), *right(f"{numbers[at]:g}", 6, style)]
+    return line
 
 
-def _figures(values: Sequence[float], form: str, style: str = "") -> Line:
-    return [span for value in values for span in right(format(value, "z" + form), 9, style)]
+def _titles(*titles: str, width: int = 9) -> Line:
+    return [span for title in titles for span in right(title, width, "dim")]
 
 
-def draw_attention(numbers: Sequence[float], chosen: int, found: dict[str, Any]) -> list[Line]:
-    headings = [span for title in ("q·k", "÷ √3", "softmax") for span in right(title, 9, "dim")]
-    lines = [[*left(_("query q"), 13, "bold"), *_editable(numbers, chosen, 0), *headings]]
-    for n, word in enumerate(WORDS):
-        line = [*left(_("key k") * (n == 0), 8, "bold"), *left(word, 5, series(n))]
-        line += _editable(numbers, chosen, 1 + n) + _figures([found["products"][n]], ".2f")
-        line += _figures([found["scores"][n]], ".4f") + _figures(
-            [found["weights"][n]], ".4f", "bold"
-        )
-        lines.append([*line, (" ", ""), bar(found["weights"][n], 14, series(n))])
-    lines.append([*left("", 34), *right(_("weight × value"), 27, "dim")])
-    for n, word in enumerate(WORDS):
-        weighted = [found["weights"][n] * value for value in numbers[12 + 3 * n : 15 + 3 * n]]
-        line = [*left(_("value v") * (n == 0), 8, "bold"), *left(word, 5, series(n))]
-        lines.append(line + _editable(numbers, chosen, 4 + n) + _figures(weighted, ".4f"))
-    total = right(_("their sum is the output"), 34, "dim")
-    return [*lines, total + _figures(found["output"], ".4f", "bold transformer")]
+def _figures(*values: float, digits: int = 4, style: str = "") -> Line:
+    return [span for value in values for span in right(f"{value:z.{digits}f}", 9, style)]
 
 
-def draw_router(numbers: Sequence[float], chosen: int, found: dict[str, Any]) -> list[Line]:
-    given = [[*left(_("token x"), 12, "bold"), *_editable(numbers, chosen, 0)], []]
-    given.append(
-        [
-            *left(_("expert"), 12, "dim"),
-            *(s for n in range(3) for s in right(str(n + 1), 7, series(n))),
-        ]
-    )
-    for row in range(3):
-        given.append(
-            [*left(_("router W") * (row == 0), 12, "bold"), *_editable(numbers, chosen, 1 + row)]
-        )
-    given += [[], [*left(_("temperature"), 12, "bold"), *_editable(numbers, chosen, 4)]]
-    titles = "x·W ÷ T", "softmax", _("top two")
-    worked = [[], [], [(" ", ""), *(span for title in titles for span in right(title, 9, "dim"))]]
+def draw_attention(numbers: Sequence[float], chosen: int, found: Results) -> list[Line]:
+    def given(title: str, n: int, row: int) -> Line:
+        name = left(title * (n == 0), 8, "bold") + left(WORDS[n], 5, series(n))
+        return name + _editable(numbers, chosen, row)
+
+    query = left(_("query q"), 13, "bold") + _editable(numbers, chosen, 0)
+    keys = [query + _titles("q·k", "÷ √3", "softmax")]
+    values = [left("", 34) + _titles(_("weight × value"), width=27)]
     for n, weight in enumerate(found["weights"]):
-        line = [(str(n + 1), f"bold {series(n)}"), *_figures([found["logits"][n]], ".2f")]
-        line += _figures([found["gates"][n]], ".4f")
-        line += _figures([weight], ".4f", "bold") if weight else right("—", 9, "dim")
+        line = given(_("key k"), n, 1 + n) + _figures(found["products"][n], digits=2)
+        line += _figures(found["scores"][n]) + _figures(weight, style="bold")
+        keys.append([*line, (" ", ""), bar(weight, 14, series(n))])
+        weighted = (weight * value for value in numbers[12 + 3 * n : 15 + 3 * n])
+        values.append(given(_("value v"), n, 4 + n) + _figures(*weighted))
+    total = _titles(_("their sum is the output"), width=34)
+    return [*keys, *values, total + _figures(*found["output"], style="bold transformer")]
+
+
+def draw_router(numbers: Sequence[float], chosen: int, found: Results) -> list[Line]:
+    def row(title: str, number: int) -> Line:
+        return left(title, 12, "bold") + _editable(numbers, chosen, number)
+
+    experts = [span for n in range(3) for span in right(str(n + 1), 7, series(n))]
+    given = [row(_("token x"), 0), [], left(_("expert"), 12, "dim") + experts]
+    given += [row(_("router W"), 1), row("", 2), row("", 3), [], row(_("temperature"), 4)]
+    worked = [[], [], [(" ", ""), *_titles("x·W ÷ T", "softmax", _("top two"))]]
+    for n, weight in enumerate(found["weights"]):
+        line = [(str(n + 1), f"bold {series(n)}"), *_figures(found["logits"][n], digits=2)]
+        line += _figures(found["gates"][n])
+        line += _figures(weight, style="bold") if weight else right("—", 9, "dim")
         worked.append([*line, (" ", ""), bar(weight, 10, series(n))])
     return beside([(given, 33), (worked, 40)], gap=4)
 
@@ -76,21 +67,19 @@ def _shaded(value: float, family: str) -> tuple[str, str]:
 
 
 def draw_sinusoids(table: list[list[float]]) -> list[Line]:
-    lines: list[Line] = [
-        [(_("A column for each position, from 0 on. █ is 1, and a blank is −1"), "dim")]
-    ]
+    lines = [[(_("A column for each position, from 0 on. █ is 1, and a blank is −1"), "dim")]]
     for n, row in enumerate(zip(*table, strict=True)):
         name = left(f"{'cos' if n % 2 else 'sin'} {n // 2 + 1}", 8, "dim")
         lines.append([*name, *(_shaded(value, "ssm" if n % 2 else "transformer") for value in row)])
     return lines
 
 
-def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Line]:
+def draw_vectors(found: Embeddings, width: int) -> list[Line]:
+    words = found.words
     room = max(1, width - 12 - 7 * len(words))
 
     def block(title: str, pictures: list[Line], cosines: list[list[float]]) -> list[Line]:
-        names = [span for word in words for span in right(word, 7, "dim")]
-        lines = [[*rule(title, 12 + room), *names]]
+        lines = [rule(title, 12 + room) + _titles(*words, width=7)]
         for word, picture, row in zip(words, pictures, cosines, strict=True):
             figures = [s for c in row for s in right(f"{c:.2f}", 7, heat("transformer", c))]
             lines.append([*left(word, 12, "bold"), *picture, *figures])
@@ -105,13 +94,8 @@ def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Li
         one_hot.append(fit([*row, ("…", "faint"), ("0", "dim"), (where, "")], room))
     alike = [[float(a == b) for b in found.tokens] for a in found.tokens]
     largest = max((abs(value) for vector in found.vectors for value in vector[:room]), default=1.0)
-    dense = [
-        [
-            *(_shaded(v / largest, "transformer") for v in vector[:room]),
-            (" " * (room - len(vector)), ""),
-        ]
-        for vector in found.vectors
-    ]
+    shaded = ([_shaded(v / largest, "transformer") for v in row[:room]] for row in found.vectors)
+    dense = [fit(row, room) for row in shaded]
     size = len(found.vectors[0]) if words else 0
     return [
         *block(_("One-hot: {size:,} numbers", size=found.vocabulary), one_hot, alike),
@@ -121,20 +105,14 @@ def draw_vectors(words: Sequence[str], found: Embeddings, width: int) -> list[Li
 
 def draw_blocks(found: Blocks, width: int, height: int) -> list[Line]:
     margin = min(30, width - 48)
-    titles = [span for title in (_("largest"), _("sum")) for span in right(title, 9, "dim")]
-    lines = [
-        [
-            *left(_("block of keys"), margin, "dim"),
-            *titles,
-            *right(_("the output begins"), 27, "dim"),
-        ]
-    ]
+    titles = _titles(_("largest"), _("sum")) + _titles(_("the output begins"), width=27)
+    lines = [left(_("block of keys"), margin, "dim") + titles]
     for n in window(len(found.words), len(found.words), height - 2):
         running = found.running[n]
-        line = left(found.words[n].strip(), margin) + _figures(running[:2], ".4f")
-        lines.append(line + _figures(running.output[:3].tolist(), ".4f"))
+        figures = _figures(*running[:2], *running.output[:3].tolist())
+        lines.append(left(found.words[n].strip(), margin) + figures)
     whole = left(_("all at once, in the model"), margin + 18, "bold transformer")
-    return [*lines, whole + _figures(found.full[:3].tolist(), ".4f", "bold transformer")]
+    return [*lines, whole + _figures(*found.full[:3].tolist(), style="bold transformer")]
 
 
 def draw_vote(mine: bool | None, yes: int, no: int, width: int) -> list[Line]:

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import cast
+from typing import Protocol
 
 from msgspec.structs import replace
 
-from lmcore import store
+from lmcore import managing
 from lmcore.errors import LmError, explain
 from lmcore.language import _
 from lmcore.training.events import Event, Order, Started
@@ -21,13 +20,38 @@ from lmplay.engine.answers import Answers
 from lmplay.engine.run import Run
 from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED, Value, look_up
-from lmplay.lessons.kinds import KINDS
-from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Measure, Step, in_language
+from lmplay.lessons.kinds import KINDS, TakeMeasure
+from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Step, in_language
+from lmplay.lessons.measure import Words
+from lmplay.pages.host import Host
+from lmplay.pages.page import Page
 from lmplay.state.session import Session
 lazy from lmcore.inference.retrieval import Document
 lazy from lmplay.pages.train.page import Train
 lazy from lmplay.pages.write.page import Write
-lazy from lmplay.shell.main import Main
+
+
+class LessonHost(Host, Protocol):
+    """What lessons need of the app, beyond what any page does."""
+
+    @property
+    def guide(self) -> Guide: ...
+
+    @property
+    def page(self) -> Page:
+        """The one on show."""
+
+    async def show(self, session: Session) -> None:
+        """Take a whole session, with its page."""
+
+    def remember(self, session: Session) -> None:
+        """Let undo bring back this session's text."""
+
+    def redraw_frame(self) -> None:
+        """It holds the step's words."""
+
+    def votes(self) -> tuple[bool | None, int, int]:
+        """This person's vote on the step, and how many have said yes and no."""
 
 
 def _timed(run: Run, pass_on: Callable[[Event | None], None], event: Event | None) -> None:
@@ -38,15 +62,16 @@ def _timed(run: Run, pass_on: Callable[[Event | None], None], event: Event | Non
 
 
 class Guide:
-    def __init__(self, main: Main, own: Path) -> None:
-        self.main, self.own = main, own
+    def __init__(self, host: LessonHost, own: Path) -> None:
+        self.host, self.own = host, own
         self.opened: dict[str, Path] = {}  # lessons from elsewhere, by name
         self.lessons: dict[str, Lesson | None] = {}
         self.reached: dict[str, int] = {}
-        self.answers = Answers(main.engine, self.redraw)
+        self.answers = Answers(host.engine, self.redraw)
         self.mirrored: dict[str, Value] | None = None  # the teacher's figures, while following
         self.inherited: dict[str, Value] = {}  # the same, after leaving them
-        self.run: Run | None = None
+        self.run: Run | None = None  # the step's own
+        self.train_page: Train | None = None  # where that is shown
         self.last_saved = ""
         self.before: tuple[Session, Document | None] | None = None  # the person's own
 
@@ -55,7 +80,7 @@ class Guide:
 
     @property
     def lesson(self) -> Lesson | None:
-        name = self.main.session.lesson
+        name = self.host.session.lesson
         if name not in self.lessons:
             self.lessons[name] = None
             with suppress(KeyError, LmError, OSError):  # a finding may name a lesson that is gone
@@ -65,7 +90,7 @@ class Guide:
     @property
     def number(self) -> int:
         """The step's. A finding may name one past the end of a lesson that has since shrunk."""
-        return min(self.main.session.step, len(self.lesson.steps) - 1) if self.lesson else 0
+        return min(self.host.session.step, len(self.lesson.steps) - 1) if self.lesson else 0
 
     @property
     def step(self) -> Step | None:
@@ -74,65 +99,63 @@ class Guide:
     # Moving
 
     async def start(self, name: str, number: int | None = None) -> None:
-        with self.main.reporting():
-            file = self.files().get(
-                name, self.own / (name + catalogue.ENDING)
-            )  # it may be gone by now
+        with self.host.reporting():
+            file = self.files().get(name) or self.own / (name + catalogue.ENDING)  # it may be gone
             found = self.lessons[name] = lesson.read(file)
-            if not self.main.session.lesson:
-                self.before = self.main.session, self.main.document
+            if not self.host.session.lesson:
+                self.before = self.host.session, self.host.document
             await self.go(name, found, self.reached.get(name, 0) if number is None else number)
 
     def put_aside(self) -> Session:
         """What was on screen before the lesson. Undo brings back the lesson's text."""
-        main, before, self.before = self.main, self.before, None
-        if not (before and main.session.lesson):
-            return replace(main.session, lesson="")
-        main.remember(main.session)
-        session, main.document = before
+        host, before, self.before = self.host, self.before, None
+        if not (before and host.session.lesson):
+            return replace(host.session, lesson="")
+        host.remember(host.session)
+        session, host.document = before
         return session
 
     def carry_on(self, own: Session) -> None:
         """From the teacher's step, with the figures that it had."""
         self.inherited, self.mirrored = self.mirrored or {}, None
-        self.before = (own, self.main.document) if self.main.session.lesson else None
+        self.before = (own, self.host.document) if self.host.session.lesson else None
 
     async def turn(self, by: int) -> None:
-        name, number = self.main.session.lesson, self.main.session.step + by
+        name, number = self.host.session.lesson, self.host.session.step + by
         if self.lesson and number < len(self.lesson.steps):
             await self.go(name, self.lesson, max(0, number))
         else:
             self.reached[name] = 0
             await self.stop_training()
-            await self.main.open_page("lessons")
-            self.main.say(_("That was the last step"), "good")
+            await self.host.open_page("lessons")
+            self.host.say(_("That was the last step"), "good")
 
     async def go(self, name: str, found: Lesson, number: int) -> None:
-        main, number = self.main, min(number, len(found.steps) - 1)
-        step, self.reached[name], main.document = found.steps[number], number, None
-        main.remember(main.session)
+        host, number = self.host, min(number, len(found.steps) - 1)
+        step, self.reached[name], host.document = found.steps[number], number, None
+        host.remember(host.session)
         self.answers.forget()
         self.inherited = {}
         await self.stop_training()
-        await main.show(replace(step.session, lesson=name, step=number))
-        main.focus_page()
-        if step.session.page == "write":
-            cast("Write", main.page).clear()
+        await host.show(replace(step.session, lesson=name, step=number))
+        host.focus_page()
+        if step.session.page == "write" and isinstance(page := host.page, Write):
+            page.clear()
             if step.write:
-                cast("Write", main.page).action_run()
-        if step.recipe:
-            page = cast("Train", main.page)
+                page.action_run()
+        if step.recipe and isinstance(page := host.page, Train):
             if not (busy := page.running):
                 with suppress(LmError, OSError):  # or a step that is left early would keep it
-                    store.delete(step.recipe.name)
+                    managing.delete(step.recipe.name)
             await page.begin(Order(step.recipe))
             if not busy and (run := page.running):
-                self.run, run.on_event = run, partial(_timed, run, run.on_event)
+                self.run, self.train_page = run, page
+                run.on_event = partial(_timed, run, run.on_event)
         self.redraw()
 
     async def stop_training(self) -> None:
-        if self.run and self.run.active:
-            await cast("Train", self.main.pages["train"]).abandon()
+        if self.run and self.run.active and self.train_page:
+            await self.train_page.abandon()
         self.run = None
 
     # Saying
@@ -142,11 +165,12 @@ class Guide:
         if self.mirrored is not None:
             return dict(self.mirrored)
         found: dict[str, Value | LmError] = dict(self.inherited)
-        for name, measure in self.step.measures.items() if self.step and self.main.painted else ():
+        for name, measure in self.step.measures.items() if self.step and self.host.painted else ():
             if measure.model.startswith(TRAINED) and not self.has_trained(measure.model):
                 continue
+            query = TakeMeasure(replace(measure, label=""))  # a query must be hashable
             try:
-                if (value := self.ask(name, measure)) is not None:
+                if (value := self.answers.get(measure.model, (), name, query)) is not None:
                     found[name] = value
             except LmError as error:
                 found[name] = error
@@ -156,22 +180,12 @@ class Guide:
         track = self.run.tracks.get(model) if self.run else None
         return bool(track and track.finished)
 
-    def ask(self, name: str, measure: Measure) -> Value | None:
-        # By name, so that the screen's own process never imports what does the measuring.
-        return self.answers.need(
-            measure.model,
-            (),
-            name,
-            repr(measure),
-            lambda reader: resolve_name("lmplay.lessons.measuring:take")(measure, reader),
-        )
-
     def measured(self) -> dict[str, Value]:
         return {name: v for name, v in self.values().items() if not isinstance(v, LmError)}
 
     def redraw(self) -> None:
-        self.main.banner.redraw()
-        self.main.page.redraw()
+        self.host.redraw_frame()
+        self.host.page.redraw()
 
     def lines(self, width: int) -> list[Line]:
         if not self.lesson or not (step := self.step):
@@ -184,7 +198,7 @@ class Guide:
                 return kind.shown(look_up(cited[1], values))
             return "…"
 
-        def filled(words: lesson.Words) -> str:
+        def filled(words: Words) -> str:
             return CITED.sub(figure, in_language(words).strip()).replace("\n", " ")
 
         place = f"{self.number + 1}/{len(self.lesson.steps)}"
@@ -197,9 +211,9 @@ class Guide:
     # Writing one's own
 
     async def offer_to_add(self) -> None:
-        session, push = self.main.session, self.main.app.push_screen
+        session, push = self.host.session, self.host.page.app.push_screen
         if session.page in ("lessons", "figure", "class"):
-            self.main.say(_("Press N on the screen that the step should show"))
+            self.host.say(_("Press N on the screen that the step should show"))
             return
 
         async def add(name: str, saying: str) -> None:
@@ -209,10 +223,10 @@ class Guide:
                 await push(Ask(explain(error), partial(add, name), saying, rows=4))
                 return
             self.last_saved = name
-            self.main.say(_("Saved as step {number} of {name}", number=number, name=name), "good")
+            self.host.say(_("Saved as step {number} of {name}", number=number, name=name), "good")
 
         async def named(name: str) -> None:
-            with self.main.reporting():
+            with self.host.reporting():
                 catalogue.check_name(name.strip())
                 await push(Ask(_("What does the step say?"), partial(add, name.strip()), rows=4))
 

@@ -10,22 +10,20 @@ from msgspec.structs import replace
 from lmcore import language, store
 from lmcore.checking import checked
 from lmcore.errors import LmError
-from lmcore.inference.settings import Sampling
-from lmcore.inspection.edits import Edit, Index
 from lmcore.text.builtin import builtin_at
 from lmcore.text.reading import read_file
 from lmcore.training.recipe import Recipe, check_settings, make_recipe
 from lmplay.drawing.lines import cells
 from lmplay.lessons.claims import CITED, Claim, read_claim
 from lmplay.lessons.kinds import KINDS
-from lmplay.state.session import Session, Text, Word
+from lmplay.lessons.measure import Measure, Words
+from lmplay.state.session import Session
 
 FORMAT = 1
 LONGEST_SAYING = 600  # cells
 LONGEST_TRAINING = 30  # seconds
 TRAINED = "lesson."  # begins the name of a model that a step trains, which the next run replaces
 
-Words = str | dict[Literal["en", "zh"], str]  # in one language for all, or in each
 Figure = Literal["measures", "attention", "router", "sinusoids", "vectors", "blocks", "vote"]
 
 
@@ -34,26 +32,6 @@ def in_language(words: Words) -> str:
         return words
     said: dict[Any, str] = words
     return said.get(language.current) or next(iter(said.values()), "")
-
-
-class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A figure to take from a model. What is left out is as on the step's screen."""
-
-    of: str
-    label: Words = ""  # with one, it is drawn in the figure "measures"
-    model: str = ""
-    text: Text | None = None
-    edits: tuple[Edit, ...] | None = None
-    passages: tuple[Text, ...] | None = None
-    weight: Annotated[float, Meta(ge=0, le=1)] | None = None
-    sampling: Sampling | None = None
-    word: str = ""
-    words: Annotated[tuple[Word, ...], Meta(max_length=20)] = ()
-    other: Text = ""
-    layer: Index | None = None
-    index: Index | None = None
-    back: Index = 0
-    numbers: tuple[float, ...] = ()  # in place of a worksheet's first ones
 
 
 class _Step(Struct, forbid_unknown_fields=True):

@@ -5,12 +5,12 @@ from lmcore.language import _, later
 from lmplay.drawing.canvas import key
 from lmplay.drawing.lines import Line, centred, left, right, window, wrap
 from lmplay.lessons import lesson
+from lmplay.lessons.guide import LessonHost
 from lmplay.lessons.lesson import Lesson, in_language
 from lmplay.pages.page import Page
-lazy from lmplay.shell.main import Main
 
 
-class Lessons(Page):
+class Lessons(Page[LessonHost]):
     about = later(
         "A lesson sets the screens for you, a step at a time, and its figures are measured as you "
         "read. Every key still works, so try things; 0 puts the step back. N on any screen adds "
@@ -23,14 +23,14 @@ class Lessons(Page):
         key("r", "open(0)", "from the start", help="Open it at its first step"),
     ]
 
-    def __init__(self, main: Main) -> None:
-        super().__init__(main)
+    def __init__(self, host: LessonHost) -> None:
+        super().__init__(host)
         self.row = 0
         self.found: dict[str, Lesson | str] = {}  # or what is wrong with it
         self.stamps: object = None
 
     def follow(self) -> None:
-        files = self.main.guide.files()
+        files = self.host.guide.files()
         stamps = [(file, file.stat().st_mtime_ns) for file in files.values() if file.exists()]
         if stamps != self.stamps:
             self.found, self.stamps = {}, stamps
@@ -43,7 +43,7 @@ class Lessons(Page):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        listed, reached = list(self.found.items()), self.main.guide.reached
+        listed, reached = list(self.found.items()), self.host.guide.reached
         lines: list[Line] = [[(_("From counting to experts, about five minutes each"), "dim")]]
         lines.append(right(_("steps"), 34, "dim"))
         for row in window(len(listed), self.row, height - 5):
@@ -53,7 +53,7 @@ class Lessons(Page):
             if isinstance(found, str):
                 line += [*left(name, 25, style), *left("", 7), (found, "bad")]
             else:
-                steps = f"{reached[name] + 1}/" * bool(reached.get(name)) if name in reached else ""
+                steps = f"{reached[name] + 1}/" if reached.get(name) else ""
                 line += left(in_language(found.title), 25, style)
                 line += [*right(f"{steps}{len(found.steps)}  ", 7, "dim")]
                 line += [(in_language(found.about), "dim")]
@@ -67,4 +67,4 @@ class Lessons(Page):
         self.redraw()
 
     async def action_open(self, number: int | None) -> None:
-        await self.main.guide.start(list(self.found)[self.row], number)
+        await self.host.guide.start(list(self.found)[self.row], number)

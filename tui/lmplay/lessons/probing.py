@@ -3,29 +3,35 @@
 from collections import Counter
 from itertools import product
 
-import numpy as np
+lazy import numpy as np
 
 from lmcore.errors import LmError
-from lmcore.inference.reader import Reader
-from lmcore.inspection import activations, vectors
-from lmcore.inspection.trace import trace
+from lmcore.language import later
+from lmplay.drawing.plain import fine_percent
 from lmplay.lessons import worksheets
-from lmplay.lessons.cases import MOST_CASES, cases, mean, text_of
 from lmplay.lessons.claims import Points
-from lmplay.lessons.lesson import Measure
+from lmplay.lessons.measure import MOST_CASES, Measure, cases, kind, mean, text_of, whole
+lazy from lmcore.inference.reader import Reader
+lazy from lmcore.inspection import activations, vectors
+lazy from lmcore.inspection.trace import trace
+
+GRADIENT_SPAN = 41  # tokens
 
 
+@kind("{:.2f}".format, "word", "other")
 def cosine(reader: Reader, m: Measure) -> float:
     pairs = [pair for pair in product(cases(m.word), cases(m.other)) if pair[0] != pair[1]]
-    return mean(worksheets.embeddings(reader, pair).cosines[0][1] for pair in pairs[:MOST_CASES])
+    return mean(worksheets.Embed(pair).answer(reader).cosines[0][1] for pair in pairs[:MOST_CASES])
 
 
+@kind(whole, "word", "other")
 def neighbours(reader: Reader, m: Measure) -> float:
     """How many of the words of `other` are among the 16 nearest to `word`."""
-    token, *others = worksheets.embeddings(reader, [m.word, *cases(m.other)]).tokens
+    token, *others = worksheets.Embed((m.word, *cases(m.other))).answer(reader).tokens
     return sum(near.token in others for near in vectors.neighbours(reader, token)[1:])
 
 
+@kind("{:.2f}".format, "other")
 def likeness(reader: Reader, m: Measure) -> float:
     """Of the last tokens of two texts: as embeddings for layer 0, else after that many layers."""
     ones, others = ([trace(reader, text, "") for text in cases(t)[:12]] for t in (m.text, m.other))
@@ -36,19 +42,17 @@ def likeness(reader: Reader, m: Measure) -> float:
     )
 
 
+@kind("{:.2g}".format, across=later("tokens back"), log="y")
 def gradient(reader: Reader, m: Measure) -> Points:
     """Beside that of the last token, as the geometric mean over places in the stories."""
-    tokens, model, span = (
-        activations.stories(reader.bundle.tokenizer),
-        vectors.vectors_of(reader),
-        41,
-    )
-    runs = (tokens[first : first + span + 1].tolist() for first in range(0, 800, 80))
+    tokens, model = activations.stories(reader.bundle.tokenizer), vectors.vectors_of(reader)
+    runs = (tokens[first : first + GRADIENT_SPAN + 1].tolist() for first in range(0, 800, 80))
     sizes = np.array([model.gradient_sizes(tuple(run[:-1]), run[-1], reader.tap) for run in runs])
     logs = np.log(sizes[:, ::-1].clip(min=1e-30)).mean(axis=0)
     return list(enumerate(np.exp(logs - logs[0]).tolist()))
 
 
+@kind("{:.2f}".format)
 def steadiness(reader: Reader, m: Measure) -> float:
     return activations.rank_units(reader)[m.layer or 0][m.index or 0][1]
 
@@ -58,14 +62,17 @@ def _head(table: np.ndarray, m: Measure) -> float:
     return float(table[tuple(slice(None) if n is None else n for n in (m.layer, m.index))].max())
 
 
+@kind("{:.2f}".format)
 def previous(reader: Reader, m: Measure) -> float:
     return _head(activations.score_heads(reader).previous, m)
 
 
+@kind("{:.2f}".format)
 def induction(reader: Reader, m: Measure) -> float:
     return _head(activations.score_heads(reader).induction, m)
 
 
+@kind(fine_percent)
 def attention(reader: Reader, m: Measure) -> float:
     """A head's weight from the last token to the one `back` tokens before it."""
     if not (found := trace(reader, m.text or "", "")).has("attention"):
@@ -73,14 +80,16 @@ def attention(reader: Reader, m: Measure) -> float:
     return float(found.sites[f"{m.layer or 0}.attention"][m.index or 0, -1, -1 - m.back])
 
 
+@kind(fine_percent)
 def sharpness(reader: Reader, m: Measure) -> float:
     """The mean of each row's largest attention weight."""
     tokens = activations.stories(reader.bundle.tokenizer)[: reader.model.config.context]
     return float(np.array(activations.record(reader, tokens, "attention")).max(axis=-1).mean())
 
 
+@kind("{:.2g}".format)
 def blockwise(reader: Reader, m: Measure) -> float:
-    found = worksheets.blocks(reader, m.text or "", m.layer or 0, m.index or 0)
+    found = worksheets.AttendInBlocks(m.text or "", m.layer or 0, m.index or 0).answer(reader)
     return float(np.abs(found.running[-1].output - found.full).max())
 
 
@@ -89,14 +98,17 @@ def _loads(reader: Reader) -> list[float]:
     return [expert.load for layer in layers for expert in layer]
 
 
+@kind(fine_percent)
 def busiest(reader: Reader, m: Measure) -> float:
     return max(_loads(reader))
 
 
+@kind(fine_percent)
 def idlest(reader: Reader, m: Measure) -> float:
     return min(_loads(reader))
 
 
+@kind(fine_percent)
 def favourite(reader: Reader, m: Measure) -> float:
     """Take the expert that most tokens of `text` reach: what share of those of `other` reach it?"""
 

@@ -4,11 +4,13 @@ The screen imports this file too, so numpy and torch are imported lazily.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from itertools import batched
+from typing import NamedTuple
 
 lazy import torch
 
 from lmcore.errors import LmError
+from lmplay.engine.query import Query
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inspection.blockwise import Running, attend_in_blocks
 lazy from lmcore.inspection.trace import trace
@@ -22,17 +24,17 @@ lazy from lmcore.models.tap import Tap
 
 BLOCK = 4  # keys
 
+type Results = dict[str, list[float]]  # of a worksheet, by the names that lessons use
 
-def _attention(numbers: Sequence[float]) -> dict[str, Any]:
 
+def _attention(numbers: Sequence[float]) -> Results:
     rows, tap = torch.tensor(numbers).view(1, 1, 7, 3), Tap()
     attend(rows[:, :, :1], rows[:, :, 1:4], rows[:, :, 4:], torch.zeros(1, 3), 3**-0.5, tap)
     names = {"products": "products", "scores": "scores", "weights": "attention", "output": "mix"}
     return {name: tap.sites[site].value.flatten().tolist() for name, site in names.items()}
 
 
-def _router(numbers: Sequence[float]) -> dict[str, Any]:
-
+def _router(numbers: Sequence[float]) -> Results:
     *values, temperature = numbers
     rows = torch.tensor(values).view(4, 3)
     experts = Experts(Config(vocabulary=4, width=3, experts=3, top_k=2)).requires_grad_(False)
@@ -50,7 +52,7 @@ class Sheet(NamedTuple):
     """Rows of three numbers that can be changed, and what follows from them."""
 
     numbers: tuple[float, ...]
-    work: Callable[[Sequence[float]], dict[str, Any]]
+    work: Callable[[Sequence[float]], Results]
 
 
 _QUERY = 1.2, 0.5, -0.3
@@ -64,28 +66,42 @@ SHEETS = {
 }
 
 
-def sinusoid_table(positions: int, width: int) -> list[list[float]]:
+class WorkOut(Query[Results], frozen=True):
+    sheet: str
+    numbers: tuple[float, ...]
 
-    return sinusoids(positions, width).tolist()
+    def answer(self, reader: Reader) -> Results:
+        return SHEETS[self.sheet].work(self.numbers)
+
+
+class Sinusoids(Query[list[list[float]]], frozen=True):
+    positions: int
+    width: int
+
+    def answer(self, reader: Reader) -> list[list[float]]:
+        return sinusoids(self.positions, self.width).tolist()
 
 
 class Embeddings(NamedTuple):
+    words: tuple[str, ...]
     tokens: list[int]
     vocabulary: int
     vectors: list[list[float]]
     cosines: list[list[float]]
 
 
-def embeddings(reader: Reader, words: Sequence[str]) -> Embeddings:
+class Embed(Query[Embeddings], frozen=True):
+    words: tuple[str, ...]
 
-    tokenizer, tokens = reader.bundle.tokenizer, []
-    for word in words:
-        if len(pieces := tokenizer.encode_word(word)) != 1:
-            raise LmError(f"{word} is {len(pieces)} tokens, so it has no one embedding")
-        tokens += pieces
-    vectors = vectors_of(reader).token_vectors()[tokens]
-    cosines = unit(vectors) @ unit(vectors).T
-    return Embeddings(tokens, len(tokenizer), vectors.tolist(), cosines.tolist())
+    def answer(self, reader: Reader) -> Embeddings:
+        tokenizer, tokens = reader.bundle.tokenizer, []
+        for word in self.words:
+            if len(pieces := tokenizer.encode_word(word)) != 1:
+                raise LmError(f"{word} is {len(pieces)} tokens, so it has no one embedding")
+            tokens += pieces
+        vectors = vectors_of(reader).token_vectors()[tokens]
+        cosines = unit(vectors) @ unit(vectors).T
+        return Embeddings(self.words, tokens, len(tokenizer), vectors.tolist(), cosines.tolist())
 
 
 type _Running = Running  # aliases, since a NamedTuple would import what its fields name
@@ -98,12 +114,17 @@ class Blocks(NamedTuple):
     full: _Floats  # the head's output in the model's own pass
 
 
-def blocks(reader: Reader, text: str, layer: int, head: int) -> Blocks:
+class AttendInBlocks(Query[Blocks], frozen=True):
+    """The last token's attention, a few keys at a time, as FlashAttention computes it."""
 
-    found = trace(reader, text, "")
-    if not found.has("mix"):
-        raise LmError(f"{reader.bundle.name} has no attention")
-    scores, values, mix = (found.sites[f"{layer}.{n}"][head] for n in ("scores", "values", "mix"))
-    labels = found.labels[:-1]
-    words = ["".join(labels[first : first + BLOCK]) for first in range(0, len(labels), BLOCK)]
-    return Blocks(words, list(attend_in_blocks(scores[-1], values, BLOCK)), mix[-1])
+    text: str
+    layer: int
+    head: int
+
+    def answer(self, reader: Reader) -> Blocks:
+        found, names = trace(reader, self.text, ""), ("scores", "values", "mix")
+        if not found.has("mix"):
+            raise LmError(f"{reader.bundle.name} has no attention")
+        scores, values, mix = (found.sites[f"{self.layer}.{name}"][self.head] for name in names)
+        words = ["".join(block) for block in batched(found.labels[:-1], BLOCK, strict=False)]
+        return Blocks(words, list(attend_in_blocks(scores[-1], values, BLOCK)), mix[-1])
