@@ -81,8 +81,6 @@ class HealedPrompt:
                 self.context, self.canonical, self.tail = self.context + self.canonical, (), b""
             self.covering, self.mass = [(EMPTY, reader.after(self.context)[0])], 1.0
 
-    trunk = property(lambda self: self.context)  # OLD
-
     def _split(self) -> tuple[TokenIds, TokenIds, bytes]:
         """The context, the tail's canonical tokens, and the tail."""
         text, tokenizer, tokens_of = self.text, self.tokenizer, self.reader.bundle.prompt_tokens

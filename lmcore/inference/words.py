@@ -29,8 +29,6 @@ class NextWord(NamedTuple):
     text: str  # empty for the end of the text
     typed: int  # how many of its characters are typed already
 
-    word = property(lambda self: self.text)  # OLD
-
 
 class Parse(NamedTuple):
     """The word that a continuation spells so far."""
@@ -39,8 +37,6 @@ class Parse(NamedTuple):
     adds: str  # the part of the continuation that spells it
     finished: bool  # nothing that follows can change the word
     whole: bool = False  # a word boundary right here would finish it
-
-    guess = property(lambda self: self.word)  # OLD
 
 
 def unfinished_word(text: str) -> str:
@@ -133,4 +129,3 @@ class Spelling:
 
 
 spelling_of = lru_cache(maxsize=8)(Spelling)
-read = first_word  # OLD

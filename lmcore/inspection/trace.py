@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from lmcore.inference.healing import HealedPrompt, checked_prompt
 from lmcore.inference.reader import Reader
-from lmcore.inference.words import read as read_word
-from lmcore.inference.words import unfinished_word
+from lmcore.inference.words import first_word, unfinished_word
 from lmcore.models.config import Config
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, TokenIds
@@ -58,15 +57,15 @@ class Trace:
             # The top token may be a space, or the start of a word.
             typed = self.tokenizer.pieces[self.tokens[-1]][: self.to_end[-1]]
             return (self.tokenizer.spell(whole[:-1]) + typed).decode(errors="replace"), ""
-        found = read_word(unfinished_word(before), rest[:200].encode(), True)
+        found = first_word(unfinished_word(before), rest[:200].encode(), True)
         if self.guess and at == self.guess_at and found and self.guess in rest[len(found.adds) :]:
             # The token begins with words that are typed already, as in 了一|个.
             before = (before + rest).removesuffix(self.guess)
-            found = read_word(unfinished_word(before), self.guess.encode(), True)
-        if not found or not found.guess.word:
+            found = first_word(unfinished_word(before), self.guess.encode(), True)
+        if not found or not found.word.text:
             return before, SPECIALS[END] if self.tokens[-1] == END else ""
         # Up to where the word begins, so that taking out other words leaves its start alone.
-        return (before + found.adds).removesuffix(found.guess.word), found.guess.word
+        return (before + found.adds).removesuffix(found.word.text), found.word.text
 
     def has(self, name: str) -> bool:
         return name in self.sites or f"0.{name}" in self.sites
@@ -82,7 +81,7 @@ def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
     if guess is None:
         prompt = HealedPrompt(reader.edited(()), text)
         step = prompt.step(int(prompt.chances.argmax()))
-        read, last = prompt.trunk + step.tokens[:-1], step.token
+        read, last = prompt.context + step.tokens[:-1], step.token
         guess_at, new_bytes = len(read) - 1, len(step.adds)
     elif guess and len(whole := bundle.prompt_tokens(nfc(text + guess))) > 1:
         word = unfinished_word(text)

@@ -15,7 +15,7 @@ SETTINGS = settings_of(Config)
 @dataclass(frozen=True)
 class Family:
     title: str
-    location: str  # of its class
+    location: str  # of its class, or of the module that counts and loads it
     parts: tuple[str, ...]  # what it is built from; each part brings its settings
     formula: str = ""  # for a recurrent family: the line above its Gates view
     trainer: Literal["counting", "gradient"] = "gradient"
@@ -48,7 +48,7 @@ _LSTM = later("cell = forget × last cell + input × proposal;  state = output �
 _SSM = later("keep = exp(−step × rate), one for each ¼ of the units; state is as read out")
 
 FAMILIES = {
-    "ngram": Family("N-gram", "lmcore.models.ngram.model:Ngram", ("counts",), trainer="counting"),
+    "ngram": Family("N-gram", "lmcore.models.ngram", ("counts",), trainer="counting"),
     "rnn": Family("RNN", "lmcore.models.rnn:Rnn", ("layers", "recurrence"), _RNN),
     "lstm": Family("LSTM", "lmcore.models.lstm:Lstm", ("layers", "recurrence"), _LSTM),
     "transformer": Family(

@@ -22,8 +22,3 @@ def from_tensors(config: Config, tensors: Tensors) -> Counted | Listed:
     if "1.log10" in tensors:
         return Listed(config, listings_from(tensors, config.order, config.vocabulary))
     return Counted(config, tables_from(tensors, config.order, config.vocabulary))
-
-
-Counted.__base__.learn, Counted.__base__.from_tensors = map(
-    staticmethod, (learn, from_tensors)
-)  # OLD
