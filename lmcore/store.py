@@ -16,7 +16,6 @@ from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.paths import ASSETS, home, user_path
 lazy from lmcore import bundle  # so that the app can draw before numpy is loaded
 lazy from lmcore.guests.loading import load as load_guest
-lazy from lmcore.managing import delete, free_name, is_training, rename  # noqa: F401
 
 SHIPPED = user_path(os.environ.get("LMPLAY_SHIPPED") or ASSETS / "models")
 DEMO = "demo"  # the folder of the lessons' small models

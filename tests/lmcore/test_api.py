@@ -35,5 +35,5 @@ def test_a_model_is_measured_on_the_stories_of_its_own_language():
     run(sources=[{"path": "builtin:stories-en"}], name="cheat", shape={"causal": False})
     run(sources=[{"path": "builtin:stories-en"}], name="honest")
     one, cheat, honest = (measure(api.load(name)) for name in ("one", "cheat", "honest"))
-    assert one.stories == api.score(api.load("one"), chinese).bits_per_byte
+    assert one.stories == api.score(api.load("one"), chinese, with_end=False).bits_per_byte
     assert verdict([one, cheat, honest]) == "There are not two models that can be compared."

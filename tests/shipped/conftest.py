@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lmcore import store
-from lmcore.files import ASSETS
+from lmcore.paths import ASSETS
 
 
 def forget_models():
