@@ -71,11 +71,7 @@ class Game:
         if not self.played:
             return None
         last = self.played[-1]
-        played = (
-            len(self.played),
-            last.text[-1000:],
-            len(last.guesses),
-            last.guesses.get(person, ""),
-        )
+        number, mine = len(self.played), last.guesses.get(person, "")
         hits = [self.entry_hits[entry.title] for entry in last.entries]
-        return Turn(*played, last.word, last.entries, hits, self.hits[person])
+        outcome = last.word, last.entries, hits, self.hits[person]
+        return Turn(number, last.text[-1000:], len(last.guesses), mine, *outcome)

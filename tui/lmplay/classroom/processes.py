@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lmcore import errors, files, store
+from lmcore import errors, paths, store
 from lmplay.classroom import limits
 from lmplay.engine.channel import SocketChannel
 from lmplay.engine.child import Child, spawn
@@ -63,7 +63,7 @@ def start_own(program: str, *arguments: str) -> Child:
 
 def be_discreet() -> None:
     """The others' models can be opened by their number, and no error names a path."""
-    store.neighbours, errors.discreet = files.home().parent, True
+    store.neighbours, errors.discreet = paths.home().parent, True
 
 
 class Group:

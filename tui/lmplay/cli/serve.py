@@ -10,7 +10,8 @@ lazy import ifaddr
 
 from lmcore.errors import LmError
 from lmplay.classroom import limits
-lazy from lmcore.files import home, write_atomically
+lazy from lmcore.files import write_atomically
+lazy from lmcore.paths import home
 lazy from lmplay.classroom.people import TEACHER, Provided
 lazy from lmplay.classroom.server import export, roster, server
 lazy from lmplay.classroom.server.room import Room
