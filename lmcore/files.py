@@ -11,7 +11,6 @@ lazy import tenacity
 
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.paths import ASSETS, here, home, user_path  # noqa: F401
 
 DRAFT = re.compile(r"\.[0-9a-f]{16}\.draft")
 PATIENCE = 3.0  # seconds to wait for another program to let go of a file

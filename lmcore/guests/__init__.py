@@ -13,9 +13,9 @@ lazy import huggingface_hub as hub
 
 from lmcore.card import Card
 from lmcore.errors import LmError, explain
-from lmcore.files import user_path
 from lmcore.language import _
 from lmcore.models.config import Config
+from lmcore.paths import user_path
 lazy from lmcore.guests.checking import check_config, read_tokenizer
 
 PREFIX = "hf:"

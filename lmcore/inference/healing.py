@@ -91,14 +91,14 @@ class HealedPrompt:
             canonical = tuple(tokenizer.encode(word))
             tail = b"" if word and not canonical else f" {word}".encode()  # a typed <s> is no word
             return tokens_of(text.removesuffix(word)), canonical, tail
-        tail = tail_of(text)
-        kept, canonical = tokens_of(text.removesuffix(tail)), tuple(tokenizer.encode(tail))
+        end = tail_of(text)
+        kept, canonical = tokens_of(text.removesuffix(end)), tuple(tokenizer.encode(end))
         if not tokenizer.cuts_anywhere:  # a guest's may add a space before what it is given
             whole = tokens_of(text)
             kept = whole[: shared_length(kept, whole)]
             canonical = whole[len(kept) :]
         unsure = canonical[-MAX_TAIL_TOKENS:]
-        if tail[-1:].isalpha() and not unfinished_word(text):  # Chinese, whose tail is a clause
+        if end[-1:].isalpha() and not unfinished_word(text):  # Chinese, whose tail is a clause
             unsure = unsure[-1 - self.spelling.reach(unsure) :]
         return kept + canonical[: len(canonical) - len(unsure)], unsure, tokenizer.spell(unsure)
 

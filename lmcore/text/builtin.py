@@ -8,8 +8,8 @@ from functools import partial
 lazy from pydoc_data.topics import topics
 
 from lmcore.errors import LmError
-from lmcore.files import ASSETS
 from lmcore.language import later
+from lmcore.paths import ASSETS
 from lmcore.text import tasks
 from lmcore.text.parts import Cut
 

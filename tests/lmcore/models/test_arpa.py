@@ -16,6 +16,7 @@ from lmcore.errors import LmError
 from lmcore.importing import import_arpa
 from lmcore.models.ngram.arpa import arpa_lines, arpa_words
 from lmcore.models.ngram.explain import look_up
+from lmcore.models.registry import FAMILIES
 from lmcore.text.lookup import WordTokenizer
 from lmcore.text.tokenizer import START
 from tests.helpers import SAM, STORIES, make
@@ -87,9 +88,8 @@ def test_any_export_and_its_import_score_as_the_model_does(
 ):
     made = make("ngram", "abc ", "char", cut, order=order, smoothing=smoothing)
     packed = made.tokenizer.pack(texts, cut)  # several streams, as from several files
-    made = bundle.Bundle(
-        "", made.card, made.tokenizer, made.model.learn(made.card.config, packed, prune)
-    )
+    counted = FAMILIES["ngram"].load().learn(made.card.config, packed, prune)
+    made = bundle.Bundle("", made.card, made.tokenizer, counted)
     arpa, names = exported(made), arpa_words(made.tokenizer)
     words = [names[token] for token in made.tokenizer.pack([probe], cut)[1:]]
     assert_allclose(by_the_rule(arpa, words), log10s(made, probe), atol=1e-5)

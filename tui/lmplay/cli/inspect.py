@@ -67,7 +67,7 @@ def inspect(
     check_range("--layer", layer, 1, max(config.layers for config in configs))
     check_range("--head", head, 1, max(config.heads for config in configs))
     for reader in readers:
-        name, scene = reader.bundle.name, _scene(reader, text, place)
+        name, scene = reader.bundle.name, _scene(reader, text, place, changes)
         views = [view for view in views_of(scene.trace) if view.name in wanted or not wanted]
         shown |= bool(views)
         if as_json:
@@ -86,7 +86,7 @@ def inspect(
         print_json({"models": found})
 
 
-def _scene(reader: Reader, text: str, place: Place) -> Scene:
+def _scene(reader: Reader, text: str, place: Place, edits: tuple[Edit, ...]) -> Scene:
     """Its queries are answered on the spot, where the app would ask a worker."""
 
     @cache
@@ -94,4 +94,4 @@ def _scene(reader: Reader, text: str, place: Place) -> Scene:
         return deque(query.answers(reader), maxlen=1)[0]
 
     traced = trace(reader, text, place.guess)
-    return Scene(traced, place, reader.edits, reader.bundle.card.family, last_answer)
+    return Scene(traced, place, edits, reader.bundle.card.family, last_answer)

@@ -25,7 +25,7 @@ name_argument = click.argument("name", shell_complete=common.complete_model)
 @click.group(invoke_without_command=True)
 @common.table_options
 @click.pass_context
-def models(context: click.Context, **form: bool) -> None:
+def models(context: click.Context, /, **form: bool) -> None:
     """List the models, or measure, show, rename or delete them."""
     if context.invoked_subcommand:  # these options mean the same before it as after it
         context.default_map = {context.invoked_subcommand: form}

@@ -68,7 +68,9 @@ def describe(card: Card) -> list[tuple[str, str]]:
         return [(_("family"), _("A guest from Hugging Face. The scoreboard (b) measures it."))]
     family, history, config = family_of(card.family), card.history, card.config
     values = asdict(config)
-    settings = [_setting(n, values[n]) for n, s in family.settings.items() if s.applies(values)]
+    imported = history.recipe.get("imported")  # its file does not say how it was smoothed
+    names = ["order"] if imported else [n for n, s in family.settings.items() if s.applies(values)]
+    settings = [_setting(name, values[name]) for name in names]
     counted = later("{count:,} parameters") if family.neural else later("{count:,} N-grams")
     size = _(counted, count=card.parameters)
     if card.active_parameters < card.parameters:
@@ -81,7 +83,7 @@ def describe(card: Card) -> list[tuple[str, str]]:
     )
     kind = family.title + ": " + _(", ").join(settings)
     facts = [(_("family"), kind), (_("size"), size), (_("tokenizer"), tokenizer)]
-    if imported := history.recipe.get("imported"):
+    if imported:
         facts.append((_("imported"), _("{file}, which has no counts", file=imported)))
     if history.steps:
         effort = plural(

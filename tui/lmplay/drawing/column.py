@@ -1,7 +1,5 @@
 """One model's candidates, in a column or in a row."""
 
-from __future__ import annotations  # or the fields' types would import numpy before the first paint
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -15,15 +13,20 @@ lazy from lmcore.inference.word_rank import WordRank
 
 ONE_LINE_PINS = 26  # the least width for a pin and its figures
 
+# An alias is read late, so these do not import numpy before the first paint.
+type Answer = Prediction | None
+type Chances = dict[Candidate, float]
+type Pins = dict[str, tuple[str, WordRank]]  # label and rank, by word
+
 
 @dataclass(frozen=True)
 class Column:
     heading: Heading
     raw: bool = False  # the candidates are tokens
     change: str = ""  # such as "edited": then each figure is shown with what it was
-    prediction: Prediction | None = None
-    before: dict[Candidate, float] = field(default_factory=dict)  # without the change
-    pins: dict[str, tuple[str, WordRank]] = field(default_factory=dict)  # label and rank, by word
+    prediction: Answer = None
+    before: Chances = field(default_factory=dict)  # without the change
+    pins: Pins = field(default_factory=dict)
     problem: str = ""
 
     @property

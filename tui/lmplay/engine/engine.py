@@ -101,7 +101,8 @@ class Engine:
 
     def link(self, worker: str) -> Link:
         if worker not in self.links:
-            link = self.links[worker] = self.early.pop(worker, None) or self.open(worker)
+            link = self.early.pop(worker) if worker in self.early else self.open(worker)
+            self.links[worker] = link
             link.listen(Reply, partial(self.receive, link))
         return self.links[worker]
 

@@ -10,11 +10,13 @@ lazy from lmcore.inference.retrieval import Document
 lazy from lmcore.training.events import Event
 lazy from lmplay.engine.run import Run
 
+type Attached = Document | None  # an alias is read late, so numpy is not imported for it
+
 
 class Host(Protocol):
     session: Session
     engine: Engine
-    document: Document | None  # the one that is attached, for retrieval
+    document: Attached  # for retrieval
     painted: bool  # no model is asked until there is something to look at
 
     def change(self, **changes: Any) -> None:

@@ -8,8 +8,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from lmcore.inference.reader import Reader
-from lmcore.inspection.ablation import smoothings
-from lmcore.inspection.edits import Edit
+from lmcore.inspection.edits import Edit, smoothings
 from lmcore.language import _, later
 from lmcore.models.config import Smoothing
 from lmcore.models.ngram.counted import Counted
