@@ -14,18 +14,24 @@ from lmcore.evaluation.accuracy import log_probabilities, pair_accuracy
 from lmcore.evaluation.scoring import score
 from lmcore.evaluation.surprisal import line_up, surprisal
 from lmcore.inference.candidates import Candidate, Prediction, next_tokens, next_words
+from lmcore.inference.healing import checked_prompt
 from lmcore.inference.reader import Reader
 from lmcore.inference.retrieval import Document, next_words_with
 from lmcore.inference.sampling import generate
 from lmcore.inference.settings import Sampling
+from lmcore.inspection.causes import Cause, Why
 from lmcore.inspection.edits import Edit
+from lmcore.inspection.flow import Stop, stops_of
 from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.why import why
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.text.reading import read_file
+from lmcore.text.tokenizer import Token
 from lmcore.text.wrapping import unwrap
 
 __all__ = [
     "Candidate",
+    "Cause",
     "Document",
     "Edit",
     "LmError",
@@ -33,7 +39,11 @@ __all__ = [
     "Reader",
     "Sampling",
     "Score",
+    "Stop",
+    "Token",
     "Trace",
+    "Why",
+    "flow",
     "generate",
     "line_up",
     "load",
@@ -45,9 +55,11 @@ __all__ = [
     "read_file",
     "score",
     "surprisal",
+    "tokens",
     "trace",
     "train",
     "unwrap",
+    "why",
 ]
 
 
@@ -55,6 +67,17 @@ def load(name: str | Path) -> Reader:
     """A shipped model, one's own, a folder, or a guest."""
     keep_freed_memory()
     return Reader(store.load(str(name)))
+
+
+def tokens(model: Reader, text: str) -> tuple[Token, ...]:
+    """A text as the model cuts it, without the `<s>` that goes before it."""
+    return model.bundle.tokenizer.cut(checked_prompt(text))
+
+
+def flow(model: Reader, text: str, guess: str | None = None) -> list[Stop]:
+    """The last token's way through the model, to the guess."""
+    seen = trace(model, text, guess)
+    return stops_of(model, seen, seen.guess_at)
 
 
 def train(*files: str | Path, name: str, text: str = "", **recipe: Any) -> Reader:

@@ -62,6 +62,10 @@ def shipped_names() -> list[str]:
     return [name for name in names if (SHIPPED / name / CARD).exists()]
 
 
+def is_demo(name: str) -> bool:
+    return name.startswith(f"{DEMO}/")
+
+
 def own_names() -> list[str]:
     """The person's models, and runs that were cut off before they saved one."""
     places = folders.public("*"), folders.private("*")
@@ -116,6 +120,7 @@ def find(name: str, download: bool = True) -> Path:
     if len(name) < 255 and (user_path(name) / CARD).exists():
         return user_path(name)
     close = [own for own in own_names() if own.startswith(backup_name(name))]
+    close += [shipped for shipped in shipped_names() if shipped.endswith(f"/{name}")]
     close += difflib.get_close_matches(name, shipped_names() + own_names(), n=1)
     hint = _("did you mean {name}?", name=close[0]) if close else _("`lmplay models` lists them")
     raise LmError("no model is named {name}; {hint}", name=name, hint=hint)

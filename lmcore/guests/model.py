@@ -1,7 +1,7 @@
 """A Hugging Face model behind our protocol. B batch, H heads, T tokens, V our vocabulary."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from itertools import batched, groupby
 from textwrap import shorten
@@ -28,7 +28,7 @@ TOLERANCE = 1e-3  # of the logits' spread
 class Guest:
     """Its state is transformers' KV cache or, where that does not work, the tokens read so far."""
 
-    def __init__(self, theirs: Any, specials: dict[int, int]) -> None:
+    def __init__(self, theirs: Any, specials: Mapping[int, int]) -> None:
         self.theirs, self.specials, self.caches = theirs, specials, False
         sizes = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
         self.routers = [

@@ -14,7 +14,7 @@ SHIFT = len(SPECIALS)
 
 class GuestTokenizer(Tokenizer):
     kind = "bpe"
-    cuts_anywhere = False
+    cuts_anywhere, shift = False, SHIFT
 
     def __init__(self, theirs: Any) -> None:
         if not hasattr(theirs, "backend_tokenizer"):
@@ -23,13 +23,15 @@ class GuestTokenizer(Tokenizer):
         self.theirs.encode_special_tokens = True  # a typed <|endoftext|> is only text
         self.theirs.no_truncation()  # both can be saved with a tokenizer
         self.theirs.no_padding()
-        self.pieces = [b""] * SHIFT + _pieces(self.theirs)
+        saved = json.loads(self.theirs.to_str())
+        self.merges_bytes = "ByteLevel" in json.dumps([saved["pre_tokenizer"], saved["decoder"]])
+        self.pieces = [b""] * SHIFT + _pieces(self.theirs, self.merges_bytes)
 
         # Their numbers for our specials. Many use one token for all three.
         begin, end, unknown = theirs.bos_token_id, theirs.eos_token_id, theirs.unk_token_id
-        self.specials: dict[int, int] = {START: end if begin is None else begin, END: end}
+        self.specials = {START: end if begin is None else begin, END: end}
         if unknown not in (None, begin, end):
-            self.specials[UNKNOWN] = unknown
+            self.specials = {**self.specials, UNKNOWN: unknown}
         if not self.encode("a"):
             raise LmError("its tokenizer's files are missing")
         if self.decode(self.encode("a a")).lstrip() != "a a":
@@ -50,10 +52,8 @@ class GuestTokenizer(Tokenizer):
         return self.theirs.to_str().encode()
 
 
-def _pieces(theirs: Any) -> list[bytes]:
+def _pieces(theirs: Any, in_letters: bool) -> list[bytes]:
     """GPT-2's kind writes each byte as a letter. Llama's has `▁` for a space and `<0xE5>`."""
-    saved = json.loads(theirs.to_str())
-    in_letters = "ByteLevel" in json.dumps([saved["pre_tokenizer"], saved["decoder"]])
     bytes_of = {letter: bytes([byte]) for byte, letter in bytes_to_unicode().items()}
     added = theirs.get_added_tokens_decoder()
 

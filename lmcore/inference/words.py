@@ -8,6 +8,7 @@ import codecs
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _NEXT = regex.compile(rf"\s*(?:(?P<word>{_WORD})|(?P<mark>\S))")
 _UNFINISHED = regex.compile(rf"(?r){_WORD}['’]?\Z")
 # The last run of letters, marks or spaces. No token reaches back across its start.
 _TAIL = regex.compile(r"(?r)(?: ?(?:[\p{L}\p{N}\p{M}'’]+|[^\p{L}\p{N}\p{M}\s]+)| +|\s)\Z")
+_JOINT = regex.compile(rf"(?:{_LETTER}|['’]){{2}}")
 _ENDS_A_WORD = regex.compile(rf"['’](?!{_LETTER}).|(?!{_LETTER})[^'’]", regex.DOTALL)
 
 
@@ -52,6 +54,19 @@ def is_one_word(text: str) -> bool:
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each word and each mark of a text begins and ends."""
     return [found.span(found.lastgroup or 0) for found in _NEXT.finditer(text.rstrip())]
+
+
+def words_of_tokens(labels: Sequence[str]) -> list[range]:
+    """The places of each word's tokens, given their labels. A word has the space before it."""
+
+    def carries_on(before: str, label: str) -> bool:
+        inside = len(label) > 1 and label[1] in "²³⁴"  # of a character
+        return inside or before == " " or bool(_JOINT.fullmatch(before[-1:] + label[:1]))
+
+    starts = [
+        at for at, label in enumerate(labels) if not (at and carries_on(labels[at - 1], label))
+    ]
+    return [range(*ends) for ends in pairwise([*starts, len(labels)])]
 
 
 def tail_of(text: str) -> str:

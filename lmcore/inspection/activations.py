@@ -20,6 +20,12 @@ def stories(tokenizer: Tokenizer) -> Tokens:
     return np.array([START, *tokenizer.encode(text.replace("\n\n", "\n"))][:SAMPLED])
 
 
+def sample_for(reader: Reader) -> Tokens:
+    """The built-in stories, or for a large model as much of them as it reads in a few seconds."""
+    most = max(256, 20_000_000_000 // max(1, reader.bundle.card.active_parameters))
+    return stories(reader.bundle.tokenizer)[:most]
+
+
 def record(reader: Reader, tokens: Tokens, site: str) -> list[NDArray[Any]]:
     """A site's (tokens, ...) values for each layer, a context at a time. Empty if it has none."""
     context, passes = reader.model.config.context, []
@@ -55,6 +61,45 @@ def score_heads(reader: Reader) -> HeadScores:
         previous.append(weights[:, :, every, every - 1].mean(axis=-1))
         induction.append(weights[:, :, second, second - length + 1].mean(axis=-1))
     return HeadScores(np.mean(previous, axis=0), np.mean(induction, axis=0))
+
+
+def head_habits(reader: Reader) -> dict[str, Floats]:
+    """By the place that it looks at: each head's mean attention there, (layers, heads).
+
+    Induction is measured as in `score_heads`, and the others on the start of the built-in stories.
+    """
+    tokens = stories(reader.bundle.tokenizer)[: min(64, reader.model.config.context)]
+    weights = np.array(record(reader, tokens, "attention"))  # (layers, heads, query, key)
+    back = np.subtract.outer(*[np.arange(len(tokens))] * 2)  # from the query to the key
+    later = np.arange(len(tokens)) >= min(8, len(tokens) - 1)  # the first have little choice
+    places = {
+        "itself": back == 0,
+        "previous": back == 1,
+        "near": (back > 1) & (back <= 5),
+        "far": (back > 5) & (tokens != START),
+        "start": np.broadcast_to(tokens == START, back.shape),
+        "same": np.equal.outer(tokens, tokens) & (back > 0),
+    }
+    habits = {}
+    for name, keys in places.items():
+        queries = later & keys.any(axis=1)
+        habits[name] = (weights * keys)[:, :, queries].sum(axis=(2, 3)) / max(1, queries.sum())
+    return habits | {"induction": score_heads(reader).induction}
+
+
+def exciting_tokens(reader: Reader, count: int = 4) -> list[Tokens]:
+    """For each layer, (units, count): the tokens at which each feed-forward unit is most active.
+
+    Where a unit is active at fewer, the rest are -1.
+    """
+    tokens, found = sample_for(reader), []
+    order = np.argsort(tokens, kind="stable")
+    different, firsts = np.unique(tokens[order], return_index=True)
+    for units in record(reader, tokens, "units"):
+        peaks = np.maximum.reduceat(units[order], firsts).T  # (units, different tokens)
+        best = np.argsort(-peaks, axis=1, kind="stable")[:, :count]
+        found.append(np.where(np.take_along_axis(peaks, best, 1) > 0, different[best], -1))
+    return found
 
 
 def rank_units(reader: Reader) -> list[list[tuple[int, float]]]:

@@ -21,6 +21,7 @@ lazy from lmcore.models.tap import Tap
 Index = Annotated[int, Meta(ge=0, le=100_000)]
 Kind = Literal[
     "silence_head",
+    "silence_mlp",
     "unscaled",
     "hold",
     "ban_expert",
@@ -62,6 +63,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         )
         return {
             "silence_head": _("head {layer}.{index} silenced", layer=layer, index=index),
+            "silence_mlp": _("MLP {layer} silenced", layer=layer),
             "unscaled": _("no ÷√d"),
             "hold": _("unit {layer}.{index} silenced", layer=layer, index=index)
             if (self.site, self.value) == ("state", 0)
@@ -85,7 +87,13 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def target(self) -> str:
         """The site that it changes."""
-        sites = {"silence_head": "mix", "unscaled": "scale", "hold": self.site, "top_k": "top_k"}
+        sites = {
+            "silence_head": "mix",
+            "unscaled": "scale",
+            "hold": self.site,
+            "top_k": "top_k",
+            "silence_mlp": "feed_forward_output",
+        }
         return sites.get(self.kind, "router_logits")
 
     def change(self, values: Any) -> Any:
@@ -101,6 +109,8 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         match self.kind:
             case "silence_head":
                 changed[:, self.index] = 0
+            case "silence_mlp":
+                changed[:] = 0
             case "hold":
                 changed[..., self.index] = self.value
             case "ban_expert":
@@ -136,7 +146,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
                 return 0.01 <= self.value <= 100
             case "top_k":
                 return self.value in range(1, experts + 1)
-        return self.kind == "unscaled" or (self.kind in ROUTING and self.index < experts)
+        return self.index < experts if self.kind in ROUTING else self.target != "router_logits"
 
     def _recounted(self, model: Ngram) -> Ngram:
         if self.kind == "order" and self.value in range(1, model.config.order + 1):

@@ -17,6 +17,7 @@ class Influence:
     word: str  # the earlier word
     without: float  # the probability of the guess when that word is taken out
     nats: float | None  # log P with it, less log P without it; None if either is 0
+    bits: float | None  # the same
 
 
 def chance_of(reader: Reader, text: str, word: str) -> float:
@@ -34,6 +35,5 @@ def influences(reader: Reader, text: str, word: str) -> Iterator[Influence]:
         else:
             shorter = before.removesuffix(" ") + after if before else after.removeprefix(" ")
         without = chance_of(reader, shorter, word)
-        yield Influence(
-            text[first:end], without, math.log(whole / without) if whole and without else None
-        )
+        nats = math.log(whole / without) if whole and without else None
+        yield Influence(text[first:end], without, nats, nats and nats / math.log(2))

@@ -34,7 +34,7 @@ class Trace:
     probabilities: Floats  # (T, V)
     unedited: Floats | None  # the same without the edits, if there are any
     to_end: list[int]  # bytes of text after each token, which marks a place for any tokenizer
-    guess_at: int  # the token after which the guessed word begins
+    guess_at: int  # the last token that the guess leaves as it was typed
 
     def __len__(self) -> int:
         return len(self.tokens) - 1
@@ -84,10 +84,7 @@ def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
         read, last = prompt.context + step.tokens[:-1], step.token
         guess_at, new_bytes = len(read) - 1, len(step.adds)
     elif guess and len(whole := bundle.prompt_tokens(nfc(text + guess))) > 1:
-        word = unfinished_word(text)
-        completes = unfinished_word(text + guess[:1]) and not guess[0].isspace()
-        before = bundle.prompt_tokens(text.removesuffix(word) if completes else text)
-        shared = shared_length(before, whole)
+        shared = shared_length(bundle.prompt_tokens(text), whole)
         read, last, guess_at, new_bytes = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1, 0
     else:
         read, last = bundle.prompt_tokens(text), END

@@ -38,7 +38,7 @@ class Neural(nn.Module):
     def forward(self, tokens: Tensor, state: State = None, tap: Tap = OFF) -> tuple[Tensor, State]:
         """(B, T) tokens to the (B, T, V) log-probabilities of the token after each."""
         hidden, state = self.body(self.embed(tokens, tap), state, tap)
-        return self.logits(hidden).log_softmax(dim=-1), state
+        return self.logits(hidden, tap).log_softmax(dim=-1), state
 
     def embed(self, tokens: Tensor, tap: Tap) -> Tensor:
         return tap("embedding", self.dropout(self.embedding(tokens)), "token", "unit")  # (B, T, D)
@@ -47,8 +47,10 @@ class Neural(nn.Module):
         """(B, T, D) embeddings to (B, T, D) summaries of the text so far, and the new state."""
         raise NotImplementedError
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        return self.unembedding(self.final_norm(self.narrow(hidden)) * self.logit_scale)
+    def logits(self, hidden: Tensor, tap: Tap = OFF) -> Tensor:
+        summary = tap("summary", self.narrow(hidden), "token", "unit")
+        normalised = tap("normalised", self.final_norm(summary), "token", "unit")
+        return tap("logits", self.unembedding(normalised * self.logit_scale), "token", "vocabulary")
 
     def hidden_to_train(self, tokens: Tensor) -> tuple[Tensor, Tensor | float]:
         """The body's output, and any auxiliary loss that the family adds to the task's."""

@@ -55,8 +55,24 @@ class HasVectors(Protocol):
     def token_vectors(self) -> Floats:
         """(V, D) embeddings."""
 
+    def weight_counts(self) -> dict[str, int]:
+        """By name, such as `layers.0.attention.merge.weight`."""
+
     def read_out(self, hidden: Floats) -> Floats:
         """(..., V) probabilities, were this the output of the last layer."""
 
     def gradient_sizes(self, tokens: TokenIds, target: int, tap: Tap = OFF) -> Floats:
         """(T,): the length of the gradient of the target's log-probability, at each embedding."""
+
+    def last(self, tokens: Tokens, tap: Tap = OFF) -> Floats:
+        """(B, V): `predict` at the last token only."""
+
+    def direct_effects(
+        self, tokens: TokenIds, target: int, rival: int | None = None, tap: Tap = OFF
+    ) -> Tensors:
+        """By site, the direct push on the next token's logit, less that on a rival's.
+
+        What is added to the residual stream has a push for each unit. With `embedding`, any
+        `position` and `bias`, these sum to the logit. `mix` has one for each head, `answers` for
+        each chosen expert, and `units` or `state` for each unit inside a layer.
+        """

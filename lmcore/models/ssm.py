@@ -56,7 +56,8 @@ class SsmLayer(nn.Module):
         y, state = self.scan(x * step[..., None], log_keep, write, read, state, tap)
         y = (y + self.skip[:, None] * x).flatten(-2)
         y = tap("state", y, "token", "unit") * silu(gate)  # the state itself is too large to show
-        return u + self.out(self.out_norm(y)), (recent[:, tokens:], state)
+        added = tap("added", self.out(self.out_norm(y)), "token", "unit")
+        return u + added, (recent[:, tokens:], state)
 
     def scan(
         self, x: Tensor, log_keep: Tensor, write: Tensor, read: Tensor, state: Tensor, tap: Tap

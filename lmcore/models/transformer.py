@@ -31,14 +31,17 @@ class Block(nn.Module):
     def forward(
         self, x: Tensor, past: KvCache | None, mask: Tensor, rotation: Tensor | None, tap: Tap
     ) -> tuple[Tensor, KvCache]:
-        if self.pre_norm:  # as in GPT-2: each part reads a normalised copy of the stream
-            gathered, cache = self.attention(self.attention_norm(x), past, mask, rotation, tap)
-            x = x + self.dropout(gathered)
-            x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x), tap))
-        else:  # as in 2017, section 3.1: normalise the stream itself
-            gathered, cache = self.attention(x, past, mask, rotation, tap)
-            x = self.attention_norm(x + self.dropout(gathered))
-            x = self.feed_forward_norm(x + self.dropout(self.feed_forward(x, tap)))
+        # As in GPT-2, each part reads a normalised copy of the stream. In 2017 (section 3.1) the
+        # stream itself was normalised, after each part had added to it.
+        read = self.attention_norm(x) if self.pre_norm else x
+        gathered, cache = self.attention(read, past, mask, rotation, tap)
+        x = x + self.dropout(tap("attention_output", gathered, "token", "unit"))
+        x = tap("after_attention", x if self.pre_norm else self.attention_norm(x), "token", "unit")
+
+        read = self.feed_forward_norm(x) if self.pre_norm else x
+        worked = self.feed_forward(read, tap)
+        x = x + self.dropout(tap("feed_forward_output", worked, "token", "unit"))
+        x = x if self.pre_norm else self.feed_forward_norm(x)
         return tap("output", x, "token", "unit"), cache
 
 
@@ -82,9 +85,9 @@ class Transformer(Neural):
             case "rotary":
                 rotation = self.rotations[positions]
             case "sinusoidal":
-                x = x + self.sinusoids[positions]
+                x = x + tap("position", self.sinusoids[positions], "token", "unit")
             case "learned":
-                x = x + self.position_embedding.weight[positions]
+                x = x + tap("position", self.position_embedding.weight[positions], "token", "unit")
         caches = []
         for index, layer in enumerate(self.layers):
             x, cache = layer(x, state and state[index], mask, rotation, tap.layer(index))

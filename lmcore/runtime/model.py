@@ -17,6 +17,7 @@ from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.registry import Family
 from lmcore.models.tap import OFF, Tap
 from lmcore.runtime import windows
+from lmcore.runtime.attribution import direct_effects
 from lmcore.runtime.kernels import with_kernels
 from lmcore.runtime.packing import pack
 from lmcore.runtime.tree import read_paths
@@ -85,6 +86,9 @@ class TorchModel:
     def token_vectors(self) -> Floats:
         return self._running.embedding.weight.numpy(force=True)
 
+    def weight_counts(self) -> dict[str, int]:
+        return {name: weight.numel() for name, weight in self._plain.named_parameters()}
+
     @torch.inference_mode()
     def read_out(self, hidden: Floats) -> Floats:
         return self._running.logits(torch.as_tensor(hidden)).softmax(dim=-1).numpy()
@@ -96,6 +100,20 @@ class TorchModel:
         log_probabilities = network.logits(network.body(x, None, tap)[0][0, -1]).log_softmax(dim=-1)
         (gradient,) = torch.autograd.grad(log_probabilities[target], x)
         return gradient[0].double().norm(dim=-1).numpy()
+
+    @torch.inference_mode()
+    def last(self, tokens: Tokens, tap: Tap = OFF) -> Floats:
+        hidden, _ = self._read(tokens, None, tap)
+        return self._running.logits(hidden[:, -1]).log_softmax(dim=-1).numpy()
+
+    def direct_effects(
+        self, tokens: TokenIds, target: int, rival: int | None = None, tap: Tap = OFF
+    ) -> Tensors:
+        direction = torch.zeros(self.config.vocabulary)
+        direction[target] = 1
+        if rival is not None:
+            direction[rival] -= 1
+        return direct_effects(self._running, self._tensor([tokens]), direction, tap)
 
     def parameter_counts(self) -> tuple[int, int]:
         return count_parameters(self._plain, self.config)

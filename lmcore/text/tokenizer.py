@@ -1,8 +1,9 @@
 """What every tokenizer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from threading import Lock
@@ -17,6 +18,13 @@ type Tokens = NDArray[np.int64]
 
 UNKNOWN, START, END = 0, 1, 2
 SPECIALS = ("<unk>", "<s>", "</s>")
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    text: str  # its label
+    bytes: str  # in hexadecimal
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
@@ -35,9 +43,15 @@ class Vocabulary:
 
     kind: TokenizerKind
     pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the specials
+    shift = 0  # a guest's tokens are numbered after our specials
+    specials: Mapping[int, int] = {}  # and it has numbers of its own for those
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    def own_id(self, token: int) -> int:
+        """The number by which its makers know a token."""
+        return self.specials.get(token, token - self.shift)
 
     def spell(self, tokens: Iterable[int]) -> bytes:
         return b"".join(self.pieces[token] for token in tokens)
@@ -67,7 +81,7 @@ class Vocabulary:
             if start < end and (first, last) != (start, end):
                 with suppress(UnicodeDecodeError):
                     text = data[first:last].decode()
-                    earlier = len({cut for cut in cuts[: at + 1] if cut > first})
+                    earlier = len({cut for cut in cuts[max(0, at - 4) : at + 1] if cut > first})
                     head = text[0] + "¹²³⁴"[earlier] if earlier else ""
                     rest = text[bool(earlier) :]
                     labels[at] = head + rest + "¹" * bool(rest and last > end)
@@ -76,6 +90,7 @@ class Vocabulary:
 
 class Tokenizer(Vocabulary, ABC):
     cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
+    merges_bytes = False  # GPT-2's BPE starts from bytes, and ours from characters
 
     @abstractmethod
     def encode(self, text: str) -> list[int]: ...
@@ -90,6 +105,11 @@ class Tokenizer(Vocabulary, ABC):
         starts = (piece.lstrip(b" ")[:3] for piece in self.pieces)
         chinese = sum(len(start) == 3 and 0xE4 <= start[0] <= 0xE9 for start in starts)
         return "zh" if chinese > len(self) / 4 else "en"
+
+    def cut(self, text: str) -> tuple[Token, ...]:
+        tokens = self.encode(text)
+        named = zip(tokens, self.labels(tokens), strict=True)
+        return tuple(Token(self.own_id(t), label, self.pieces[t].hex(" ")) for t, label in named)
 
     def encode_word(self, word: str) -> list[int]:
         """As it would stand in the middle of a sentence."""
@@ -125,6 +145,7 @@ class Tokenizer(Vocabulary, ABC):
         """Without the machinery for encoding, so it is light enough to send to another process."""
         plain = Vocabulary()
         plain.kind, plain.pieces = self.kind, self.pieces
+        plain.shift, plain.specials = self.shift, self.specials
         return plain
 
 

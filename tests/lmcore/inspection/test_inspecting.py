@@ -161,10 +161,9 @@ def test_an_edit_that_does_not_fit_is_refused(family, edit):
 
 @pytest.mark.parametrize("family", NEURAL)
 def test_edits_reach_the_candidates_and_never_the_weights(family):
-    made, edit = (
-        make(family),
-        Edit("silence_head") if "heads" in FAMILIES[family].settings else Edit("hold"),
-    )
+    made = make(family)
+    has_heads = "heads" in FAMILIES[family].settings
+    edit = Edit("silence_head") if has_heads else Edit("hold", site="output")
     weights, reader = made.model.tensors(), Reader(made)
     before = next_words(reader, TEXT)
     edited = reader.edited((edit,))
