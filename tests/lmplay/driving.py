@@ -1,6 +1,7 @@
 """Driving the app by its keys, and reading its screen."""
 
 import asyncio
+import re
 from contextlib import asynccontextmanager
 
 from textual import events
@@ -69,7 +70,12 @@ class Driver:
         return self.app.screen._compositor.render_strips()
 
     def lines(self):
-        return [strip.text for strip in self.strips()]
+        """Without the bar that marks the page in focus."""
+        return [re.sub("^▎", " ", strip.text) for strip in self.strips()]
+
+    def said(self):
+        """The screen as running text."""
+        return " ".join(self.screen().split())
 
     def screen(self):
         return "\n".join(self.lines())

@@ -1,11 +1,14 @@
+import re
+
 import pytest
 from rich.cells import cell_len
 
 from lmcore import bundle, store
 from lmcore.inference.candidates import next_words
 from lmcore.inference.reader import Reader
+from lmcore.text.percent import fine_percent, percent
 from lmplay.drawing.lines import as_text
-from lmplay.drawing.plain import fine_percent, percent, visible
+from lmplay.drawing.plain import visible
 from lmplay.pages.compare.page import examples
 from tests.helpers import STORIES, make
 from tests.lmplay.driving import playing
@@ -56,7 +59,7 @@ async def test_a_click_chooses_the_candidate_under_it():
     text = "She opened the door and saw a "
     third = next_words(Reader(store.load("en/lstm")), text).candidates[2]
     async with playing(text) as app:
-        top = app.lines().index(heading := app.line_with("LSTM"))
+        top = app.lines().index(heading := app.line_with("LSTM   "))
         await app.pilot.click(offset=(heading.index("LSTM"), top + 4))
         await app.press("enter")
         assert app.session.text == text + third.adds
@@ -116,7 +119,7 @@ async def test_a_column_follows_a_model_that_another_window_replaces():
     async with playing("Once", models=("mine",), follow_language=False) as app:
         bundle.save(made := make("ngram"), store.own_folder("mine"))
         await app.press("space")
-        assert f"N = {made.card.config.order}" in app.line_with("mine")
+        assert f"N = {made.card.config.order}" in app.line_with("mine   ")
 
 
 async def test_a_damaged_model_says_so_and_the_others_carry_on():
@@ -157,7 +160,9 @@ async def test_a_long_paste_uses_its_end_and_says_so(text):
     async with playing() as app:
         await app.paste(text)
         assert app.session.text == text
-        assert app.line_with("last ").count("last ") == 3
+        assert (
+            len(re.findall(r"(?m)^ (LSTM|Transformer|MoE) .*(sees|last) \d+ of", app.screen())) == 3
+        )
         await app.paste("y" * 100_000)
         assert "over the limit" in app.screen()
         assert app.session.text == text
@@ -230,3 +235,36 @@ async def test_m_goes_to_the_next_model_on_every_screen_that_shows_them(digit):
         assert app.session.model == "en/transformer"
         await app.press(*"MMM")
         assert app.session.model == "en/moe"
+
+
+async def test_the_answer_comes_first_and_each_model_shows_what_it_sees():
+    text = "Once upon a time there was a"
+    async with playing(text) as app:
+        for name in store.default_names("en"):
+            best = next_words(Reader(store.load(name)), text).candidates[0]
+            assert f"“{best.word}”" in "".join(app.lines()[4:6])
+        assert "Once upon a time [there was a]" in app.line_with("sees 3 of")
+        assert app.screen().count(f"[{text}]") == 3
+
+
+async def test_a_completion_does_not_look_like_a_next_word():
+    async with playing("Once upon a ti") as app:
+        assert app.line_with("ti+me   ").count("ti+me") == 4
+        assert "ti+me finishes what is typed" in app.screen()
+        await app.press("backspace", "backspace")
+        assert "+" not in app.screen()
+
+
+async def test_the_focus_is_marked_by_shape():
+    async with playing("Once") as app:
+        assert (app.strips()[2].text[0], app.strips()[8].text[0]) == ("┃", " ")
+        await app.press("escape")
+        assert (app.strips()[2].text[0], app.strips()[8].text[0]) == ("│", "▎")
+
+
+async def test_the_lessons_models_are_listed_only_when_asked_for():
+    async with playing("Once") as app:
+        await app.press("escape", "a")
+        assert "demo/" not in app.screen()
+        await app.press(*"copier2", "enter")
+        assert app.session.models[-1] == "demo/copier2"

@@ -39,7 +39,7 @@ def test_predict_generate_and_inspect_all_finish_the_word(capsys):
 async def test_write_offers_draws_and_keeps_the_rest_of_the_word():
     model = save("mine")
     async with playing(TEXT, page="write", models=("mine",), follow_language=False) as app:
-        own, drawn = re.findall(r">?[\d.]+%", app.line_with("·time"))
+        own, drawn = re.findall(r">?[\d.]+%", app.line_with("·ti+me"))
         assert own == drawn
         await app.press(".", ".", ".", ",", "a")
         assert app.session.text == "Once upon a time" + app.session.text[16:] != TEXT
@@ -58,7 +58,7 @@ def test_words_saved_after_the_prompts_usual_tokens_go_on_from_there():
 async def test_a_column_shows_the_parts_of_a_character_that_its_window_cuts():
     save("mine", order=3)
     async with playing("hot 氣", models=("mine",), follow_language=False) as app:
-        assert "sees “氣²氣³”" in app.screen()
+        assert "[氣²氣³]" in app.screen()
 
 
 async def test_read_charges_no_model_for_the_end_when_one_cannot_predict_it():

@@ -60,8 +60,8 @@ def test_its_order_can_be_lowered_but_it_cannot_be_smoothed(lmplay):
 async def test_the_counts_view_shows_the_files_own_numbers(lmplay):
     async with playing("I am ", models=("mine",), follow_language=False) as app:
         assert "40%" in app.screen().replace("39.8%", "40%")  # I, after two back-offs of 1
-        await app.press("down", "down", "w")
-        assert "has no counts" in app.screen()
+        await app.press("down", "down", "w", "tab", "tab", "tab")
+        assert "the file does not list" in app.screen()
         assert app.line_with("3▸").split()[-5:] == ["not", "listed", "1.0000", "1.0000", "0.0000"]
         assert app.line_with("(anything)").split()[-3:] == ["0.3981", "1.0000", "0.3981"]
         assert "smoothing" not in app.screen()

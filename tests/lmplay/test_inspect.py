@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import xml.dom.minidom
@@ -12,7 +13,9 @@ from lmcore import bundle, store
 from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
 from lmcore.inspection.trace import trace
+from lmcore.inspection.why import why
 from lmcore.models.registry import FAMILIES
+from lmcore.text.percent import percent
 from lmplay.pages.inspect.page import Inspect
 from lmplay.shell.main import Main
 from lmplay.state import findings
@@ -20,6 +23,7 @@ from lmplay.state.session import Place
 from tests.helpers import STORIES, make
 from tests.lmplay.driving import playing
 
+GENERAL = ["Why", "Flow", "Tokens"]
 VIEWS = {
     "ngram": ["Counts", "Influence"],
     "transformer": ["Attention", "Layers", "Influence", "Words"],
@@ -49,8 +53,9 @@ async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_worke
     async with playing("Once upon a ti") as app:
         await app.press("down", "w")
         assert "Once upon [a] time" in app.screen()
+        await app.press("tab", "tab", "tab")
         chance = trace(Reader(store.load("en/ngram")), "Once upon a").probabilities[-1].max()
-        assert f"P(·time) = {chance:.4f}" in app.screen()
+        assert f"P(time) = {chance:.4f}" in app.screen()
         await app.press("left", "m")
         assert "Once [upon] a time" in app.screen()
         assert "forget gate" in app.screen()
@@ -62,16 +67,16 @@ async def test_every_view_of_every_family_draws_and_takes_its_keys(family, text)
     bundle.save(make(family, kind="bpe"), store.own_folder("mine"))
     async with playing(text, models=("mine",), page="inspect") as app:
         views = VIEWS.get(family, ["Gates", "Layers", "Influence", "Words"])
-        assert app.lines()[4].split()[1:-4] == views
-        for _ in views:
+        assert re.findall(r"\b(?!Tab)[A-Z]\w+", app.lines()[4]) == [*GENERAL, *views]
+        for view in views + GENERAL:
+            app.app.main.change(place=Place(view=view.lower().replace("tokens", "tokenizer")))
             await app.press(
-                "left", "down", "]", ".", "x", "g", "f", "t", "n", "d", "s", "[", "enter", "up"
+                "left", "down", *"].xgf", *"t" * (view != "Why"), *"nds[", "enter", "up"
             )
             assert "measuring" not in app.screen()
             assert "Error" not in app.screen()
             assert "after  " in app.screen()
             assert {cell_len(line) for line in app.lines()} == {80}
-            await app.press("tab")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +89,7 @@ async def test_the_matrix_labels_match_the_tensor_after_scrolling_past_the_conte
         await app.press("]", "]", ".", *["up"] * 30, *["left"] * 12)
         query, key = len(found) - 31, len(found) - 43
         weights = found.sites["2.attention"][1]
-        assert f"{weights[query, key]:.4f}" in app.line_with(" gives ")
+        assert percent(weights[query, key]) in app.line_with(" gives ")
         assert "layer 3/4 head 2/4" in app.screen()
         # The chosen cell, its row's label and its column's label are marked; read around them.
         strips = app.strips()
@@ -94,8 +99,25 @@ async def test_the_matrix_labels_match_the_tensor_after_scrolling_past_the_conte
         assert label == (found.labels[query].strip() or "·")
         assert (found.labels[key].strip() or "·").startswith(heading.rstrip("… "))
         assert cell == f"{100 * weights[query, key]:.0f}"
-        shown = " ".join(row.text.replace("░", " ").split()[1:])
+        shown = " ".join(row.text[1:].replace("░", " ").split()[1:])
         assert shown in " ".join(f"{100 * w:.0f}" for w in weights[query, : query + 1])
+
+
+async def test_heads_are_listed_by_effect_and_drawn_as_lines_with_their_real_weights():
+    text, place = "The little fox opened the", Place(view="attention", zoom=0, lines=True)
+    reader = Reader(store.load("en/transformer"))
+    heads = [cause.part for cause in why(reader, text).causes if cause.part.kind == "head"]
+    async with playing(
+        text, (120, 40), models=("en/transformer",), page="inspect", place=place
+    ) as app:
+        listed = re.findall(r"(?m)^ [▸ ] (\d)\.(\d) ", app.screen())
+        assert listed == [(str(head.layer + 1), str(head.index + 1)) for head in heads]
+        await app.press(*["up"] * 16, "down", "enter")
+        weights = trace(reader, text).sites[f"{heads[1].layer}.attention"][heads[1].index, -1]
+        shown = re.findall(r"(?m)(\S+%) *$", app.screen())[:-1]
+        assert shown == [percent(weight) for weight in weights if weight >= 0.01]
+        await app.press("g")
+        assert "░" in app.screen()
 
 
 async def test_a_masked_cell_is_not_a_zero():
@@ -124,7 +146,7 @@ async def test_an_edit_shows_everywhere_and_clears_with_one_key():
             assert "head 1.1 silenced" in app.lines()[0]
         plain = next(c for c in app.app.main.page.columns.by_name["en/transformer"].before.values())
         assert "edited" in app.screen()
-        assert "→" in app.line_with("door")
+        assert "→" in app.line_with("door   ")
         await app.press("c")
         assert "silenced" not in app.screen()
         assert app.app.main.page.columns.by_name["en/transformer"].prediction.candidates[

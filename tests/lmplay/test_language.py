@@ -1,6 +1,7 @@
 """The Chinese interface: its catalogue, its line breaks and its screens."""
 
 import ast
+import re
 from functools import cache
 from pathlib import Path
 from string import Formatter
@@ -16,7 +17,6 @@ from lmcore.training.recipe import SETTINGS
 from lmplay.drawing.chart import Level, draw_chart
 from lmplay.drawing.lines import cells, width_of, wrap
 from lmplay.pages.compare.page import examples
-from lmplay.state.session import Place
 from tests.lmplay.driving import playing
 
 ROOT = Path(__file__).parents[2]
@@ -118,24 +118,14 @@ def test_an_edit_is_described_in_the_current_language(chinese):
 
 
 async def test_every_page_and_view_is_in_chinese(chinese):
-    views = [
-        ["每一阶的贡献", "对数概率"],
-        ["遗忘门", "对数概率", "余弦相似度"],
-        ["每列词元的注意力", "logit 透镜", "对数概率", "余弦相似度"],
-        ["故事中最常见的词元"],
-    ]
     async with playing("Once upon a time there was a ") as app:
-        assert "下一个词，以及各模型给它的概率" in app.screen()
+        assert "看到" in app.screen()
         await app.press("escape", "2")
-        for captions in views:
-            seen = app.screen()
-            for _caption in captions:
-                await app.press("tab")
-                seen += app.screen()
-            assert [caption for caption in captions if caption not in seen] == []
-            app.app.main.change(place=Place())
-            await app.press("m")
-        for key, caption in ("3", "困惑度"), ("4", "应用设置之后"), ("5", "分词器"), ("?", "本页"):
+        for view in ["tab"] * 5 + ["m"] + ["tab"] * 6 + ["m", "m"] + ["tab"] * 8:
+            await app.press(view)
+            assert re.search("[一-鿿]{2}", app.lines()[5]), app.screen()
+            assert not re.search(r"\b(layer|without|push|token)\b", app.screen())
+        for key, caption in ("3", "困惑度"), ("4", "应用设置之后"), ("5", "项设置"), ("?", "本页"):
             await app.press(key)
             assert caption in app.screen()
 

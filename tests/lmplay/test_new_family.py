@@ -41,7 +41,7 @@ async def test_it_trains_predicts_and_can_be_inspected(capsys):
     assert run(["predict", "the cat ", "--model", "g", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["models"][0]["candidates"][0]["word"] == "sat"
     async with playing("the cat ", models=("g",)) as app:
-        await app.press("down", "w", "g")
+        await app.press("down", "w", "enter", "g")
         for shown in "state = update × last", "reset gate", "update gate", "held at 1", "after  ":
             assert shown in app.screen()
         await app.press("5")

@@ -54,7 +54,7 @@ def test_the_command_offers_it_for_the_models_that_have_its_site(capsys):
 async def test_it_has_a_tab_and_gets_its_own_key():
     start = store.load("en/lstm").prompt_tokens("")[0]
     async with playing("The cat", models=("en/lstm",), page="inspect") as app:
-        await app.press("shift+tab")
+        await app.press(*["shift+tab"] * 4)
         assert "z first token" in app.lines()[-1]
         await app.press("z")
         assert "[<s>]" in app.screen()

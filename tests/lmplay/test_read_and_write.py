@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from lmcore import api, bundle, store
-from lmplay.drawing.plain import percent
+from lmcore.text.percent import percent
 from tests.helpers import SAM, STORIES, make
 from tests.lmplay.driving import playing
 
@@ -85,7 +85,8 @@ async def test_write_steps_goes_back_and_branches():
 async def test_write_streams_stops_and_shows_what_a_setting_does():
     async with playing("She said", page="write", column=2) as app:
         await app.press("tab", *"-" * 6)
-        assert (app.session.sampling.top_k, app.screen().count(" cut")) == (2, 4)
+        assert (app.session.sampling.top_k, app.screen().count(" cut")) == (2, 3)
+        assert "Cut after 2 tokens" in app.lines()[-5]
         app.send("space")
         while len(app.app.main.page.written.get("en/transformer", [])) < 2:
             await app.breathe()
@@ -124,3 +125,12 @@ async def test_a_key_that_comes_with_the_one_that_opens_write_reaches_every_mode
     async with playing("Once upon a") as app:
         await app.press("escape", "4", ".")
         assert list(app.app.main.page.written) == list(app.session.models)
+
+
+async def test_a_cut_that_is_far_down_the_list_is_still_on_the_screen():
+    sampling = api.Sampling(top_p=0.99)
+    chances = [c.probability for c in api.next_tokens(api.load("en/ngram"), "She ", 999).candidates]
+    kept = next(n for n in range(1, 999) if sum(chances[:n]) >= 0.99)
+    async with playing("She ", page="write", sampling=sampling) as app:
+        assert kept > 12
+        assert f"Cut after {kept} tokens" in app.screen()

@@ -114,7 +114,7 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
         await app.until("is now a column")
         await child_of(app).ended.wait()
         first, form = store.card_of(store.own_names()[0]).config, app.app.main.page.form
-        await app.press("n")
+        await app.press("n", "down", "down", "enter")
         assert f"{first.width}, as before" in app.line_with("width")
         form.set("layers", 1)
         assert form.recipe(False).settings == {
@@ -133,5 +133,19 @@ async def test_a_second_run_keeps_the_sizes_that_were_chosen_for_the_first():
 def test_the_preset_comes_before_the_settings_that_it_sets(family):
     form = Form()
     form.set("family", family)
-    names = [row.name for row in form.rows()]
+    names = [row.name for row in form.settings()]
     assert names[names.index("name") + 1] == "preset"
+
+
+async def test_four_settings_show_and_a_changed_one_is_never_folded_away():
+    async with playing(page="train") as app:
+        assert [line.split()[0] for line in app.lines()[6:10]] == [
+            "text",
+            "family",
+            "seconds",
+            "start",
+        ]
+        assert "tokenizer  " not in app.screen()
+        await app.press(*["down"] * 4, "enter", "down", "right", "right", "up", "enter")
+        assert ("char" in app.line_with("tokenizer  "), "read as" in app.screen()) == (True, False)
+        assert app.app.main.page.form.recipe(race=False).tokenizer == "char"

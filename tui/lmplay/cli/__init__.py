@@ -18,10 +18,11 @@ from lmplay.cli.play import play
 from lmplay.cli.predict import predict
 from lmplay.cli.serve import serve
 from lmplay.cli.train import train
+from lmplay.cli.why import tokens, why
 from lmplay.drawing.plain import visible
 lazy from lmcore.managing import migrate_all
 
-USING_MODELS = play, predict, inspect, score, pairs, generate
+USING_MODELS = play, predict, why, tokens, inspect, score, pairs, generate
 
 
 class PlayByDefault(click.Group):

@@ -85,7 +85,7 @@ def warn_of_no_chance(name: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    click.echo(msgspec.json.encode(value))
+    click.echo(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))
 
 
 def print_csv(rows: Iterable[Sequence[Any]]) -> None:

@@ -90,8 +90,8 @@ def _scene(reader: Reader, text: str, place: Place, edits: tuple[Edit, ...]) -> 
     """Its queries are answered on the spot, where the app would ask a worker."""
 
     @cache
-    def last_answer(query: Query[Any]) -> object:
-        return deque(query.answers(reader), maxlen=1)[0]
+    def last_answer(query: Query[Any], other: str) -> object:
+        return deque(query.answers(Reader(store.load(other)) if other else reader), maxlen=1)[0]
 
     traced = trace(reader, text, place.guess)
     return Scene(traced, place, edits, reader.bundle.card.family, last_answer)

@@ -30,7 +30,8 @@ def models(context: click.Context, /, **form: bool) -> None:
     if context.invoked_subcommand:  # these options mean the same before it as after it
         context.default_map = {context.invoked_subcommand: form}
         return
-    rows = [_listed(name) for name in store.shipped_names() + store.own_names()]
+    names = store.shipped_names() + store.own_names()
+    rows = [_listed(name) for name in names if any(form.values()) or not store.is_demo(name)]
     common.print_rows(
         rows, {"parameters": ",", "training_tokens": ",", "bits_per_byte": ".3f"}, **form
     )

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+lazy from msgspec.structs import replace
 
 from lmcore.errors import LmError
 from lmplay.cli.common import model_names, model_options, read_prompt
@@ -32,7 +33,7 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> in
     text = read_prompt(text)
     if len(models := tuple(model_names(names, lang, text))) > MAX_COLUMNS:
         raise LmError(f"the playground shows at most {MAX_COLUMNS} models")
-    session = Session(text=text, models=models, follow_language=not (names or lang))
+    session = replace(new_session(), text=text, models=models, follow_language=not (names or lang))
     return open_playground(session, light)
 
 

@@ -7,8 +7,9 @@ import click
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_TOP
+from lmcore.text.percent import percent
 from lmplay.cli import common
-from lmplay.drawing.plain import percent, token_label, visible
+from lmplay.drawing.plain import token_label, visible
 lazy from lmcore import api
 
 KEYS = "candidates", "other", "tokens", "seen_tokens"  # of a prediction, in JSON

@@ -9,11 +9,12 @@ from rich.progress import BarColumn, TaskID, TextColumn
 from lmcore import store
 from lmcore.inference.candidates import Candidate, next_words
 from lmcore.inference.reader import Reader
+from lmcore.text.percent import percent
 from lmcore.training import events
 from lmcore.training.events import Event, Finished, Stage, Stepped
 from lmplay.cli.common import bars, print_json
 from lmplay.drawing.cards import describe_score, describe_start
-from lmplay.drawing.plain import count, duration, percent, visible
+from lmplay.drawing.plain import count, duration, visible
 
 
 def report(run: Iterator[Event], as_json: bool, prompt: str | None) -> None:

@@ -52,7 +52,16 @@ class ModelPicker(Pick):
         on_rename: OnRename,
     ) -> None:
         super().__init__(heading, [Choice(n, model_line(n, n in shown)) for n in names], then)
+        self.shown = shown
+        self.face.styles.height = min(24, len(self.matching()) + 1) + 4
         self.menu_of = partial(ModelMenu, say=say, on_rename=on_rename)
+
+    def matching(self) -> list[Choice]:
+        """The lessons' small models are listed only once they are typed for, or on show."""
+        found = super().matching()
+        if self.draft.text:
+            return found
+        return [c for c in found if not store.is_demo(c.value) or c.value in self.shown]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:
         if key == "right" and (matching := self.matching()):

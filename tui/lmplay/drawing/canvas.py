@@ -32,13 +32,14 @@ def _find_caret(lines: list[Line], width: int) -> Offset | None:
 
 class Canvas(Widget):
     ALLOW_SELECT = False
+    marks_focus = False  # with a bar in its left margin
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.lines: list[Line] = []
         self._strips: dict[int, Strip] = {}
         self._look = (0, True)  # the width and the darkness that the strips were made for
-        self._stale = True
+        self._stale, self._marked = True, False
         self._caret: Offset | None = None
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -64,9 +65,9 @@ class Canvas(Widget):
         self._stale = False
         old, self.lines = self.lines, pad(self.draw(width, height), height)
         self._caret = _find_caret(self.lines, width)
-        look = width, self.app.current_theme.dark
-        if look != self._look or len(old) != height:
-            self._look, self._strips = look, {}
+        look, marked = (width, self.app.current_theme.dark), self.marks_focus and self.in_focus
+        if look != self._look or len(old) != height or marked != self._marked:
+            self._look, self._marked, self._strips = look, marked, {}
             self.refresh()
         elif changed := [y for y in range(height) if old[y] != self.lines[y]]:
             for y in changed:
@@ -98,7 +99,7 @@ class Canvas(Widget):
             edge = (" " * margin, "")
             spans = [(visible(text), words) for text, words in fit(self.lines[y], width)]
             few = self.app.console.color_system == "256"
-            runs = merged([edge, *spans, edge])
+            runs = merged([("▎" * margin, "accent") if self._marked else edge, *spans, edge])
             segments = [Segment(t, theme.style(words, dark, few)) for t, words in runs if t]
             self._strips[y] = Strip(segments, width + 2 * margin)
         return self._strips[y]

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lmcore.language import _
+from lmcore.text.percent import fine_percent, percent
 from lmplay.drawing import lines
 from lmplay.drawing.heading import Heading
 from lmplay.drawing.lines import Line, bar, cells, fit, left, pad, right, spread, width_of, wrap
-from lmplay.drawing.plain import fine_percent, percent, plural, token_label
+from lmplay.drawing.plain import plural, token_label
 lazy from lmcore.inference.candidates import Candidate, Prediction
 lazy from lmcore.inference.word_rank import WordRank
 
@@ -46,6 +47,7 @@ def draw_column(
     chosen: int | None = None,
     lit: Candidate | None = None,
     current: bool = False,
+    with_sight: bool = True,
 ) -> list[Line]:
     """Two lines of heading, `rows` candidates, and the rest. `longest` is a full bar's value."""
     model, prediction = column.heading, column.prediction
@@ -72,26 +74,36 @@ def draw_column(
         body = wrap(_("no word that it knows has a chance here"), width, "dim")
     other = max(0.0, 1 - sum(candidate.probability for candidate in shown))
     rest = spread([(_("(other)"), "dim")], [(percent(round(other, 6)), "dim")], width)
-    return [heading, [(sight(prediction, width), "dim")], *pad(body, rows), rest]
+    under = (sight(prediction, width), "dim") if with_sight else ("─" * width, "faint")
+    return [heading, [under], *pad(body, rows), rest]
 
 
 def sight(prediction: Prediction, width: int) -> str:
-    """How much of the text the model can see."""
+    """What the model sees of the text, if that is short, or else how much."""
+    if not 0 < prediction.seen_tokens <= min(5, prediction.tokens - 1):
+        return how_much(prediction, width)
+    room = width - cells(_("sees “{text}”", text=""))
+    return _("sees “{text}”", text=lines.ending(prediction.seen.lstrip(" "), room))
+
+
+def how_much(prediction: Prediction, width: int) -> str:
     seen, total = prediction.seen_tokens, prediction.tokens
     if not seen:
         return _("sees no text")
     if seen == total:
         return plural(total, "sees {count:,} token", "sees all {count:,} tokens")
-    if seen <= 5:
-        room = width - cells(_("sees “{text}”", text=""))
-        return _("sees “{text}”", text=lines.ending(prediction.seen.lstrip(" "), room))
-    whole = _("sees the last {seen} of {total:,} tokens", seen=seen, total=total)
+    whole = _("sees {seen} of {total:,} tokens", seen=seen, total=total)
     return whole if cells(whole) <= width else _("last {seen} of {total:,}", seen=seen, total=total)
+
+
+def begun(word: str, typed: int) -> str:
+    """What is typed of a completion, with the mark that tells it from a next word."""
+    return word[:typed] + "+" * bool(word[:typed].strip("·"))
 
 
 def _candidate(candidate: Candidate, column: Column, width: int, longest: float) -> Line:
     word = token_label(candidate.word) if column.raw else candidate.word
-    spelled: Line = [(word[: candidate.typed], "dim"), (word[candidate.typed :], "")]
+    spelled = [(begun(word, candidate.typed), "dim"), (word[candidate.typed :], "")]
     if not candidate.adds and not column.raw:
         spelled = [(_("end") if word == "</s>" else word, "dim italic")]
     if column.change:

@@ -1,11 +1,12 @@
 """What a model is called on screen, and its colour. Only its card is read."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmcore import store
 from lmcore.errors import LmError
 from lmcore.guests import PREFIX, is_guest
-from lmcore.language import later
+from lmcore.language import _, later
 from lmcore.models.registry import family_of
 from lmplay.drawing.plain import count
 from lmplay.state.session import languages_of
@@ -17,6 +18,12 @@ class Heading(NamedTuple):
     detail: str = ""  # in English, since a heading outlasts a switch of language
     figures: dict[str, int] = {}  # for the {names} in `detail`
     problem: str = ""  # why its card cannot be read
+
+
+def models_of(codes: Sequence[str]) -> str:
+    """What the shipped models of these languages are called together."""
+    names = {"en": _("English models"), "zh": _("Chinese models")}
+    return _("mixed models") if codes[1:] else "".join(names.get(c, c) for c in codes)
 
 
 def heading_of(name: str, others: tuple[str, ...] = ()) -> Heading:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -57,22 +56,21 @@ def token_label(label: str) -> str:
     return label.replace(" ", "·")
 
 
-def percent(probability: float) -> str:
-    """In four cells. Only a true 0 or 1 is shown as one."""
-    value = 100 * probability
-    if probability in (0, 1):
-        return f"{value:.0f}%"
-    if value < 0.05:
-        return "<.1%"
-    return f"{value:.1f}%" if value < 9.95 else f"{value:.0f}%" if value < 99.5 else ">99%"
+def quotable(label: str) -> str:
+    """A token for a sentence, without the space before it."""
+    return label.lstrip(" ") or token_label(label)
 
 
-def fine_percent(probability: float) -> str:
-    """Two significant digits, however small."""
-    value = 100 * probability
-    if value >= 0.995 or not value:
-        return percent(probability)
-    return f"{value:.{1 - math.floor(math.log10(value))}f}%" if value >= 1e-4 else f"{value:.0e}%"
+def listed(names: Sequence[str]) -> str:
+    """`a, b and c`."""
+    *first, last = names
+    return _("{first} and {last}", first=_(", ").join(first), last=last) if first else last
+
+
+def signed(number: float, digits: int = 1) -> str:
+    """With a true minus, and no sign on what rounds to zero."""
+    rounded = round(number, digits)
+    return f"{rounded:+.{digits}f}".replace("-", "−") if rounded else f"{0:.{digits}f}"
 
 
 def count(number: float) -> str:

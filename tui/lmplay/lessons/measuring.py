@@ -10,7 +10,8 @@ from lmcore import store
 from lmcore.errors import LmError
 from lmcore.inference.settings import Sampling
 from lmcore.language import later
-from lmplay.drawing.plain import count, fine_percent
+from lmcore.text.percent import fine_percent
+from lmplay.drawing.plain import count
 from lmplay.lessons import worksheets
 from lmplay.lessons.claims import Points
 from lmplay.lessons.measure import MOST_CASES, Kind, Measure, cases, kind, mean, text_of, whole

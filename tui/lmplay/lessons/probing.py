@@ -7,7 +7,7 @@ lazy import numpy as np
 
 from lmcore.errors import LmError
 from lmcore.language import later
-from lmplay.drawing.plain import fine_percent
+from lmcore.text.percent import fine_percent
 from lmplay.lessons import worksheets
 from lmplay.lessons.claims import Points
 from lmplay.lessons.measure import MOST_CASES, Measure, cases, kind, mean, text_of, whole

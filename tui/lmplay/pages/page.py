@@ -16,6 +16,7 @@ MODEL_KEYS = [
 
 class Page[H: Host = Host](Canvas, can_focus=True):
     about = ""  # for the help: what the page shows
+    marks_focus = True
 
     def __init__(self, host: H) -> None:
         super().__init__()

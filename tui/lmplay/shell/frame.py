@@ -7,9 +7,10 @@ from textual import events
 from textual.geometry import Size
 from textual.timer import Timer
 
-from lmcore.language import LANGUAGES, _
+from lmcore.language import _
 from lmplay.dialogs.basic import Hints, key_hints
 from lmplay.drawing.canvas import Canvas
+from lmplay.drawing.heading import models_of
 from lmplay.drawing.lines import Line, Span, fit, restyle, spread, width_of
 from lmplay.drawing.theme import heat
 from lmplay.pages.page import Page
@@ -24,7 +25,7 @@ def usual_status(session: Session, activity: str) -> Line:
         more = f" +{len(edits) - 1}" * (len(edits) > 1)
         named = (f" {edits[-1]}{more} ", "bold reverse bad")
         return [named, (" c ", "accent"), (_("clears"), "dim")]
-    names = " ".join(LANGUAGES[code] for code in languages_of(session.models))
+    names = models_of(languages_of(session.models))
     return [(" " + activity, "good")] if activity else [(" " + names, "dim")]
 
 

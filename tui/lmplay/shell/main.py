@@ -44,7 +44,7 @@ class Main(Screen[None], inherit_bindings=False):
     Main > Footer { dock: bottom; }
     Main > Banner { height: auto; }
     Main > Prompt { height: 3; padding: 0 1; border: round $faint; }
-    Main > Prompt:focus { border: round $primary; }
+    Main > Prompt:focus { border: heavy $primary; }
     Main.tall > Prompt { height: 5; }
     Main > Page { height: 1fr; padding: 0 1; }
     """

@@ -33,9 +33,16 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     back: Index = 0  # how far back from the token the chosen key or word is
     zoom: Index = 1
     stage: Index = 3  # of the arithmetic of attention
-    item: Index = 0  # the order, unit or expert
+    item: Index = 0  # the view's chosen row
     site: str = ""  # which of a unit's values is painted
     other: Text = ""  # a second sentence, to compare a word in
+    versus: Text | None = None  # in Why: what a rival candidate adds
+    patch: Text = ""  # in Why: another text, whose activations are patched in
+    unit: Index | None = None  # in Gates: a unit by its own number, in place of `item`
+    lines: bool = False  # attention as lines between words, in place of a matrix
+
+
+FIRST_PLACE = Place(view="why", zoom=0, lines=True)  # the fields' defaults are those of saved files
 
 
 class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -69,6 +76,10 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         """What a vote on this step of the lesson is counted under."""
         return f"{self.lesson} {self.step}"
 
+    def asking_why(self, guess: str | None) -> Place:
+        kept = replace(self.place, to_end=None, item=0, back=0, versus=None, patch="", unit=None)
+        return replace(kept, view="why", guess=guess)
+
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)
 
@@ -83,7 +94,8 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         if self.follow_language and spoken:
             models = in_language(models, spoken)
         column = min(self.column, len(models) - 1)
-        cleared = replace(self, row=0, place=replace(self.place, guess=None, to_end=None))
+        place = replace(self.place, guess=None, to_end=None, versus=None)
+        cleared = replace(self, row=0, place=place)
         return replace(cleared, text=text, after=after, models=models, column=column)
 
     def with_model(self, name: str, swap: bool = False) -> Session:
@@ -127,7 +139,7 @@ def lent(model: str, number: int) -> str:
 def new_session() -> Session:
     """With the models of the interface's language."""
     spoken = language.current if language.current in store.languages() else "en"
-    return Session(models=tuple(store.default_names(spoken)))
+    return Session(models=tuple(store.default_names(spoken)), place=FIRST_PLACE)
 
 
 def language_of(text: str) -> str | None:

@@ -1,12 +1,12 @@
 """How the Class page looks: the roster, the queue, and a round before and after its reveal."""
 
 from lmcore.language import _
+from lmcore.text.percent import fine_percent, percent
 from lmplay.classroom.game import CLASS, same_word
 from lmplay.classroom.messages import Board, Entry, Listed, Queued, Turn
 from lmplay.drawing import lines as layout
 from lmplay.drawing.editing import Draft, draw_draft
 from lmplay.drawing.lines import Line, bar, beside, left, right, rule, spread, wrap
-from lmplay.drawing.plain import fine_percent, percent
 
 
 def draw_welcome(board: Board, name: str, code: str, width: int) -> list[Line]:

@@ -4,7 +4,6 @@ import asyncio
 from functools import cache
 from pathlib import Path
 
-from msgspec.structs import replace
 from textual import events
 
 from lmcore.language import _, later
@@ -43,8 +42,8 @@ def examples_for(models: tuple[str, ...]) -> list[Example]:
 class Compare(Page):
     about = later(
         "Each column is one model's guess at what comes after the caret. A candidate is a whole "
-        "word, a mark, or the end of the text; dim letters are already typed. “other” is all that "
-        "is not listed. The bars share one scale."
+        "word, a mark, or the end of the text; ti+me finishes a word that is begun. “other” is all "
+        "that is not listed. The bars share one scale."
     )
     BINDINGS = [
         key("up,k", "move(0, -1)", "choose", "↑↓←→", "Choose a candidate (or h j k l)"),
@@ -143,8 +142,7 @@ class Compare(Page):
     async def action_why(self) -> None:
         chosen = None if self.grid.examples else await self.fresh_candidate()
         guess = chosen.adds if chosen and (chosen.adds or chosen.word == "</s>") else None
-        place = replace(self.session.place, view="", guess=guess, to_end=None, item=0, back=0)
-        self.host.change(place=place)
+        self.host.change(place=self.session.asking_why(guess))
         await self.host.open_page("inspect")
 
     async def action_pin(self) -> None:

@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 from lmcore.language import _
 from lmplay.drawing import lines
-from lmplay.drawing.column import ONE_LINE_PINS, Column, draw_column, draw_pin
+from lmplay.drawing.column import ONE_LINE_PINS, Column, begun, draw_column, draw_pin, how_much
 from lmplay.drawing.lines import Line, cells, left, restyle, rule, wrap
+from lmplay.drawing.plain import token_label
 from lmplay.pages.columns import FIRST_ROWS
+from lmplay.pages.compare.verdict import verdict
 from lmplay.state.session import Session
 lazy from lmcore.inference.candidates import Candidate
 
 NARROWEST, WIDEST = 18, 56
-MOST_ROWS = 30
-TALL = 30  # the least height for showing what each model sees
+USUAL_ROWS = 7  # and in a tall window, as many as a key's quick list has
+TALL = 30
 
 
 class Example(NamedTuple):
@@ -29,17 +31,18 @@ class Grid:
         self.shown = lines.window(len(session.models), session.column, fitting)
         self.gap = 2 if width < 110 else 4
         self.column_width = min(WIDEST, (width + self.gap) // len(self.shown) - self.gap)
-        # Whether there is room for an empty line under the caption.
-        self.airy = not session.document and height >= (TALL if examples else 15 + 3 * pins)
+        pinned = bool(pins) + pins * (1 if self.column_width >= ONE_LINE_PINS else 2)
+        # The lines above the columns: the answer, with room to run on, and in a tall window, air.
+        self.top = 4 if height >= TALL else 1 if examples or session.document else 2
+        room = height - self.top - 3 - pinned
+        self.shows_contexts = not (examples or session.document) and room >= len(self.shown) + 6
         if examples:
             self.below = len(examples) + 2
         elif session.document:
-            self.below = max(3, height - 14)
+            self.below = max(3, room - USUAL_ROWS)
         else:
-            self.below = len(self.shown) + 2 if height >= TALL else 0
-        pinned = bool(pins) + pins * (1 if self.column_width >= ONE_LINE_PINS else 2)
-        room = height - 4 - self.airy - pinned - self.below
-        self.rows = max(1, min(room, MOST_ROWS if room >= 18 else FIRST_ROWS))
+            self.below = (len(self.shown) + 2) * self.shows_contexts
+        self.rows = max(1, min(room - self.below, FIRST_ROWS if height >= TALL else USUAL_ROWS))
         self.choices = len(examples) or self.rows
 
     def row_in(self, column: Column) -> int:
@@ -51,7 +54,7 @@ class Grid:
     def cell_at(self, x: int, y: int) -> tuple[int, int] | None:
         """The column and the row that a click chooses."""
         index = self.shown.start + max(0, x - 1) // (self.column_width + self.gap)
-        row = y - self.airy - (self.rows + 6 if self.examples else 3)
+        row = y - self.top - (self.rows + 5 if self.examples else 2)
         return (index, row) if index in self.shown and 0 <= row < self.choices else None
 
 
@@ -66,7 +69,8 @@ def draw_comparison(
     for index, column in columns.items():
         current = index == session.column
         chosen = grid.row_in(column) if current and focused and not grid.examples else None
-        block = draw_column(column, width, grid.rows, max(tops, default=1.0), chosen, lit, current)
+        longest, with_sight = max(tops, default=1.0), not grid.shows_contexts
+        block = draw_column(column, width, grid.rows, longest, chosen, lit, current, with_sight)
         if column.prediction and index in behind:
             block[1:] = [[(_("working…"), "dim")], *(restyle(line, "faint") for line in block[2:])]
         block += [rule(_("pinned"), width)] * bool(session.pins)
@@ -78,22 +82,32 @@ def draw_comparison(
     elif session.document:
         below = lines.pad(_passages(session, grid.width), grid.below)
     else:
-        below = _contexts(session.text, list(columns.values()), grid.width) if grid.below else []
-    return [_caption(grid), *[[]] * grid.airy, *lines.beside(blocks, grid.gap), *below]
+        used = min(grid.width, len(blocks) * (width + grid.gap) - grid.gap)
+        below = _contexts(session.text, [*columns.values()], max(used, min(grid.width, 78)))
+    fresh = [column for index, column in columns.items() if index not in behind]
+    return [*_caption(grid, fresh), *lines.beside(blocks, grid.gap), *below[: grid.below]]
 
 
-def _caption(grid: Grid) -> Line:
-    session, says = grid.session, _("The next word, and how likely each model finds it")
+def _caption(grid: Grid, columns: list[Column]) -> list[Line]:
+    session, note = grid.session, ""
+    listed = (c for column in columns for c in column.candidates[: grid.rows])
+    if completion := next((c for c in listed if c.word[: c.typed].strip()), None):
+        word = token_label(completion.word)
+        spelled = begun(word, completion.typed) + word[completion.typed :]
+        note = _("{completion} finishes what is typed.", completion=spelled)
     if session.raw:
         says = _("The next token: each model's softmax, given what is typed (· is a space)")
     elif session.passages:
         says = _("The next word: without → with the retrieved passages")
-    elif not session.text:
-        says = _("How each model would begin a text")
+    else:
+        says = verdict(columns) if session.text else _("How each model would begin a text")
     before, after = grid.shown.start, len(session.models) - grid.shown.stop
     more = " " + _("◂ {count} more", count=before) if before else ""
     more += " " + _("{count} more ▸", count=after) if after else ""
-    return lines.spread([(says, "dim")], [(more, "accent")], grid.width)
+    first, *rest = wrap(says, grid.width - cells(more), "bold")
+    second = [*(rest[0] if rest else []), (" " * bool(rest) + note, "dim")]
+    drawn = [lines.spread(first, [(more, "accent")], grid.width), second]
+    return lines.pad([*[[]] * (grid.top > 2), *drawn], grid.top)
 
 
 def _examples(examples: list[Example], chosen: int | None, width: int) -> list[Line]:
@@ -116,11 +130,20 @@ def _passages(session: Session, width: int) -> list[Line]:
 
 
 def _contexts(text: str, columns: list[Column], width: int) -> list[Line]:
-    """The text once for each model, faint where it is outside that model's context."""
-    drawn = [[], rule(_("What each model sees"), width)]
-    shown = lines.ending(text.removesuffix(" "), width - 16)
+    """The text once for each model, with the part that it sees in brackets."""
+    drawn, room = [[], rule(_("What each model sees"), width)], max(4, width - 35)
+    text = text.removesuffix(" ")
+    shown = lines.ending(text, room - 2)
     for column in columns:
-        unseen = max(0, len(shown) - len(column.prediction.seen if column.prediction else ""))
-        title = left(column.heading.title, 16, column.heading.family)
-        drawn.append([*title, (shown[:unseen], "faint"), (shown[unseen:], "")])
+        line = left(lines.shortened(column.heading.title, 12), 13, column.heading.family)
+        if found := column.prediction:
+            seen = found.seen.lstrip(" ") if found.seen_tokens < found.tokens else text
+            # A window can begin inside a character, whose parts are then shown in its place.
+            parts = next(n for n in range(len(seen) + 1) if text.endswith(seen[n:]) or n > 12)
+            cut = max(0, len(shown) - len(seen) + parts - bool(parts))
+            colour, visible = column.heading.family, seen if parts and cut else shown[cut:]
+            inside = [("[", colour), (visible, "on:panel"), ("]", colour)]
+            line += lines.fit([(shown[:cut], "faint"), *inside], room)
+            line += lines.right(how_much(found, 21), 22, "dim")
+        drawn.append(line)
     return drawn

@@ -1,9 +1,10 @@
-"""Attention, at three zoom levels: every head, one head's matrix, and one row's arithmetic."""
+"""Attention, at three zoom levels: every head, one head's lines or grid, and one row's sums."""
 
 from lmcore.inspection.edits import Edit
 from lmcore.language import later
 from lmplay.drawing.lines import Line
-from lmplay.pages.inspect.attention_heads import ScoreHeads, draw_heads
+from lmplay.pages.inspect.attention_heads import ScoreHeads, draw_heads, next_head
+from lmplay.pages.inspect.attention_lines import draw_one_head
 from lmplay.pages.inspect.attention_matrix import draw_matrix, key_of
 from lmplay.pages.inspect.attention_row import STAGES, draw_row, stage_of
 from lmplay.pages.inspect.view import ACROSS, DOWN, PARTS, Action, Scene, View, clamp
@@ -20,24 +21,27 @@ class Attention(View):
     title = later("Attention")
     needs = "attention"
     keys = {
+        "⏎ ⌫": later("zoom"),
+        "g": later("as a grid"),
+        "x": later("silence"),
         "[ ]": later("layer"),
         ", .": later("head"),
-        "⏎ ⌫": later("zoom"),
-        "x": later("silence"),
         "d": later("drop √d"),
     }
 
     def hints(self, scene: Scene) -> dict[str, str]:
         arrows = [
-            {"↑↓←→": later("head")},
-            {"↑↓": later("query"), "←→": later("key")},
+            {"↑↓": later("head"), "←→": later("token")},
+            {"↑↓": later("token")} | ({} if scene.place.lines else {"←→": later("key")}),
             {"↑↓": later("step"), "←→": later("query")},
         ]
-        edits = "" if scene.trace.has("mix") else "xd"  # a guest cannot be edited
-        return arrows[_zoom(scene)] | {k: v for k, v in self.keys.items() if k not in edits}
+        idle = "xd" * (not scene.trace.has("mix")) + "g" * (_zoom(scene) != MATRIX)
+        keys = self.keys | ({} if scene.place.lines else {"g": later("as lines")})
+        return arrows[_zoom(scene)] | {key: does for key, does in keys.items() if key not in idle}
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        return (draw_heads, draw_matrix, draw_row)[_zoom(scene)](scene, width, height)
+        one_head = draw_one_head if scene.place.lines else draw_matrix
+        return (draw_heads, one_head, draw_row)[_zoom(scene)](scene, width, height)
 
     def values(self, scene: Scene) -> object:
         scores, layers = scene.ask(ScoreHeads()), range(scene.config.layers)
@@ -51,8 +55,10 @@ class Attention(View):
 
     def press(self, scene: Scene, key: str) -> Action:
         zoom = _zoom(scene)
-        if zoom == HEADS:
-            key = {"up": "[", "down": "]", "left": ",", "right": "."}.get(key, key)
+        if zoom == HEADS and key in DOWN:
+            return next_head(scene, DOWN[key])
+        if key == "g":
+            return scene.moved(zoom=MATRIX, lines=zoom != MATRIX or not scene.place.lines)
         if key in PARTS:
             return scene.moved(head=(scene.head + PARTS[key]) % scene.config.heads)
         if key in ("enter", "backspace"):
@@ -63,7 +69,7 @@ class Attention(View):
             return Edit("unscaled")
         if zoom == MATRIX and key in DOWN:
             return scene.stepped(DOWN[key])
-        if zoom == MATRIX and key in ("left", "right", "home", "end"):
+        if zoom == MATRIX and not scene.place.lines and key in ("left", "right", "home", "end"):
             return scene.moved(back=scene.at - clamp(key_of(scene) + ACROSS[key], scene.at + 1))
         if zoom == ROW and key in DOWN:
             return scene.moved(stage=clamp(stage_of(scene) + DOWN[key], len(STAGES)))

@@ -4,6 +4,8 @@ import numpy as np
 
 from lmcore.inspection.edits import Edit
 from lmcore.language import _
+from lmcore.text.percent import percent
+from lmcore.text.tokenizer import START
 from lmplay.drawing.lines import Line, cells, left, right, spread, window
 from lmplay.pages.inspect.view import Scene, sentence
 lazy from lmplay.drawing.theme import heat
@@ -23,6 +25,17 @@ def head_title(scene: Scene) -> Line:
     return [(title, f"bold {scene.family}"), ((" " + _("silenced")) * silenced, "bad")]
 
 
+def gives(scene: Scene, key: int) -> str:
+    share = percent(scene.site("attention")[scene.head, scene.at, key])
+    if key == scene.at:
+        message = _("“{query}” keeps {share} of its attention for itself.")
+    elif scene.trace.tokens[key] == START:
+        message = _("“{query}” rests {share} of its attention on the start.")
+    else:
+        message = _("“{query}” gives {share} of its attention to “{key}”.")
+    return message.format(query=scene.word(scene.at), key=scene.word(key), share=share)
+
+
 def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
     weights, masked = scene.site("attention")[scene.head], np.isinf(scene.site("mask"))
     tokens, query, key = len(scene.trace), scene.at, key_of(scene)
@@ -35,11 +48,10 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
     def name(at: int) -> str:
         return scene.trace.labels[at].strip(" ") or scene.label(at)
 
-    says = [(_("How much each row's token looks at each column's, in %"), "dim")]
     header = left("◂" * bool(columns.start), margin, "accent")
     for at in columns:
         header += [(" ", ""), *right(name(at), cell - 1, "bold underline" if at == key else "dim")]
-    lines = [spread(says, head_title(scene), width), header]
+    lines = [spread([(gives(scene, key), "bold")], head_title(scene), width), header]
     for row in rows:
         line = [*right(name(row), margin - 1, "bold reverse" * (row == query)), (" ", "")]
         hidden = int(masked[row, columns.start : columns.stop].sum())  # always the last ones
@@ -50,14 +62,11 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
                 style = "bold reverse"
             line.append((f"{100 * weight:.0f} ".rjust(cell), style))
         lines.append([*line, (MASKED * cell * hidden, "faint")])
-    names = {"query": scene.label(query), "key": scene.label(key)}
-    pair = _("{query} gives {key} {weight:.4f}", **names, weight=weights[query, key])
-    where = _(
-        "{mark} masked   token {token} of {tokens}", mark=MASKED, token=query + 1, tokens=tokens
-    )
+    legend = _("Each row shares out 100%; {mark} is hidden", mark=MASKED)
+    where = _("token {token} of {tokens}", token=query + 1, tokens=tokens)
     if scene.trace.earlier:
         where = _("{where}, after {count:,} unseen", where=where, count=len(scene.trace.earlier))
-    lines += [spread([(pair, "")], [(where, "dim")], width), []]
+    lines += [spread([(legend, "dim")], [(where, "dim")], width), []]
     if (room := height - len(lines)) > 0:
         strengths = weights[query] ** 0.6
         lines += sentence(scene, width, room, lambda at: heat(scene.family, strengths[at]))

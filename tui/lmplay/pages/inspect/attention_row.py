@@ -43,7 +43,7 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
     if stage < SOFTMAX:
         unmasked = products if stage == DOT else scores
         strengths = ((steps[stage] - unmasked.min()) / max(np.ptp(unmasked), 1e-9)).clip(0, 1)
-    lines = [spread([(says, "dim")], head_title(scene), width)]
+    lines = [spread([(says, "bold")], head_title(scene), width)]
     lines += sentence(scene, width, text_rows(height), lambda n: heat(scene.family, strengths[n]))
 
     # Beside the steps stand the vectors that the current one uses.

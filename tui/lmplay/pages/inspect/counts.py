@@ -14,6 +14,7 @@ from lmcore.models.config import Smoothing
 from lmcore.models.ngram.counted import Counted
 from lmcore.models.ngram.explain import Lookup, Term, explain, look_up
 from lmcore.models.ngram.listed import Listed
+from lmcore.text.percent import fine_percent
 from lmplay.drawing.lines import (
     Line,
     bar,
@@ -70,6 +71,13 @@ def _after(scene: Scene, row: Term | Lookup) -> str:
     return _("After “{context}”", context=context) if context else _("Anywhere")
 
 
+def _figures_of(scene: Scene, row: Term | Lookup) -> dict[str, object]:
+    shares = {"given": row.reaching, "adds": row.adds, "backoff": min(1.0, row.backoff)}
+    names = {"after": _after(scene, row), "context": _context(scene, row)}
+    names["word"] = scene.word(scene.at + 1)
+    return {**names, **{name: fine_percent(share) for name, share in shares.items()}}
+
+
 def _followers(
     scene: Scene, found: list[tuple[int, str, float]], text: int, wide: int, width: int, rows: int
 ) -> list[Line]:
@@ -90,7 +98,8 @@ class Counts[Row: Term | Lookup](View):
     heading: str
     widths: tuple[int, ...]  # of the figures
 
-    def caption(self, scene: Scene) -> str:
+    def caption(self, scene: Scene, row: Row, pruned: bool) -> str:
+        """The chosen row, as one would read it aloud."""
         raise NotImplementedError
 
     def figures(self, scene: Scene, row: Row, pruned: bool) -> list[str]:
@@ -104,16 +113,15 @@ class Counts[Row: Term | Lookup](View):
         return scene.ask(Orders[Row](*scene.here))
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        found = self.breakdown(scene)
-        seen = len(found.rows[0].context) if found else scene.config.order - 1
+        if not (found := self.breakdown(scene)):
+            return view.working()
+        seen = len(found.rows[0].context)
 
         def paint(at: int) -> str:
             return "ngram" if scene.at - seen < at <= scene.at else "faint"
 
-        lines = [[(self.caption(scene), "dim")]]
+        lines = view.says(self.caption(scene, found.from_chosen(scene)[0], found.pruned), width)
         lines += view.sentence(scene, width, view.text_rows(height) - 1, paint)
-        if not found:
-            return lines + view.working()
         lines += self.table(scene, found, width)
         return lines + self.below(scene, found, width, height - len(lines) - 1)
 
@@ -135,9 +143,10 @@ class Counts[Row: Term | Lookup](View):
             figures = self.figures(scene, row, found.pruned)
             lines.append([(mark, "ngram"), *in_columns(style, context, *figures)])
         chance = sum(row.adds for row in found.rows)
-        total = f"P({scene.label(scene.at + 1)}) = {_number(chance, 4 if chance >= 0.001 else 6)}"
+        total = f"P({scene.word(scene.at + 1)}) = {_number(chance, 4 if chance >= 0.001 else 6)}"
         starred = any(isinstance(row, Term) and row.continuation for row in found.rows)
-        note = _("* counts different tokens seen before it") * starred
+        note = _("{smoothing} smoothing", smoothing=_(scene.config.smoothing))
+        note = note * isinstance(chosen, Term) + _("; * counts different contexts") * starred
         room = 3 + wide + sum(self.widths) - cells(note)
         return [*lines, [(note, "dim"), *right(total, room, "bold ngram")]]
 
@@ -171,14 +180,29 @@ class Counts[Row: Term | Lookup](View):
 class CountedNgram(Counts[Term]):
     needs = "counted"
     keys = Counts.keys | {"s": later("smoothing")}
-    heading = later("after|count|of|discount|back-off|reaches|adds")
-    widths = 9, 11, 9, 9, 9, 9
+    heading = later("after|it came|out of|discount|passes on|is given|adds")
+    widths = 9, 11, 10, 11, 10, 9
 
-    def caption(self, scene: Scene) -> str:
-        return _(
-            "Each order adds reaches × (count − discount) ÷ of. Smoothing: {smoothing}",
-            smoothing=_(scene.config.smoothing),
-        )
+    def caption(self, scene: Scene, row: Term, pruned: bool) -> str:
+        if not row.total:
+            count = _("The model has no counts for “{context}”.")
+        elif pruned and row.order > 1 and not row.count:
+            count = _("{after}, “{word}” came too seldom to be kept, or never.")
+        elif row.continuation:
+            count = _("{after}, “{word}” came in {count:,} of {total:,} different contexts.")
+        else:
+            count = _("{after}, “{word}” came {count:,} of {total:,} times.")
+        if not row.share:
+            adds = _("So this row adds nothing, and passes {backoff} of its part to the next.")
+        elif row.reaching < 1:
+            adds = _("That earns it {share} of the {given} that this row is given, or {adds}.")
+        elif row.discount:
+            adds = _("Less a discount, which is saved for rarer words, that gives it {adds}.")
+        else:
+            adds = _("That gives it {adds}.")
+        values = _figures_of(scene, row) | {"count": row.count, "total": row.total}
+        told = _("{first} {second}", first=count, second=adds)
+        return told.format(**values, share=fine_percent(row.share))
 
     def figures(self, scene: Scene, row: Term, pruned: bool) -> list[str]:
         backoff, reaching, adds = map(_number, (row.backoff, row.reaching, row.adds))
@@ -232,11 +256,19 @@ class CountedNgram(Counts[Term]):
 
 class ImportedNgram(Counts[Lookup]):
     needs = "listed"
-    heading = later("after|listed|back-off|reaches|adds")
+    heading = later("after|listed|passes on|is given|adds")
     widths = 11, 11, 11, 11
 
-    def caption(self, scene: Scene) -> str:
-        return _("An ARPA file has no counts. The longest listed N-gram adds reaches × listed.")
+    def caption(self, scene: Scene, row: Lookup, pruned: bool) -> str:
+        if row.listed is None:
+            message = _("{after}, the file does not list “{word}”, so the next row is asked.")
+        elif row.reaching:
+            message = _(
+                "{after}, the file lists “{word}”. With any back-off, that gives it {adds}."
+            )
+        else:
+            message = _("A longer context lists “{word}” already, so this row is not used.")
+        return message.format_map(_figures_of(scene, row))
 
     def figures(self, scene: Scene, row: Lookup, pruned: bool) -> list[str]:
         listed = _("not listed") if row.listed is None else _number(row.listed)

@@ -6,8 +6,8 @@ from lmcore.inspection.trace import Trace
 from lmcore.inspection.vectors import best_by_layer, lens
 from lmcore.language import _, later
 from lmcore.models.protocol import Floats
+from lmcore.text.percent import fine_percent, percent
 from lmplay.drawing.lines import Line, bar, fit, left, right, rule, window
-from lmplay.drawing.plain import fine_percent, percent
 from lmplay.pages.inspect.view import (
     Scene,
     TokenQuery,
@@ -30,6 +30,15 @@ class BestByLayer(TraceQuery[list[list[tuple[int, float]]]], frozen=True):
         return best_by_layer(reader, self.trace(reader))
 
 
+def _answer(scene: Scene, guesses: Floats) -> str:
+    word, leads = scene.word(scene.at + 1), guesses.argmax(axis=1) == scene.target
+    if not leads[-1]:
+        rank = (guesses[-1] > guesses[-1, scene.target]).sum() + 1
+        return _("After the last layer, “{word}” is guess number {rank:,}.", word=word, rank=rank)
+    since = next(layer for layer in range(len(leads)) if leads[layer:].all())
+    return _("“{word}” is the best guess from layer {layer} on.", word=word, layer=since + 1)
+
+
 class Layers(View):
     title = later("Layers")
 
@@ -37,10 +46,11 @@ class Layers(View):
         return "1.output" in trace.sites or trace.has("products")
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        says = _("What the model would guess if it stopped after each layer (the logit lens)")
-        lines = [[(says, "dim")], *sentence(scene, width, text_rows(height)), []]
         if (guesses := scene.ask(LogitLens(*scene.here))) is None:
-            return lines + working()
+            return working()
+        says = _("What the model would guess if it stopped after each layer (the logit lens)")
+        lines = [[(_answer(scene, guesses), "bold")], [(says, "dim")]]
+        lines += [*sentence(scene, width, text_rows(height)), []]
         target = fit([(scene.label(scene.at + 1), "underline")], 26)
         lines.append([*left(_("layer"), 7, "dim"), *target, (" " + _("best guesses"), "dim")])
         for layer in window(len(guesses), scene.layer, height - len(lines)):

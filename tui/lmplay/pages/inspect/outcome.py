@@ -3,9 +3,9 @@
 from lmcore.inference.candidates import likeliest
 from lmcore.language import _
 from lmcore.models.protocol import Floats
+from lmcore.text.percent import fine_percent
 from lmplay.drawing.column import draw_guesses
 from lmplay.drawing.lines import Line, left, restyle, spread, width_of
-from lmplay.drawing.plain import fine_percent
 from lmplay.pages.inspect.view import Scene
 
 

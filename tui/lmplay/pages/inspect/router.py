@@ -8,8 +8,9 @@ from lmcore.inference.reader import Reader
 from lmcore.inspection.activations import ExpertUsage, expert_usage, stories
 from lmcore.inspection.edits import Edit
 from lmcore.language import _, later
-from lmplay.drawing.lines import Line, bar, left, restyle, right, rule, spread, window
-from lmplay.drawing.plain import percent
+from lmcore.text.percent import percent
+from lmplay.drawing.lines import Line, Span, bar, left, restyle, right, rule, spread, window
+from lmplay.drawing.plain import listed
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.view import (
     DOWN,
@@ -21,8 +22,8 @@ from lmplay.pages.inspect.view import (
 )
 lazy from lmplay.drawing.theme import series
 
+NARROW = 6  # cells of a bar, in a window that has no room for each token's share
 TEMPERATURES = (0.1, 0.5, 2.0, 10.0)
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Usage(Query[list[list[ExpertUsage]]], frozen=True):
@@ -40,7 +41,7 @@ def _heading(bar_width: int) -> Line:
     heading = _("expert|logit|softmax|weight|load|chance|commonest in the stories")
     first, *names, last = heading.split("|")
     line = left(first, 6)
-    for name, width in zip(names, (7, 9, bar_width + 8, 6, 7), strict=True):
+    for name, width in zip(names, (7, 9, bar_width + 8, 6, 7 * (bar_width > NARROW)), strict=True):
         line += right(name, width)
     return restyle([*line, ("  " + last, "")], "dim")
 
@@ -58,28 +59,36 @@ class Router(View):
     }
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        config, count = scene.config, scene.site("chosen").shape[-1]
-        says = _(
-            "A token goes to its top {count} experts; its number is its first choice", count=count
-        )
+        config = scene.config
+        chosen, weights = (scene.site(name)[scene.at].tolist() for name in ("chosen", "weights"))
+        shares = [
+            _("expert {expert} ({share})", expert=expert + 1, share=percent(weight))
+            for expert, weight in zip(chosen, weights, strict=True)
+        ]
+        says = _("“{token}” goes to {experts}.", token=scene.word(scene.at), experts=listed(shares))
         title = " " + _("layer {layer}/{layers}", layer=scene.layer + 1, layers=config.layers)
-        lines = [spread([(says, "dim")], [(title, "bold moe")], width)]
+        lines = [spread([(says, "bold")], [(title, "bold moe")], width)]
+        lines.append([(_("Under each token is the number of its first expert"), "dim")])
         lines += self.routed(scene, scene.layer, width, text_rows(height))
-        wide = 6 if width < 120 else 24
+        wide = NARROW if width < 120 else 24
         lines.append(_heading(wide))
         experts = window(config.experts, scene.row(config.experts), height - len(lines) - 2)
         lines += [self.expert(scene, expert, wide) for expert in experts]
         lines += [self.mix(scene) if scene.trace.has("answers") else [], self.path(scene)]
         rows = min(5, (height - len(lines)) // config.layers - 2)
-        for layer in range(config.layers) if rows > 0 else ():  # where there is room, every layer
+        for layer in range(config.layers) if rows > 1 else ():  # where there is room, every layer
             lines += [[], rule(_("Layer {layer}", layer=layer + 1), width)]
             lines += self.routed(scene, layer, width, rows)
         return lines
 
     def routed(self, scene: Scene, layer: int, width: int, height: int) -> list[Line]:
         first = scene.site("chosen", layer)[:, 0].tolist()
-        tags = [str(expert + 1).translate(_RAISED) for expert in first]
-        return sentence(scene, width, height, lambda at: series(first[at]), lambda at: tags[at])
+
+        def under(at: int, cells: int) -> Span:
+            number = str(first[at] + 1)
+            return number.ljust(cells, "─") if len(number) <= cells else "+", series(first[at])
+
+        return sentence(scene, width, height, lambda at: series(first[at]), under)
 
     def expert(self, scene: Scene, expert: int, bar_width: int) -> Line:
         logit, gate = (scene.site(name)[scene.at, expert] for name in ("router_logits", "gates"))
@@ -93,10 +102,11 @@ class Router(View):
         line += right("" if weight is None else f"{weight:.4f}", 7, style)
         if layers := scene.ask(Usage()):
             usage = layers[scene.layer][expert]
-            line += right(percent(usage.load), 6, "dim") + right(percent(usage.chance), 7, "dim")
-            line.append((" ", ""))
+            roomy = bar_width > NARROW
+            line += right(percent(usage.load), 6, "dim")
+            line += [*right(percent(usage.chance), 7 * roomy, "dim"), (" ", "")]
             for token, share in usage.tokens:
-                line += [(" " + scene.name_of(token), ""), (f" {percent(share)}", "dim")]
+                line += [(" " + scene.name_of(token), ""), (f" {percent(share)}" * roomy, "dim")]
         return line
 
     def mix(self, scene: Scene) -> Line:

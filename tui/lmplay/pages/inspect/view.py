@@ -3,6 +3,7 @@
 A worker imports a view's file to answer its queries, so colours and charts are imported lazily.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,8 +18,8 @@ from lmcore.inspection.edits import Edit
 from lmcore.inspection.trace import Trace, trace
 from lmcore.language import _, later
 from lmcore.models.config import Config
-from lmplay.drawing.lines import Line, Span, cells, flow_around, width_of
-from lmplay.drawing.plain import token_label
+from lmplay.drawing.lines import Line, Span, cells, flow, pad, width_of, window, wrap
+from lmplay.drawing.plain import quotable, token_label
 from lmplay.engine.query import Query
 from lmplay.state.session import Place
 
@@ -43,7 +44,8 @@ class TraceQuery[Answer](Query[Answer], frozen=True):
 
 class ForwardPass(TraceQuery[Trace], frozen=True):
     def answer(self, reader: Reader) -> Trace:
-        return self.trace(reader)
+        whole = self.trace(reader)  # its logits are as large as all of its other sites
+        return copy.replace(whole, sites={n: v for n, v in whole.sites.items() if n != "logits"})
 
 
 class TokenQuery[Answer](TraceQuery[Answer], frozen=True):
@@ -60,14 +62,15 @@ class Scene:
     place: Place
     edits: tuple[Edit, ...]
     family: str  # also the name of its colour
-    answer: Callable[[Query[Any]], object]
+    answer: Callable[[Query[Any], str], object]
+    models: tuple[str, ...] = ()  # all that are on show
 
-    def ask[Answer](self, query: Query[Answer]) -> Answer | None:
+    def ask[Answer](self, query: Query[Answer], other_model: str = "") -> Answer | None:
         """The model's answer so far, or None; the view is drawn again when there is more.
 
-        A query replaces the last of its class, so ask only one of each class in a drawing.
+        A query replaces the last of its class, so ask a model only one of each class in a drawing.
         """
-        return cast("Answer | None", self.answer(query))
+        return cast("Answer | None", self.answer(query, other_model))
 
     @property
     def config(self) -> Config:
@@ -106,6 +109,16 @@ class Scene:
         """Of the token at a position of the text."""
         return token_label(self.trace.labels[at])
 
+    def id_at(self, at: int) -> int:
+        return self.trace.tokenizer.own_id(self.trace.tokens[at])
+
+    def word(self, at: int) -> str:
+        """The same, to quote in a sentence."""
+        return quotable(self.trace.labels[at])
+
+    def word_of(self, token: int) -> str:
+        return quotable(self.trace.tokenizer.label(token))
+
     def name_of(self, token: int) -> str:
         """Of the token with this id."""
         return token_label(self.trace.tokenizer.label(token))
@@ -126,6 +139,7 @@ class TextRequest(NamedTuple):
     question: str
     offered: str
     then: Callable[[str], Place]
+    to_edit: bool = False  # typing changes what is offered, and does not replace it
 
 
 type Action = Place | Edit | TextRequest | None  # an edit is switched on, or off if it is on
@@ -134,6 +148,7 @@ type Action = Place | Edit | TextRequest | None  # an edit is switched on, or of
 class View:
     title = ""  # in English, like the labels of `keys`: the page translates them
     needs = ""  # a site that the model's forward pass must have
+    general = False  # it is about any model, and so is not the view that a family opens at
     keys: dict[str, str] = {}  # for the footer. Each character named here reaches `press`
 
     @property
@@ -145,7 +160,7 @@ class View:
         return not self.needs or trace.has(self.needs)
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        """The first line says in plain words what is shown."""
+        """It begins with the answer, in a sentence made from its own numbers."""
         raise NotImplementedError
 
     def values(self, scene: Scene) -> object:
@@ -180,6 +195,11 @@ def working() -> list[Line]:
     return [[(_("measuring…"), "dim")]]
 
 
+def says(answer: str, width: int, rows: int = 2) -> list[Line]:
+    """A view's first lines. They are always as many, so that what is below stays still."""
+    return pad(wrap(answer, width, "bold"), 1 if width >= 150 else rows)
+
+
 def text_rows(height: int) -> int:
     return 2 if height < 22 else 5
 
@@ -189,22 +209,41 @@ def sentence(
     width: int,
     height: int,
     paint: Callable[[int], str] = lambda _: "",
-    tag: Callable[[int], str] = lambda _: "",
+    under: Callable[[int, int], Span] | None = None,
 ) -> list[Line]:
-    """The text, each token in the style `paint` gives it. The one in focus stands in brackets."""
+    """The text, each token in the style `paint` gives it. The one in focus stands in brackets.
+
+    `under` gives what stands beneath a token of so many cells, on a line of its own.
+    """
     spans: list[Span] = [("…", "faint")] * bool(scene.trace.earlier)
-    focus = len(spans) + scene.at
+    shift = len(spans)
+    focus, rows = shift + scene.at, max(1, height // 2 if under else height)
     for at, label in enumerate(scene.trace.labels):
-        style, mark = (paint(at), tag(at)) if at < len(scene.trace) else ("", "")
+        style = paint(at) if at < len(scene.trace) else ""
         if at == scene.at:
-            word = label.lstrip(" ") or token_label(label)
-            spans.append((" " * label.startswith(" ") + f"[{word}]{mark}", f"{style} bold"))
+            spans.append((" " * label.startswith(" ") + f"[{quotable(label)}]", f"{style} bold"))
         elif at == scene.at + 1:
-            spans.append((label + mark, f"{style} underline"))
+            spans.append((label, f"{style} underline"))
         else:
-            spans.append((label + mark, style or "dim" * (at > scene.at or label == "<s>")))
-    if height == 1 and width_of(spans[: focus + 2]) > width:  # end the one line at the guess
+            spans.append((label, style or "dim" * (at > scene.at or label == "<s>")))
+    flowed = flow(spans, width)
+    if rows == 1 and width_of(spans[: focus + 2]) > width:  # end the one line at the guess
         widths = accumulate(cells(text) for text, _style in reversed(spans[: focus + 2]))
         first = min(focus, focus + 2 - sum(total < width for total in widths))
-        return [[("…", "faint"), *spans[first : focus + 2]]]
-    return flow_around(spans, focus, width, height)
+        flowed = [([("…", "faint"), *spans[first : focus + 2]], first - 1)]
+    lines = []
+    for row in window(len(flowed), sum(first <= focus for _line, first in flowed) - 1, rows):
+        line, first = flowed[row]
+        lines.append(line)
+        if under:
+            lines.append(_beneath(line, first - shift, len(scene.trace), under))
+    return lines
+
+
+def _beneath(line: Line, first: int, read: int, under: Callable[[int, int], Span]) -> Line:
+    marks: Line = []
+    for at, (text, _style) in enumerate(line, start=first):
+        wide = cells(text.removeprefix(" ") or text)
+        mark, style = under(at, wide) if 0 <= at < read and text != "…" else ("", "")
+        marks += [(" " * (cells(text) - wide), ""), (mark[:wide].ljust(wide), style)]
+    return marks

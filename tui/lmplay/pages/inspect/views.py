@@ -6,8 +6,11 @@ from pkgutil import resolve_name
 lazy from lmcore.inspection.trace import Trace
 lazy from lmplay.pages.inspect.view import View
 
-# Each is file:Class. A model gets those that fit its forward pass, and opens at the first of them.
+# Each is file:Class. A model gets those that fit its forward pass, in this order.
 VIEWS = [
+    "why:Why",
+    "flow:Flow",
+    "tokenizer:Tokens",
     "counts:CountedNgram",
     "counts:ImportedNgram",
     "gates:Gates",

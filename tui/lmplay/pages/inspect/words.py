@@ -5,6 +5,7 @@ from lmcore.inspection.trace import trace
 from lmcore.inspection.vectors import Neighbour, likeness, neighbours
 from lmcore.language import _, later
 from lmplay.drawing.lines import Line, bar, beside, cells, left, right, rule
+from lmplay.drawing.plain import listed
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.view import Scene, TokenQuery, View, sentence, text_rows, working
 
@@ -44,19 +45,25 @@ class Words(View):
     keys = {"v": later("other sentence")}
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
-        word = scene.label(scene.at)
-        says = _("The tokens whose embeddings are most like that of {token}, by cosine", token=word)
-        lines = [[(says, "dim")], *sentence(scene, width, text_rows(height) - 1)]
+        if not (found := _neighbours(scene)):
+            return working()
+        words = dict.fromkeys(f"“{scene.word_of(n.token)}”" for n in found)
+        nearest = listed(list(words)[1:4] or [*words])
+        says = _("To this model, “{token}” is most like {others}.")
+        told = _("By the cosine of their embeddings: 1 is the same direction, 0 is unrelated")
+        lines = [
+            [(says.format(token=scene.word(scene.at), others=nearest), "bold")],
+            [(told, "dim")],
+        ]
+        lines += sentence(scene, width, text_rows(height) - 1)
         below = self.in_context(scene, width)
         rows = max(1, min(25, height - len(lines) - len(below)))
-        if not (found := _neighbours(scene)):
-            return lines + working()
-        listed = [
+        names = [
             [*left(scene.name_of(n.token), LIST - 6), *right(f"{n.cosine:.2f}", 5, "dim")]
             for n in found[1 : rows + 1]
         ]
         wide = min(110, width - LIST - 2)
-        return lines + beside([(listed, LIST), (self.map(scene, found, wide, rows), wide)]) + below
+        return lines + beside([(names, LIST), (self.map(scene, found, wide, rows), wide)]) + below
 
     def map(self, scene: Scene, found: list[Neighbour], width: int, height: int) -> list[Line]:
         """Names at their places, nearest first. One that would cover another is left out."""

@@ -22,7 +22,6 @@ from lmplay.pages.host import Host
 from lmplay.pages.page import MODEL_KEYS, Page
 from lmplay.pages.read import picture
 from lmplay.pages.read.queries import Expected, Reading, ReadPair, ReadText
-from lmplay.state.session import Place
 
 MOST_MODELS = 6
 
@@ -103,6 +102,9 @@ class Read(Page):
             return [*lines, [], [(advice, "")]]
         readings, rows = self.readings(), self.words()
         alike = len({reading.tokenizer for reading in readings.values()}) == 1
+        if rows.words and (current := self.session.model) in readings:
+            title = heading_of(current, self.session.models).title
+            lines[0] = [(picture.most_surprising(rows, [*readings].index(current), title), "bold")]
         for name, found in self.results().items():
             lines.append(self.label(name) + picture.draw_total(found, alike))
         if versus := self.session.versus:
@@ -118,7 +120,8 @@ class Read(Page):
         if room - len(rows.firsts) * (len(models) + 2) > len(models) or height >= 30:
             below = self.expected(list(readings), rows.words[focus], width)
             room -= len(below) + 1
-        return [*lines, [], *picture.draw_words(rows, models, focus, room), *below]
+        legend = _("Each word's surprise in bits: 1 is a coin toss, 10 is one in a thousand")
+        return [*lines, rule(legend, width), *picture.draw_words(rows, models, focus, room), *below]
 
     def label(self, name: str) -> Line:
         return picture.draw_label(heading_of(name, self.session.models), name == self.session.model)
@@ -172,7 +175,7 @@ class Read(Page):
         if words := await self.fresh_words():
             session, word = self.session, words[min(self.session.word, len(words) - 1)]
             whole = nfc(session.text + session.after)
-            place = Place(guess=word.text, layer=session.place.layer, head=session.place.head)
+            place = session.asking_why(word.text)
             self.host.change(text=whole[: word.start], after=whole[word.start :], place=place)
             await self.host.open_page("inspect")
 

@@ -12,7 +12,7 @@ from lmcore.language import _
 from lmplay.drawing.column import draw_guesses
 from lmplay.drawing.heading import Heading
 from lmplay.drawing.lines import Line, cells, left, restyle, right, shortened, window
-from lmplay.drawing.plain import plural, token_label
+from lmplay.drawing.plain import plural, quotable, token_label
 from lmplay.drawing.theme import heat
 from lmplay.pages.read.queries import Pair, Reading
 
@@ -59,6 +59,14 @@ def draw_words(rows: Rows, models: list[Heading], focus: int, height: int) -> li
                 stack += right(figure, wide, heat(model.family, bits / HOTTEST))
         lines += [heading, *stacks, []]
     return lines
+
+
+def most_surprising(rows: Rows, model: int, title: str) -> str:
+    """Not by the end of the text, which is often only where the typing has got to."""
+    word = max(rows.words, key=lambda word: word.bits[model] if word.text else -1)
+    bits = f"{word.bits[model]:.1f}".replace("inf", "∞")
+    message = _("{model} is most surprised by “{word}”: {bits} bits.")
+    return message.format(model=title, word=quotable(shown(word)), bits=bits)
 
 
 def draw_label(model: Heading, current: bool) -> Line:

@@ -19,7 +19,7 @@ class Row(NamedTuple):
     offered: tuple[Any, ...]  # what the arrow keys go through; a number can also be typed
 
 
-# The rows above the experiments, which are the declared settings of the family.
+# The rows that every family has. Its declared settings follow them.
 BASICS = {
     "text": later("What to learn from. ⏎ chooses a text; press a to add another."),
     "family": later("Which kind of model. r races the four main ones instead."),
@@ -38,6 +38,8 @@ _OFFERED: dict[str, tuple[Any, ...]] = {
     "cut": (later("stream"), later("lines"), later("documents")),
 }
 _ALWAYS_SET = {"family": "transformer", "seconds": recipe.DEFAULT_SECONDS}
+FIRST = "text", "family", "seconds", "base"  # the rest are folded under MORE
+MORE = Row("more", later("The tokenizer, the shape and the learning. ⏎ shows or hides them."), ())
 SIZES = "layers", "width", "embedding", "context"
 
 
@@ -45,7 +47,7 @@ class Form:
     def __init__(self) -> None:
         self.sources = [Source(PREFIX + "python-docs")]
         self.values: dict[str, Any] = dict(_ALWAYS_SET)
-        self.at = 0  # the cursor's row
+        self.at, self.unfolded = 0, False  # the cursor's row
         # What auto chose for a text, family and time. It stays, so that one change is only one.
         self.sizes: dict[str, dict[str, int]] = {}
         self.asked_for = "", ""  # the last recipe's name, and its key in `sizes`
@@ -67,6 +69,14 @@ class Form:
         return self.sizes.get(self.basics, {}).get(name) if chosen is None else chosen
 
     def rows(self) -> list[Row]:
+        """Those on show. A setting that has been changed is never hidden."""
+        every = self.settings()
+        first = FIRST if FAMILIES[self.values["family"]].neural else (*FIRST, "order")
+        rest = [row for row in every if row.name not in first]
+        shown = [row for row in rest if self.unfolded or self.values.get(row.name) is not None]
+        return [*(row for row in every if row not in rest), MORE, *shown]
+
+    def settings(self) -> list[Row]:
         """Only the settings that would have an effect."""
         tuning, family = self.values.get("base"), FAMILIES[self.values["family"]]
         hidden = {"family", "tokenizer"} if tuning else set() if family.neural else {"seconds"}
@@ -88,6 +98,7 @@ class Form:
         if value is None and self.values.get(name) is None:  # from “as before” back to auto
             self.sizes.get(self.basics, {}).pop(name, None)
         self.values[name] = _ALWAYS_SET.get(name) if value is None else value
+        self.unfolded |= name not in (row.name for row in self.rows())  # the cursor stays on it
         self.at = next((at for at, row in enumerate(self.rows()) if row.name == name), 0)
 
     def turn(self, by: int) -> None:
@@ -111,7 +122,7 @@ class Form:
         if store.is_taken(name := self.name(race)):
             raise LmError("you already have a model named {name}; choose another name", name=name)
         value = self.values.get if race else self.value  # each family needs sizes of its own
-        given = {row.name: value(row.name) for row in self.rows()}
+        given = {row.name: value(row.name) for row in self.settings()}
         sources = [{"path": source.path, "text": source.text} for source in self.sources]
         given |= {"seconds": self.values["seconds"], "name": name, "sources": sources}
         self.asked_for = name, self.basics

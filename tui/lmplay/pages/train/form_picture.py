@@ -5,8 +5,8 @@ from lmcore.models.registry import FAMILIES
 from lmcore.models.settings import label
 from lmcore.text.builtin import builtin_at
 from lmcore.training.recipe import Source
-from lmplay.drawing.lines import Line, Span, beside, left, rule, window, wrap
-from lmplay.pages.train.form import BASICS, Form, Row
+from lmplay.drawing.lines import Line, Span, beside, left, window, wrap
+from lmplay.pages.train.form import MORE, Form, Row
 
 LABELS = {
     "text": later("text"),
@@ -16,34 +16,37 @@ LABELS = {
     "tokenizer": later("tokenizer"),
     "cut": later("read as"),
     "name": later("name"),
+    "more": later("more"),
 }
 
 
 def draw_form(form: Form, width: int, height: int, focused: bool) -> list[Line]:
-    caption = [(_("Train a model of your own, here and now"), "dim")]
+    caption = [(_("Train a model of your own, here and now"), "bold")]
     rows, chosen, list_width = form.rows(), form.row, min(46, width)
     lines: list[Line] = []
     for row in rows:
         here, (value, style) = focused and row == chosen, _value(form, row)
         name = left(_(LABELS.get(row.name) or label(row.name)), 14, "bold" if here else "dim")
         marked = f"◂ {value} ▸" if row.offered else f"  {value} ⏎"
+        lines += [[]] * (row == MORE)
         lines.append([*name, (marked, "bold reverse") if here else (f"  {value}", style)])
-        if row.name == "name":
-            lines.append(rule(_("Experiments"), list_width))
-    shown = window(len(lines), rows.index(chosen) + (chosen.name not in BASICS), height - 1)
+    shown = window(len(lines), rows.index(chosen) + 1, height - 2)
     if shown.stop < len(lines):
         lines[shown.stop - 1] = [(_("↓ more"), "dim")]
     lines, side = lines[shown.start : shown.stop], min(60, width - list_width - 3)
     if side < 12:
-        return [caption, *lines]
+        return [caption, [], *lines]
     advice = _("Whatever is on auto is chosen from the time, the text and this machine's speed.")
     about = [*wrap(_(chosen.help), side), [], *wrap(advice, side, "dim"), []]
     about += wrap(_("Press s to start."), side, "accent")
-    return [caption, *beside([(lines, list_width), (about, side)], gap=3)]
+    return [caption, [], *beside([(lines, list_width), (about, side)], gap=3)]
 
 
 def _value(form: Form, row: Row) -> Span:
     name, value = row.name, form.values.get(row.name)
+    if row == MORE:
+        hidden = len(form.settings()) + 1 - len(form.rows())
+        return _("hide them") if form.unfolded else _("{count} settings…", count=hidden), "accent"
     if name == "text":
         return " + ".join(map(_title, form.sources)), ""
     if name == "family":

@@ -24,7 +24,7 @@ from lmplay.engine.run import Run
 from lmplay.pages.columns import Columns
 from lmplay.pages.host import Host
 from lmplay.pages.page import Page
-from lmplay.pages.train.form import Form
+from lmplay.pages.train.form import MORE, Form
 from lmplay.pages.train.form_picture import draw_form
 from lmplay.pages.train.run_picture import CANDIDATES, draw_run
 from lmplay.pages.train.watch import Watch, race_of, saved_run, saved_track
@@ -175,6 +175,9 @@ class Train(Page):
         row = self.form.row
         if self.shown:
             await self.host.open_page("compare")
+        elif row == MORE:
+            self.form.unfolded = not self.form.unfolded
+            self.follow()
         elif row.name == "text":
             await self.action_pick_text(False)
         elif row.name == "base":

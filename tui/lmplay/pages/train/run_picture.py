@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from lmcore.language import _
 from lmcore.models.registry import family_of
+from lmcore.text.percent import percent
 from lmcore.training.events import Measured
 from lmplay.drawing import lines
 from lmplay.drawing.cards import describe_score, describe_start
 from lmplay.drawing.chart import Curve, Level, draw_chart
 from lmplay.drawing.column import draw_column
 from lmplay.drawing.lines import Line, bar, beside, cells, left, pad, restyle, right, spread, wrap
-from lmplay.drawing.plain import count, duration, percent
+from lmplay.drawing.plain import count, duration
 from lmplay.engine.run import Run, Track
 from lmplay.pages.train.watch import Watch
 
@@ -73,7 +74,7 @@ def _curves(
     neural = [track for track in tracks if family_of(track.started.family).neural]
     field, scale = ("accuracy", 100.0) if accuracy else ("valid_loss", 1.0)
     curves = [Curve(_points(track, field, scale), "faint") for track in earlier]
-    legend: Line = [(_("% right") if accuracy else _("loss"), "bold"), (" ", "")]
+    legend: Line = [(_("% right") if accuracy else _("loss in nats"), "bold"), (" ", "")]
     if len(neural) == 1 and not accuracy:
         curves.append(Curve(_points(neural[0], "train_loss"), "dim", joined=False))
         legend.append((" ⠂⠄ " + _("training"), "dim"))

@@ -20,7 +20,7 @@ from lmplay.engine.worker import Failure
 from lmplay.pages.host import Host
 from lmplay.pages.page import MODEL_KEYS, Page
 from lmplay.pages.write.picture import draw_continuation, draw_options, draw_settings
-from lmplay.pages.write.queries import OPTIONS, NextOptions, Option, Sample, WriteWords, Written
+from lmplay.pages.write.queries import OPTIONS, NextOptions, Options, Sample, WriteWords, Written
 from lmplay.state.findings import Continuation, Finding
 
 WORDS = 150  # in one go
@@ -74,7 +74,7 @@ class Write(Page):
     @property
     def listed(self) -> int:
         """How many next tokens there is room for."""
-        return max(1, min(OPTIONS, (self.size.height - 4) // 3 + 1))
+        return max(1, min(OPTIONS, (self.size.height - 4) // 3))
 
     def follow(self) -> None:
         if self.start != (self.session.text, self.session.edits):
@@ -119,24 +119,27 @@ class Write(Page):
     def on_unmount(self) -> None:
         self.stop()
 
-    def next_options(self) -> list[Option] | None:
+    def next_options(self) -> Options:
         session, words = self.session, self.written.get(self.session.model, [])
         if words and (words[-1].ends_the_text or not self.own_words(session.model)):
-            return []
+            return Options([])
         query = NextOptions(session.text, session.sampling, tuple(words))
         with suppress(LmError):
-            return self.answers.get(session.model, session.edits_of(session.model), "next", query)
-        return []
+            edits = session.edits_of(session.model)
+            return self.answers.get(session.model, edits, "next", query) or Options([])
+        return Options([])
 
     def draw(self, width: int, height: int) -> list[Line]:
         session, names = self.session, self.shown()
-        wide, rows, blocks = (width + 2) // len(names) - 2, height - self.listed - 3, []
+        wide, rows, blocks = (width + 2) // len(names) - 2, height - self.listed - 4, []
         for name in names:
             model, words = heading_of(name, session.models), self.written.get(name, [])
             body = draw_continuation(session.text, words, model.family, wide, rows - 1)
             body = wrap(self.problems[name], wide, "bad") if name in self.problems else body
             blocks.append(([draw_title(model, wide, name == session.model), *body], wide))
-        caption = [(_("Each model continues the text. A stronger shade is a likelier word"), "dim")]
+        caption = [
+            (_("Each model continues the text. A stronger shade is a likelier word"), "bold")
+        ]
         settings = draw_settings(session.sampling, list(SETTINGS)[self.setting])
         return [caption, *pad(beside(blocks), rows), settings, *self.draw_next(width)]
 
@@ -144,9 +147,9 @@ class Write(Page):
         name = self.session.model
         if any(word.ends_the_text for word in self.written.get(name, [])[-1:]):
             return [[(_("It has ended the text. “,” takes that back, and r starts again."), "dim")]]
-        found = [] if name in self.writing else self.next_options() or []
+        found = Options([]) if name in self.writing else self.next_options()
         chosen = min(self.session.row, self.listed - 1) if self.in_focus else None
-        return draw_options(found[: self.listed], chosen, heading_of(name).family, width)
+        return draw_options(found, self.listed, chosen, heading_of(name).family, width)
 
     def keys_now(self) -> Hints | None:
         return [("Space", _("stop"))] if self.writing else None
@@ -218,7 +221,7 @@ class Write(Page):
         self.redraw()
         self.next_options()
         await self.answers.settled(patience=3.0)
-        if found := self.next_options():
+        if found := self.next_options().likeliest:
             chosen = found[min(self.session.row, len(found) - 1)]
             await self.one_word([self.session.model], chosen.step)
 

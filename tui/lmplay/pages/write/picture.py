@@ -2,10 +2,12 @@
 
 from lmcore.inference.settings import Sampling
 from lmcore.language import _, later
-from lmplay.drawing.lines import Line, Span, bar, ending, fit, flow, left, pieces, right
-from lmplay.drawing.plain import percent, token_label
+from lmcore.text.percent import percent
+from lmplay.drawing.column import begun
+from lmplay.drawing.lines import Line, Span, bar, ending, fit, flow, left, pieces, right, rule
+from lmplay.drawing.plain import plural, token_label
 from lmplay.drawing.theme import heat
-from lmplay.pages.write.queries import Option, Written
+from lmplay.pages.write.queries import Options, Written
 
 LABELS = {
     "temperature": later("temperature"),
@@ -41,7 +43,11 @@ def draw_settings(sampling: Sampling, chosen: str) -> Line:
     return line
 
 
-def draw_options(options: list[Option], chosen: int | None, family: str, width: int) -> list[Line]:
+def draw_options(
+    found: Options, rows: int, chosen: int | None, family: str, width: int
+) -> list[Line]:
+    """The likeliest next tokens, and a line that says where the settings cut the list."""
+    options = found.likeliest[:rows]
     half = max(1, min(40, (width - 14) // 2 - 7))
     longest = max([max(o.step.probability, o.drawn) for o in options], default=1.0)
 
@@ -53,8 +59,22 @@ def draw_options(options: list[Option], chosen: int | None, family: str, width: 
     lines = [[*heading, (_("after the settings"), "dim")]]
     for row, option in enumerate(options):
         label, style = token_label(option.label), f"bold reverse {family}" * (row == chosen)
-        line = fit([(label[: option.typed], style or "dim"), (label[option.typed :], style)], 13)
+        line = fit(
+            [(begun(label, option.typed), style or "dim"), (label[option.typed :], style)], 13
+        )
         line += chance(option.step.probability, 5, "faint")
         line += chance(option.drawn, 6, family) if option.drawn else right(_("cut"), 6, "dim")
         lines.append(line)
+    if found.cut:
+        told = plural(
+            found.kept,
+            "Cut after {count:,} token. The other {cut:,} had {share} in all",
+            "Cut after {count:,} tokens. The other {cut:,} had {share} in all",
+            cut=found.cut,
+            share=percent(found.cut_chance),
+        )
+        lines.insert(1 + found.kept, [("── ", "faint"), *rule(told, width - 3)])
+    elif options:
+        told = _("Nothing is cut: any of {count:,} tokens can be drawn", count=found.kept)
+        lines.append([(told, "dim")])
     return lines

@@ -42,6 +42,13 @@ class Option(NamedTuple):
     drawn: float  # its chance of being drawn, under the settings
 
 
+class Options(NamedTuple):
+    likeliest: list[Option]
+    kept: int = 0  # of the tokens that have a chance, how many the settings keep
+    cut: int = 0  # and how many they cut
+    cut_chance: float = 0.0  # the model's own probability of those
+
+
 def _word(steps: list[Step]) -> Written:
     tokens = tuple(token for step in steps for token in step.tokens)
     text = b"".join(step.adds for step in steps).decode(errors="replace")
@@ -94,14 +101,14 @@ class WriteWords(Query[Sample], frozen=True):
         yield _word(steps)
 
 
-class NextOptions(Query[list[Option]], frozen=True):
+class NextOptions(Query[Options], frozen=True):
     """The likeliest next tokens, and their chances of being drawn."""
 
     text: str
     sampling: Sampling
     before: tuple[Written, ...]
 
-    def answer(self, reader: Reader) -> list[Option]:
+    def answer(self, reader: Reader) -> Options:
         prompt = HealedPrompt(reader, self.text)
         written = _after_context(prompt, self.before)
         own = reader.after(prompt.context + written)[0] if written else prompt.chances
@@ -111,4 +118,5 @@ class NextOptions(Query[list[Option]], frozen=True):
             step = prompt.later_step(n, own) if written else prompt.step(n)
             shown = as_token(prompt.tokenizer, step)
             found.append(Option(step, shown.word, shown.typed, float(drawn[n])))
-        return found
+        cut = (possible > 0) & (drawn == 0)
+        return Options(found, int((drawn > 0).sum()), int(cut.sum()), float(possible[cut].sum()))
