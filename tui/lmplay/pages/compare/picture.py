@@ -43,6 +43,7 @@ class Grid:
         else:
             self.below = (len(self.shown) + 2) * self.shows_contexts
         self.rows = max(1, min(room - self.below, FIRST_ROWS if height >= TALL else USUAL_ROWS))
+        self.spacing = 1 + (not examples and room - self.below >= 2 * self.rows + 2)
         self.choices = len(examples) or self.rows
 
     def row_in(self, column: Column) -> int:
@@ -54,7 +55,7 @@ class Grid:
     def cell_at(self, x: int, y: int) -> tuple[int, int] | None:
         """The column and the row that a click chooses."""
         index = self.shown.start + max(0, x - 1) // (self.column_width + self.gap)
-        row = y - self.top - (self.rows + 5 if self.examples else 2)
+        row = (y - self.top - (self.rows + 5 if self.examples else 2)) // self.spacing
         return (index, row) if index in self.shown and 0 <= row < self.choices else None
 
 
@@ -73,6 +74,8 @@ def draw_comparison(
         block = draw_column(column, width, grid.rows, longest, chosen, lit, current, with_sight)
         if column.prediction and index in behind:
             block[1:] = [[(_("working…"), "dim")], *(restyle(line, "faint") for line in block[2:])]
+        if grid.spacing > 1:  # for a projector
+            block[2:-1] = [line for row in block[2:-1] for line in (row, [])]
         block += [rule(_("pinned"), width)] * bool(session.pins)
         for word in session.pins:
             block += draw_pin(column, word, width)

@@ -3,7 +3,7 @@
 from lmcore.inspection.edits import Edit
 from lmcore.language import later
 from lmplay.drawing.lines import Line
-from lmplay.pages.inspect.attention_heads import ScoreHeads, draw_heads, next_head
+from lmplay.pages.inspect.attention_heads import ScoreHeads, at_the_strongest, draw_heads, next_head
 from lmplay.pages.inspect.attention_lines import draw_one_head
 from lmplay.pages.inspect.attention_matrix import draw_matrix, key_of
 from lmplay.pages.inspect.attention_row import STAGES, draw_row, stage_of
@@ -55,12 +55,13 @@ class Attention(View):
 
     def press(self, scene: Scene, key: str) -> Action:
         zoom = _zoom(scene)
+        scene = at_the_strongest(scene) if zoom == HEADS else scene
         if zoom == HEADS and key in DOWN:
             return next_head(scene, DOWN[key])
         if key == "g":
             return scene.moved(zoom=MATRIX, lines=zoom != MATRIX or not scene.place.lines)
         if key in PARTS:
-            return scene.moved(head=(scene.head + PARTS[key]) % scene.config.heads)
+            return scene.moved(head=(scene.head + PARTS[key]) % scene.config.heads, item=1)
         if key in ("enter", "backspace"):
             return scene.moved(zoom=clamp(zoom + (1 if key == "enter" else -1), 3))
         if key == "x" and scene.trace.has("mix"):

@@ -1,5 +1,7 @@
 """Every head, named by its habit, and ordered by what it does for this guess."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lmcore.inference.reader import Reader
@@ -61,7 +63,15 @@ def _habit(habits: dict[str, Floats], head: Head) -> Line:
 def next_head(scene: Scene, by: int) -> Place:
     heads = list(_without(scene))
     layer, head = heads[clamp(heads.index((scene.layer, scene.head)) + by, len(heads))]
-    return scene.moved(layer=layer, head=head)
+    return scene.moved(layer=layer, head=head, item=1)
+
+
+def at_the_strongest(scene: Scene) -> Scene:
+    """Until a head is chosen, the list opens at its top."""
+    if scene.place.item or scene.layer or scene.head:
+        return scene
+    layer, head = next(iter(_without(scene)))
+    return replace(scene, place=scene.moved(layer=layer, head=head))
 
 
 def _answer(scene: Scene, without: dict[Head, float | None]) -> str:
@@ -79,6 +89,7 @@ def _answer(scene: Scene, without: dict[Head, float | None]) -> str:
 
 
 def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
+    scene = at_the_strongest(scene)
     without, habits, here = _without(scene), scene.ask(Habits()), (scene.layer, scene.head)
     lines, heads = says(_answer(scene, without), width, rows=1), list(without)
     header = [
@@ -96,6 +107,6 @@ def draw_heads(scene: Scene, width: int, height: int) -> list[Line]:
         else:
             line += right("" if chance is None else fine_percent(chance), 10)
         table.append([*line, ("  ", ""), *(_habit(habits, head) if habits else [])])
-    wide = min(80, width - LIST - 2)
+    wide = min(60, width - LIST - 2)
     picture = draw_lines(scene, wide, height - len(lines)) if wide >= 24 else []
     return lines + beside([(table, LIST), (picture, wide)])

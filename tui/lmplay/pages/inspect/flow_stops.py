@@ -112,7 +112,8 @@ def _strip(scene: Scene, stop: Stop, width: int) -> list[Line]:
         told = _("the largest {count}", count=len(values))
     else:
         values = stop.values[:width]
-        heights = 0.5 + values / max(2 * float(abs(values).max()), 1e-30)
+        sizes = np.sqrt(abs(values) / max(float(abs(values).max()), 1e-30))  # a few are huge
+        heights = 0.5 + np.sign(values) * sizes / 2
         ends = {"low": _figure(values.min()), "high": _figure(values.max())}
         told = _("the first {count}, from {low} to {high}", count=len(values), **ends)
     steps = (heights * (len(STEPS) - 1)).round().astype(int).tolist()
@@ -220,7 +221,7 @@ def _listing(scene: Scene, stop: Stop, width: int, rows: int) -> list[Line]:
             return table(_("head"), _("looks most at"), found)
         case "feed_forward":
             exciting = scene.ask(Exciting())
-            words = [exciting[layer][n].tolist() if exciting else [] for n in strongest]
+            words = exciting[layer][strongest].tolist() if exciting else [()] * len(strongest)
             told = (" ".join(scene.word_of(t) for t in tokens if t >= 0) for tokens in words)
             found = list(zip(strongest, stop.pieces[strongest], told, strict=True))
             return table(_("unit"), _("most excited by"), found)

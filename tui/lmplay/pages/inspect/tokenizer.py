@@ -29,8 +29,11 @@ class Cut(NamedTuple):
     to_end: list[int]  # as in a `Trace`
     tokenizer: int  # a checksum
 
-    def place(self, to_end: int | None) -> int:
-        return max(0, sum(bytes_left >= (to_end or 0) for bytes_left in self.to_end) - 1)
+    def place(self, scene: Scene) -> int:
+        """Unless one is chosen, the last token that is typed."""
+        guessed = len((scene.trace.guess or "").encode())
+        to_end = guessed if scene.place.to_end is None else scene.place.to_end
+        return max(0, sum(bytes_left >= to_end for bytes_left in self.to_end) - 1)
 
     def word_at(self, at: int) -> range:
         word = next(places for places in words_of_tokens(self.labels) if at in places)
@@ -66,7 +69,7 @@ def _cut(scene: Scene, model: str = "") -> Cut | None:
 
 
 def _merges(scene: Scene, cut: Cut) -> list[Merged]:
-    word = cut.word_at(cut.place(scene.place.to_end))
+    word = cut.word_at(cut.place(scene))
     return scene.ask(Merges(cut.tokens[word.start : word.stop])) or []
 
 
@@ -124,7 +127,7 @@ class Tokens(View):
             return working()
         if not cut.tokens:
             return wrap(_("Type a text to see its tokens. Try “strawberry”, or “龘”."), width)
-        at, gap = cut.place(scene.place.to_end), list[Line]([[]] * (height >= 24))
+        at, gap = cut.place(scene), list[Line]([[]] * (height >= 24))
         word, token, own_id = cut.word_at(at), cut.tokens[at], scene.trace.tokenizer.own_id
         lines = [*gap, *says(_lesson(scene, cut.tokens[word.start : word.stop]), width), *gap]
         lines += self.with_ids(scene, cut, at, width, 1 if height < 24 else 3)
@@ -184,7 +187,7 @@ class Tokens(View):
         )
         lines, most = [rule(title, width)], max([1, *(cut.total for cut in others.values())])
         for name, cut in others.items():
-            word = cut.word_at(cut.place(scene.place.to_end))
+            word = cut.word_at(cut.place(scene))
             line = left(name, 16) + right(
                 plural(cut.total, "{count:,} token", "{count:,} tokens"), 13
             )
@@ -205,6 +208,6 @@ class Tokens(View):
         if key in DOWN:
             return scene.next_row(DOWN[key], len(_merges(scene, cut)))
         if key in ACROSS:
-            at = clamp(cut.place(scene.place.to_end) + ACROSS[key], len(cut.tokens))
+            at = clamp(cut.place(scene) + ACROSS[key], len(cut.tokens))
             return scene.moved(to_end=cut.to_end[at], item=0)
         return None

@@ -2,6 +2,8 @@
 
 import math
 
+from lmcore.inference.candidates import likeliest
+from lmcore.inference.words import unfinished_word
 from lmcore.inspection.causes import MATTERS, Cause, Why
 from lmcore.inspection.patching import Patched
 from lmcore.language import _
@@ -86,8 +88,19 @@ def _question(scene: Scene, found: Why) -> Line:
             rival=quotable(found.rival),
             rival_chance=fine_percent(found.rival_probability or 0),
         )
-    left_to_try = "  " + _("{count:,} more parts to try…", count=found.left) if found.left else ""
-    return [(asked, f"bold {scene.family}"), (left_to_try, "dim")]
+    note = _("{count:,} more parts to try…", count=found.left) if found.left else _longer(scene)
+    return [(asked, f"bold {scene.family}"), ("  " + note, "dim")]
+
+
+def _longer(scene: Scene) -> str:
+    """Compare counts 但是 toward 但, and would seem to disagree."""
+    chances, pieces = scene.trace.probabilities[scene.at], scene.trace.tokenizer.pieces
+    if scene.place.versus is None and not unfinished_word(scene.word(scene.at + 1)):
+        for token in likeliest(chances, 5):
+            if token != scene.target and pieces[token].startswith(pieces[scene.target] or b"\xff"):
+                names = {"word": scene.word_of(token), "chance": percent(chances[token])}
+                return _("“{word}” is another token, with {chance}", **names)
+    return ""
 
 
 def _words(scene: Scene, found: Why, width: int, height: int) -> list[Line]:
@@ -140,7 +153,7 @@ def _table(scene: Scene, found: Why, chosen: int, width: int, rows: int) -> list
 
 
 def _looked_at(found: Why, cause: Cause) -> list[str]:
-    names = [_("the start") if label == "<s>" else quotable(label) for label in found.labels]
+    names = [_("the start") if label == "<s>" else f"“{quotable(label)}”" for label in found.labels]
     return [f"{names[at]} {percent(share)}" for at, share in cause.looked_at if share >= 0.1]
 
 
@@ -151,7 +164,7 @@ def _note(scene: Scene, found: Why, cause: Cause) -> Span:
         return _("(spoils every guess)"), "dim"
     if cause.part.kind == "order":
         return "“{}”".format("".join(found.labels[-cause.part.index :]).strip()), ""
-    return _(", ").join(_looked_at(found, cause)), ""
+    return "  ".join(_looked_at(found, cause)), ""
 
 
 def _about(scene: Scene, found: Why, cause: Cause) -> str:
