@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from lmcore.inspection.parts import Part
 from lmcore.language import _
@@ -49,15 +49,20 @@ class Why:
     causes: tuple[Cause, ...] = ()  # the strongest first
     left: int = 0  # parts not yet tried
     words: tuple[WordCause, ...] = ()  # the strongest first
+    by_push: bool = False  # how `listed` is ordered
+
+    @cached_property
+    def listed(self) -> list[Cause]:
+        return sorted(self.causes, key=lambda c: -(c.direct if self.by_push else c.lost))
 
     def with_causes(self, causes: Iterable[Cause], left: int = 0) -> Why:
         return replace(self, causes=tuple(sorted(causes, key=lambda c: -c.lost)), left=left)
 
     @property
     def particular(self) -> list[Cause]:
-        """The causes of this guess, and not of every guess. An order is judged by its own push."""
+        """The causes of this guess, and not of every guess. For an N-gram, its longest run first."""
         if self.causes and self.causes[0].part.kind == "order":
-            return sorted(self.causes, key=lambda cause: -cause.direct)
+            return sorted(self.causes, key=lambda cause: -cause.part.index)
         tried = [cause for cause in self.causes if cause.harm is not None]
         return [cause for cause in tried or self.causes if not cause.spoils_everything]
 
@@ -65,6 +70,8 @@ class Why:
     def summary(self) -> str:
         if not self.causes:
             return self._no_causes()
+        if self.causes[0].part.kind == "order":
+            return self._ladder()
         said = [self._leading(*self.particular[:2])] if self.particular else []
         if (strongest := self.causes[0]).spoils_everything:
             message = _(
@@ -81,18 +88,31 @@ class Why:
             change=self._change(*self.other),
         )
 
+    def _ladder(self) -> str:
+        """An N-gram's guess as it is given one more token at a time, for the last three."""
+        orders = sorted(self.causes, key=lambda cause: cause.part.index)
+        chances = [(c.probability, c.rival_probability) for c in orders[1:]]
+        rungs = []
+        for seen, pair in enumerate([*chances, (self.probability, self.rival_probability)], 1):
+            figures = _(" against ").join(fine_percent(p) for p in pair if p is not None)
+            words = "".join(self.labels[-seen:]).strip()
+            rungs.append(_("{chance} after “{words}”", chance=figures, words=words))
+        return _(
+            "It counts what followed the last few tokens. That gives “{word}” {rungs}.",
+            word=self.guess.strip(),
+            rungs=_("; ").join(list(dict.fromkeys(rungs))[-3:]),
+        )
+
     def _leading(self, lead: Cause, second: Cause | None = None) -> str:
         change = self._change(lead.probability, lead.rival_probability)
         how = _("without it") if self.other is None else _("with its output from the other text")
         values = {"part": lead.part.phrase, "how": how, "change": change, "does": self._does(lead)}
         if lead.lost < MATTERS:
             message = _("No one part decides this. The strongest is {part}; {how}, {change}.")
-            if self.other is None and lead.part.kind != "order":
+            if self.other is None:
                 most = max(self.causes, key=lambda cause: cause.direct)
                 then = _("The largest push is from {part}.", part=most.part.phrase)
                 return _joined(message.format_map(values), then)
-        elif lead.part.kind == "order":
-            message = _("Mostly the counts of {part}{does}; with shorter runs only, {change}.")
         elif second and second.lost > lead.lost / 2:
             message = _("Several parts share the work. First is {part}{does}; {how}, {change}.")
             then = _("Next is {part}{does}.", part=second.part.phrase, does=self._does(second))
@@ -102,9 +122,6 @@ class Why:
         return message.format_map(values)
 
     def _does(self, cause: Cause) -> str:
-        if cause.part.kind == "order":
-            seen = "".join(self.labels[-cause.part.index :]).strip()
-            return _(", which say what followed “{words}”", words=seen)
         if not cause.looked_at or cause.looked_at[0][1] < 1 / 3:
             return ""
         if (place := cause.looked_at[0][0]) == 0 and self.labels[0] == "<s>":

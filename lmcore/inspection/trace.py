@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lmcore.inference.candidates import next_tokens
 from lmcore.inference.healing import HealedPrompt, checked_prompt
 from lmcore.inference.reader import Reader
 from lmcore.inference.words import first_word, unfinished_word
@@ -69,6 +70,12 @@ class Trace:
 
     def has(self, name: str) -> bool:
         return name in self.sites or f"0.{name}" in self.sites
+
+
+def likeliest_spelling(reader: Reader, text: str, guess: str) -> str:
+    """A character or a mark may come as the start of a longer token, as 学 does in 学生."""
+    tokens = () if unfinished_word(guess) else next_tokens(reader.edited(()), text, 50).candidates
+    return next((token.adds for token in tokens if token.adds.startswith(guess)), guess)
 
 
 def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:

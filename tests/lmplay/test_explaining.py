@@ -6,6 +6,7 @@ import re
 import pytest
 
 from lmcore import api, store
+from lmcore.text.builtin import stories_in
 from lmcore.text.percent import fine_percent
 from lmplay.cli import run
 from lmplay.state.session import Place
@@ -155,3 +156,17 @@ def test_tokens_from_the_shell_spell_the_text(capsys):
         )
     assert run(["tokens", text]) == 0
     assert "\x1b" not in capsys.readouterr().out
+
+
+async def test_a_chinese_character_opens_at_the_token_that_carries_it():
+    model = api.load("zh/transformer")
+    text = next(
+        text
+        for text in (stories_in("zh")[:end] for end in range(3, 60))
+        if len(api.next_tokens(model, text).candidates[0].adds) > 1
+    )
+    token = api.next_tokens(model, text).candidates[0]
+    async with playing(text, models=("zh/transformer",)) as app:
+        await app.press("down", "w")
+        assert app.session.place.guess == token.adds[0]
+        assert f"give “{token.word}”" in app.screen()

@@ -27,6 +27,7 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
 
     view: str = ""
     guess: Text | None = None  # what the candidate that is being explained adds to the text
+    is_candidate: bool = False  # the guess is a word of Compare, and not a token
     to_end: Annotated[int, Meta(ge=0)] | None = None  # the token; see `Trace.place`
     layer: Index = 0
     head: Index = 0
@@ -39,6 +40,7 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     versus: Text | None = None  # in Why: what a rival candidate adds
     patch: Text = ""  # in Why: another text, whose activations are patched in
     unit: Index | None = None  # in Gates: a unit by its own number, in place of `item`
+    by_push: bool = False  # in Why: the parts in the order of their direct push
     lines: bool = False  # attention as lines between words, in place of a matrix
 
 
@@ -76,9 +78,9 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         """What a vote on this step of the lesson is counted under."""
         return f"{self.lesson} {self.step}"
 
-    def asking_why(self, guess: str | None) -> Place:
+    def asking_why(self, guess: str | None, is_candidate: bool = False) -> Place:
         kept = replace(self.place, to_end=None, item=0, back=0, versus=None, patch="", unit=None)
-        return replace(kept, view="why", guess=guess)
+        return replace(kept, view="why", guess=guess, is_candidate=is_candidate)
 
     def edits_of(self, model: str) -> tuple[Edit, ...]:
         return tuple(edit for name, edit in self.edits if name == model)

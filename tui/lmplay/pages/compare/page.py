@@ -142,7 +142,7 @@ class Compare(Page):
     async def action_why(self) -> None:
         chosen = None if self.grid.examples else await self.fresh_candidate()
         guess = chosen.adds if chosen and (chosen.adds or chosen.word == "</s>") else None
-        self.host.change(place=self.session.asking_why(guess))
+        self.host.change(place=self.session.asking_why(guess, not self.session.raw))
         await self.host.open_page("inspect")
 
     async def action_pin(self) -> None:

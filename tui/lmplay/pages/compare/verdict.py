@@ -3,7 +3,7 @@
 from lmcore.language import _
 from lmcore.text.percent import percent
 from lmplay.drawing.column import Column
-from lmplay.drawing.plain import listed
+from lmplay.drawing.plain import listed, plural
 
 
 def verdict(columns: list[Column]) -> str:
@@ -16,10 +16,16 @@ def verdict(columns: list[Column]) -> str:
         return _("The next word, and how likely each model finds it")
     if len(by_word) > 1:
         views = [
-            _("{models} {word}", word=word, models=listed([c.heading.title for c in sharing]))
+            plural(
+                len(sharing),
+                "{models} says {word}",
+                "{models} say {word}",
+                word=word,
+                models=listed([c.heading.title for c in sharing]),
+            )
             for word, sharing in by_word.items()
         ]
-        return _("They disagree: {views}.", views=_(", ").join(views))
+        return _("{views}.", views=_("; ").join(views))
     ((word, sharing),) = by_word.items()
     surest = max(sharing, key=lambda column: column.candidates[0].probability)
     message = _("{model} expects {word}, at {chance}.")

@@ -195,7 +195,7 @@ class CountedNgram(Counts[Term]):
         if not row.share:
             adds = _("So this row adds nothing, and passes {backoff} of its part to the next.")
         elif row.reaching < 1:
-            adds = _("That earns it {share} of the {given} that this row is given, or {adds}.")
+            adds = _("Less a discount, that is {share} of the {given} left for this row: {adds}.")
         elif row.discount:
             adds = _("Less a discount, which is saved for rarer words, that gives it {adds}.")
         else:

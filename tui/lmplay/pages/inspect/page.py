@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from lmcore.errors import LmError
+from lmcore.guests import is_guest
 from lmcore.inspection.edits import Edit
 from lmcore.language import _, later
 from lmplay.dialogs.basic import Ask
@@ -62,7 +63,9 @@ class Inspect(Page):
     def scene(self) -> Scene | None:
         model, place, get = self.session.model, self.session.place, self.answers.get
         edits = self.session.edits_of(model)
-        trace = get(model, edits, "trace", ForwardPass(self.session.text, place.guess))
+        layer = (place.layer if place.zoom > 1 else 0) if is_guest(model) else None
+        wanted = ForwardPass(self.session.text, place.guess, place.is_candidate, layer)
+        trace = get(model, edits, "trace", wanted)
         if trace is None:
             return None
 

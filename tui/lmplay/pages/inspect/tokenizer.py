@@ -29,10 +29,10 @@ class Cut(NamedTuple):
     to_end: list[int]  # as in a `Trace`
     tokenizer: int  # a checksum
 
-    def place(self, scene: Scene) -> int:
+    def place(self, scene: Scene, to_end: int | None = None) -> int:
         """Unless one is chosen, the last token that is typed."""
         guessed = len((scene.trace.guess or "").encode())
-        to_end = guessed if scene.place.to_end is None else scene.place.to_end
+        to_end = next(n for n in (to_end, scene.place.to_end, guessed) if n is not None)
         return max(0, sum(bytes_left >= to_end for bytes_left in self.to_end) - 1)
 
     def word_at(self, at: int) -> range:
@@ -132,7 +132,7 @@ class Tokens(View):
         lines = [*gap, *says(_lesson(scene, cut.tokens[word.start : word.stop]), width), *gap]
         lines += self.with_ids(scene, cut, at, width, 1 if height < 24 else 3)
         spelled = scene.trace.tokenizer.pieces[token].hex(" ").upper()
-        told = _("“{token}” is token {id}. Its bytes: {bytes}")
+        told = _("“{token}” is token {id}. In a file, it is the bytes {bytes}.")
         lines += [
             [
                 (
@@ -141,7 +141,7 @@ class Tokens(View):
                 )
             ]
         ]
-        below = [*gap, *self.compared(scene, width)]
+        below = [*gap, *self.compared(scene, cut.to_end[at], width)]
         rows = height - len(lines) - len(below) - len(gap)
         return [*lines, *gap, *self.merged(scene, _merges(scene, cut), width, rows), *below]
 
@@ -179,15 +179,15 @@ class Tokens(View):
         lines += [[(_("↓ makes the next merge"), "accent")]] * (done < len(steps) - 1)
         return [rule(title, width), *lines[-max(1, height - 1) :]]
 
-    def compared(self, scene: Scene, width: int) -> list[Line]:
+    def compared(self, scene: Scene, to_end: int, width: int) -> list[Line]:
         text, others = nfc(_text(scene)).removesuffix(" "), _others(scene)
         sizes = {"characters": len(text), "bytes": len(text.encode())}
         title = _(
-            "The same {characters:,} characters ({bytes:,} bytes), as others cut them", **sizes
+            "The same {characters:,} characters ({bytes:,} bytes), cut by each tokenizer", **sizes
         )
         lines, most = [rule(title, width)], max([1, *(cut.total for cut in others.values())])
         for name, cut in others.items():
-            word = cut.word_at(cut.place(scene))
+            word = cut.word_at(cut.place(scene, to_end))
             line = left(name, 16) + right(
                 plural(cut.total, "{count:,} token", "{count:,} tokens"), 13
             )

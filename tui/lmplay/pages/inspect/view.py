@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from lmcore.inference.reader import Reader
 from lmcore.inspection.edits import Edit
-from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.trace import Trace, likeliest_spelling, trace
 from lmcore.language import _, later
 from lmcore.models.config import Config
 from lmplay.drawing.lines import Line, Span, cells, flow, pad, width_of, window, wrap
@@ -28,6 +28,8 @@ ACROSS = {"left": -1, "right": 1, "pageup": -10, "pagedown": 10, "home": -9999, 
 DOWN = {"up": -1, "down": 1}
 LAYERS = {"[": -1, "]": 1}
 PARTS = {",": -1, ".": 1}
+
+ARITHMETIC = "queries", "keys", "values", "products", "scores", "mix"
 
 _recent_trace = lru_cache(maxsize=2)(trace)
 
@@ -43,9 +45,24 @@ class TraceQuery[Answer](Query[Answer], frozen=True):
 
 
 class ForwardPass(TraceQuery[Trace], frozen=True):
+    """Without the largest sites, which no view draws whole."""
+
+    is_candidate: bool = False  # then the guess is opened at its likeliest token
+    layer: int | None = None  # the one layer whose arithmetic is wanted
+
     def answer(self, reader: Reader) -> Trace:
-        whole = self.trace(reader)  # its logits are as large as all of its other sites
-        return copy.replace(whole, sites={n: v for n, v in whole.sites.items() if n != "logits"})
+        guess = self.guess
+        if guess and self.is_candidate:
+            guess = likeliest_spelling(reader, self.text, guess)
+        whole = _recent_trace(reader, self.text, guess)
+
+        def is_sent(name: str) -> bool:
+            layer, _dot, site = name.rpartition(".")
+            if site in ARITHMETIC and self.layer is not None:
+                return int(layer) in (0, clamp(self.layer, whole.config.layers))
+            return site not in ("logits", "units")
+
+        return copy.replace(whole, sites={n: v for n, v in whole.sites.items() if is_sent(n)})
 
 
 class TokenQuery[Answer](TraceQuery[Answer], frozen=True):

@@ -1,6 +1,7 @@
 """Why: the parts and the words that a guess depends on, found by taking each out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from lmcore.inference.candidates import likeliest
@@ -49,7 +50,8 @@ class Patching(WhyQuery[Patched], frozen=True):
 
 
 def _found(scene: Scene) -> causes.Why | None:
-    return scene.ask(Causes(*scene.here, scene.place.versus, scene.place.patch or None))
+    found = scene.ask(Causes(*scene.here, scene.place.versus, scene.place.patch or None))
+    return replace(found, by_push=scene.place.by_push) if found else None
 
 
 def _patched(scene: Scene) -> Patched | None:
@@ -66,7 +68,11 @@ def as_json(found: causes.Why) -> dict[str, Any]:
         return part | figures | {"edit": one.part.edit, "general": one.spoils_everything}
 
     words = [vars(word) | {"places": list(word.places)} for word in found.words]
-    whole = {name: value for name, value in vars(found).items() if name != "left"}
+    whole = {
+        name: value
+        for name, value in vars(found).items()
+        if name not in ("left", "by_push", "listed")
+    }
     return whole | {"summary": found.summary, "causes": [*map(cause, found.causes)], "words": words}
 
 
@@ -104,6 +110,7 @@ class Why(View):
         "x": later("silence"),
         "v": later("why not…"),
         "t": later("other text"),
+        "s": later("sort"),
     }
 
     def hints(self, scene: Scene) -> dict[str, str]:
@@ -120,6 +127,8 @@ class Why(View):
         if key in ACROSS:  # a rival and another text were about the guess's own place
             to_end = scene.stepped(ACROSS[key]).to_end
             return scene.moved(to_end=to_end, versus=None, patch="", item=0)
+        if key == "s":
+            return scene.moved(by_push=not scene.place.by_push, item=0)
         if key == "v":
             return self.ask_for_a_rival(scene)
         if key == "t":
@@ -129,7 +138,7 @@ class Why(View):
         if not (found := _found(scene)) or not found.causes:
             return None
         row = chosen_row(scene, found)
-        part = found.causes[row].part
+        part = found.listed[row].part
         if key in DOWN:
             return scene.moved(item=1 + clamp(row + DOWN[key], len(found.causes)))
         if key == "x":

@@ -6,12 +6,13 @@ from lmcore.inference.candidates import likeliest
 from lmcore.inference.words import unfinished_word
 from lmcore.inspection.causes import MATTERS, Cause, Why
 from lmcore.inspection.patching import Patched
-from lmcore.language import _
+from lmcore.language import _, later
 from lmcore.text.percent import fine_percent, percent
 from lmplay.drawing.lines import (
     Line,
     Span,
     bar,
+    cells,
     ending,
     left,
     pad,
@@ -24,15 +25,21 @@ from lmplay.drawing.plain import quotable, signed
 from lmplay.pages.inspect.view import Scene, clamp, sentence, working
 lazy from lmplay.drawing.theme import heat
 
+WHAT = {
+    "head": later("A head gathers from earlier tokens."),
+    "mlp": later("An MLP works on each token alone."),
+    "expert": later("An expert is one of a layer's MLPs."),
+    "unit": later("A unit is one number of the memory."),
+}
 MOST_ROWS = 14
 LONGEST_LINE = 120  # of a sentence, which is hard to read when it is longer
 
 
 def chosen_row(scene: Scene, found: Why) -> int:
     """Until a row is chosen, it is that of the part which the sentence names."""
-    if scene.place.item or not found.particular:
+    if scene.place.item or found.by_push or not found.particular:
         return clamp(scene.place.item - 1, len(found.causes))
-    return found.causes.index(found.particular[0])
+    return found.listed.index(found.particular[0])
 
 
 def draw_why(
@@ -41,7 +48,7 @@ def draw_why(
     if not found:
         return [[(_("Why “{word}”?", word=scene.word(scene.at + 1)), "bold")], *working()]
     gap: list[Line] = [[]] * (height >= 24)
-    lines = [*gap, _question(scene, found), *wrap(found.summary, min(width, LONGEST_LINE))]
+    lines = [*gap, _question(scene, found, width), *wrap(found.summary, min(width, LONGEST_LINE))]
     lines = [*pad(lines, len(gap) + (4 if width < 110 else 3)), *gap]
     if not scene.place.patch:
         lines += _words(scene, found, width, 2 if height < 24 else 6)
@@ -58,13 +65,13 @@ def draw_why(
     if not found.causes:
         return lines
     chosen = chosen_row(scene, found)
-    told = pad(wrap(_about(scene, found, found.causes[chosen]), width, "dim"), 2)
+    told = pad(wrap(_about(scene, found, found.listed[chosen]), width, "dim"), 2)
     told = [*gap, *told] if height - len(lines) > 5 else []
     rows = min(MOST_ROWS, height - len(lines) - len(told) - 1)
     return [*lines, *_table(scene, found, chosen, width, rows), *told]
 
 
-def _question(scene: Scene, found: Why) -> Line:
+def _question(scene: Scene, found: Why, width: int) -> Line:
     word, chance = quotable(found.guess), fine_percent(found.probability)
     whole = (scene.trace.guess or "").strip()
     if (
@@ -89,18 +96,19 @@ def _question(scene: Scene, found: Why) -> Line:
             rival_chance=fine_percent(found.rival_probability or 0),
         )
     note = _("{count:,} more parts to try…", count=found.left) if found.left else _longer(scene)
+    note *= cells(asked + note) < width - 1
     return [(asked, f"bold {scene.family}"), ("  " + note, "dim")]
 
 
 def _longer(scene: Scene) -> str:
-    """Compare counts 但是 toward 但, and would seem to disagree."""
+    """Compare's figure is for a word, and counts 但是 toward 但, so it would seem to disagree."""
     chances, pieces = scene.trace.probabilities[scene.at], scene.trace.tokenizer.pieces
     if scene.place.versus is None and not unfinished_word(scene.word(scene.at + 1)):
         for token in likeliest(chances, 5):
             if token != scene.target and pieces[token].startswith(pieces[scene.target] or b"\xff"):
                 names = {"word": scene.word_of(token), "chance": percent(chances[token])}
                 return _("“{word}” is another token, with {chance}", **names)
-    return ""
+    return _("as a token; Compare counts whole words") if scene.place.versus is None else ""
 
 
 def _words(scene: Scene, found: Why, width: int, height: int) -> list[Line]:
@@ -108,21 +116,22 @@ def _words(scene: Scene, found: Why, width: int, height: int) -> list[Line]:
     needed = [word for word in found.words if word.lost >= MATTERS]
     strengths = {at: (word.lost / needed[0].lost) ** 0.5 for word in needed for at in word.places}
 
-    def under(at: int, cells: int) -> Span:
+    def under(at: int, wide: int) -> Span:
         strength = strengths.get(at, 0)
-        return ("▀" if strength > 0.6 else "▔" if strength else " ") * cells, scene.family
+        return ("▀" if strength > 0.6 else "▔" if strength else " ") * wide, scene.family
 
     lines = sentence(
         scene, width, height, lambda at: heat(scene.family, strengths.get(at, 0)), under
     )
-    figures = [
-        _("“{word}” {chance}", word=quotable(word.word), chance=percent(word.probability))
-        for word in needed[: 3 if width < 110 else 5]
-    ]
-    if needed:
-        told = _("Without a marked word it would have: {figures}", figures=_(", ").join(figures))
-    else:
-        told = _("No one word matters much.") if found.words else ""
+    told = _("No one word matters much.") if found.words else ""
+    for word in needed[:5]:
+        message = _("Without “{word}” it falls to {chance}")
+        if word is not needed[0]:
+            message = _("{told}; without “{word}”, {chance}")
+        longer = message.format(
+            told=told, word=quotable(word.word), chance=percent(word.probability)
+        )
+        told = longer if cells(longer) <= width else told
     return [*lines, [(told, "dim")]]
 
 
@@ -136,10 +145,10 @@ def _table(scene: Scene, found: Why, chosen: int, width: int, rows: int) -> list
     kinds = (cause.part.kind for cause in found.causes if cause.part.kind in third)
     header.append(("  " + third.get(next(kinds, ""), ""), ""))
     shown = window(len(found.causes), chosen, rows)
-    longest = max(found.probability, *(found.causes[row].probability for row in shown)) or 1
+    longest = max(found.probability, *(found.listed[row].probability for row in shown)) or 1
     lines = [restyle(header, "dim")]
     for row in shown:
-        cause = found.causes[row]
+        cause = found.listed[row]
         style = "dim" if cause.spoils_everything else scene.family
         name = f"{'▸' if row == chosen else ' '} {cause.part}"
         line = [*left(name, 21, "bold reverse" * (row == chosen)), (" ", "")]
@@ -175,25 +184,27 @@ def _about(scene: Scene, found: Why, cause: Cause) -> str:
         "push": f"{abs(cause.direct):.1f}",
     }
     if cause.part.kind == "order":
-        message = _("Counting {part} changes the log-probability of “{word}” by {signed}.")
+        message = _("Counting {part} changes the score of “{word}” by {signed}.")
     elif cause.spoils_everything:
         message = _(
             "Without {part}, ordinary text costs {harm:.1f} more bits a token, "
             "so it is needed for everything, and says little about “{word}”."
         )
     elif abs(cause.direct) < 0.05:
-        message = _("By itself, {part} hardly moves the score of “{word}”.")
+        message = _("This one hardly moves the score of “{word}” by itself.")
     elif cause.direct > 0:
-        message = _("By itself, {part} pushes the score (logit) of “{word}” up by {push}.")
+        message = _("This one pushes the score of “{word}” up by {push}.")
     else:
-        message = _("By itself, {part} pushes the score (logit) of “{word}” down by {push}.")
+        message = _("This one pushes the score of “{word}” down by {push}.")
     told = message.format(**values, harm=cause.harm or 0, signed=signed(cause.direct))
     if cause.spoils_everything:
         return told
+    if cause.part.kind in WHAT:
+        told = _("{first} {second}", first=_(WHAT[cause.part.kind]), second=told)
     if found.rival is not None:
         then = _("That is against “{rival}”.", rival=quotable(found.rival))
     elif cause.lost > MATTERS > cause.direct and cause.part.kind != "order":
-        then = _("It helps through the parts that come after it.")
+        then = _("It helps through later parts.")
     else:
         return told
     return _("{first} {second}", first=told, second=then)

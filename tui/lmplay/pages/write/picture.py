@@ -65,16 +65,15 @@ def draw_options(
         line += chance(option.step.probability, 5, "faint")
         line += chance(option.drawn, 6, family) if option.drawn else right(_("cut"), 6, "dim")
         lines.append(line)
-    if found.cut:
+    if found.cut_chance:
         told = plural(
             found.kept,
-            "Cut after {count:,} token. The other {cut:,} had {share} in all",
-            "Cut after {count:,} tokens. The other {cut:,} had {share} in all",
-            cut=found.cut,
+            "Cut after {count:,} token. The rest had {share} in all",
+            "Cut after {count:,} tokens. The rest had {share} in all",
             share=percent(found.cut_chance),
         )
         lines.insert(1 + found.kept, [("── ", "faint"), *rule(told, width - 3)])
     elif options:
-        told = _("Nothing is cut: any of {count:,} tokens can be drawn", count=found.kept)
+        told = _("Nothing is cut: any token can be drawn")
         lines.append([(told, "dim")])
     return lines

@@ -45,8 +45,7 @@ class Option(NamedTuple):
 class Options(NamedTuple):
     likeliest: list[Option]
     kept: int = 0  # of the tokens that have a chance, how many the settings keep
-    cut: int = 0  # and how many they cut
-    cut_chance: float = 0.0  # the model's own probability of those
+    cut_chance: float = 0.0  # the model's own probability of the others
 
 
 def _word(steps: list[Step]) -> Written:
@@ -119,4 +118,4 @@ class NextOptions(Query[Options], frozen=True):
             shown = as_token(prompt.tokenizer, step)
             found.append(Option(step, shown.word, shown.typed, float(drawn[n])))
         cut = (possible > 0) & (drawn == 0)
-        return Options(found, int((drawn > 0).sum()), int(cut.sum()), float(possible[cut].sum()))
+        return Options(found, int((drawn > 0).sum()), float(possible[cut].sum()))
