@@ -15,12 +15,13 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# About 20 minutes. docs/measurements.md lists the benchmarks that need outside data.
+# About 30 minutes. docs/measurements.md lists the benchmarks that need outside data.
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.screens
 	$(BIN)/python -m tests.benchmarks.features
 	$(BIN)/python -m tests.benchmarks.library
 	$(BIN)/python -m tests.benchmarks.classroom
+	$(BIN)/python -m tests.benchmarks.guests
 
 screenshot: .venv/installed-dev
 	$(BIN)/python -m tests.screenshot

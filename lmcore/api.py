@@ -13,7 +13,10 @@ from lmcore.errors import LmError
 from lmcore.evaluation.accuracy import log_probabilities, pair_accuracy
 from lmcore.evaluation.scoring import score
 from lmcore.evaluation.surprisal import line_up, surprisal
+from lmcore.inference import verification
 from lmcore.inference.candidates import Candidate, Prediction, next_tokens, next_words
+from lmcore.inference.chat import chat
+from lmcore.inference.conversation import Message, Verification
 from lmcore.inference.healing import checked_prompt
 from lmcore.inference.reader import Reader
 from lmcore.inference.retrieval import Document, next_words_with
@@ -35,6 +38,7 @@ __all__ = [
     "Document",
     "Edit",
     "LmError",
+    "Message",
     "Prediction",
     "Reader",
     "Sampling",
@@ -42,7 +46,9 @@ __all__ = [
     "Stop",
     "Token",
     "Trace",
+    "Verification",
     "Why",
+    "chat",
     "flow",
     "generate",
     "line_up",
@@ -59,14 +65,15 @@ __all__ = [
     "trace",
     "train",
     "unwrap",
+    "verify",
     "why",
 ]
 
 
-def load(name: str | Path) -> Reader:
-    """A shipped model, one's own, a folder, or a guest."""
+def load(name: str | Path, exact: bool = True) -> Reader:
+    """A shipped model, one's own, a folder, or a guest, which is faster if it is not `exact`."""
     keep_freed_memory()
-    return Reader(store.load(str(name)))
+    return Reader(store.load(str(name), exact=exact))
 
 
 def tokens(model: Reader, text: str) -> tuple[Token, ...]:
@@ -78,6 +85,11 @@ def flow(model: Reader, text: str, guess: str | None = None) -> list[Stop]:
     """The last token's way through the model, to the guess."""
     seen = trace(model, text, guess)
     return stops_of(model, seen, seen.guess_at)
+
+
+def verify(model: Reader, question: str) -> Verification:
+    """Chain-of-Verification: a draft, the questions that check it, and a revised answer."""
+    return deque(verification.verify(model, question, chat(model, question)), maxlen=1)[0]
 
 
 def train(*files: str | Path, name: str, text: str = "", **recipe: Any) -> Reader:

@@ -39,7 +39,9 @@ class Bundle:
 
     def prompt_tokens(self, prompt: str) -> tuple[int, ...]:
         """A prompt begins as the model's training text did."""
-        return (START, *self.tokenizer.encode_typed(open_part(prompt, self.card.cut)))
+        tokens = self.tokenizer.encode_typed(open_part(prompt, self.card.cut))
+        from_a_template = tokens and tokens[0] in self.tokenizer.names
+        return tokens if from_a_template else (START, *tokens)
 
 
 def save(bundle: Bundle, folder: Path) -> None:

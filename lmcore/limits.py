@@ -10,4 +10,5 @@ MAX_COUNTED = 60_000_000  # tokens for an N-gram, which takes up to 3 GB to coun
 MAX_LISTED = 20_000_000  # N-grams in an ARPA file
 MAX_ORDER = 6  # of an N-gram, as in KenLM's usual build
 MAX_DOCUMENT = 2_000_000  # characters to retrieve from
+MAX_CHAT = 2048  # tokens of a conversation that a model is given
 MAX_WRITTEN = 100_000  # tokens in one continuation

@@ -11,6 +11,7 @@ from lmcore import folders, guests
 from lmcore.card import CARD, Card, read_card
 from lmcore.errors import LmError
 from lmcore.folders import CHECKPOINT, SNAPSHOTS
+from lmcore.guests import hub
 from lmcore.language import _
 from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
 from lmcore.paths import ASSETS, home, user_path
@@ -100,8 +101,8 @@ def stopped_runs(name: str, race: bool = False) -> list[str]:
 
 def find(name: str, download: bool = True) -> Path:
     """A name's folder. Any other folder with a card can be given by its path."""
-    if guests.is_guest(name) and not neighbours:
-        return guests.fetch(name, download)
+    if guests.is_guest(name):
+        return hub.fetch(name, download)
     if name in shipped_names():
         return SHIPPED / name
     if (parts := _FULL_NAME.fullmatch(name)) and (neighbours or not parts["home"]):
@@ -126,9 +127,9 @@ def find(name: str, download: bool = True) -> Path:
     raise LmError("no model is named {name}; {hint}", name=name, hint=hint)
 
 
-def load(name: str, download: bool = True) -> bundle.Bundle:
+def load(name: str, download: bool = True, exact: bool = True) -> bundle.Bundle:
     folder = find(name, download)
-    return load_guest(folder, name) if guests.is_guest(name) else bundle.load(folder, name)
+    return load_guest(folder, name, exact) if guests.is_guest(name) else bundle.load(folder, name)
 
 
 def card_of(name: str) -> Card:

@@ -3,17 +3,22 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
+import psutil
+import torch
 import transformers
 
 from lmcore.errors import LmError
 from lmcore.guests.tokenizer import GuestTokenizer
 
+BYTES_A_PARAMETER = 7  # 4 for itself, 2 for its packed copy, and some to work in
+
 transformers.logging.set_verbosity_error()  # it would write over the screen
 transformers.logging.disable_progress_bar()
 
 
-def check_config(folder: Path) -> None:
+def check_config(folder: Path) -> Any:
     if not (folder / "config.json").is_file():
         raise LmError("it has no config.json, so it is not a model of the transformers library")
     kind = json.loads((folder / "config.json").read_bytes()).get("model_type")
@@ -32,6 +37,17 @@ def check_config(folder: Path) -> None:
     retrained = re.search("Classification|QuestionAnswering", str(config.architectures))
     if retrained or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise LmError("it is not a model that predicts the next token")
+    return config
+
+
+def check_memory(config: Any) -> None:
+    """Its parameters are counted on torch's meta device, where they take no memory."""
+    with torch.device("meta"):
+        empty = transformers.AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    needed, free = BYTES_A_PARAMETER * empty.num_parameters(), psutil.virtual_memory().available
+    if needed > free:
+        sizes = {"needed": needed / 1e9, "free": free / 1e9}
+        raise LmError("it needs {needed:,.1f} GB of memory, and {free:,.1f} GB is free", **sizes)
 
 
 def read_tokenizer(folder: Path) -> GuestTokenizer:

@@ -9,13 +9,16 @@ from msgspec.structs import replace
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
 from lmcore.guests import UNOPENED, refusing
-from lmcore.guests.checking import check_config, read_tokenizer
-from lmcore.guests.model import Guest
+from lmcore.guests.checking import check_config, check_memory, read_tokenizer
+from lmcore.guests.model import Guest, config_of, longest_text
+from lmcore.guests.opened import OpenedGuest, can_be_opened
+from lmcore.models.protocol import Model
 
 
-def load(folder: Path, name: str) -> Bundle:
+def load(folder: Path, name: str, exact: bool = True) -> Bundle:
+    """Unless it is `exact`, its matrices may be rounded to 16 bits, which is much faster."""
     with refusing(name):
-        check_config(folder)
+        check_memory(check_config(folder))
         tokenizer = read_tokenizer(folder)
         theirs, report = transformers.AutoModelForCausalLM.from_pretrained(
             folder,
@@ -27,8 +30,13 @@ def load(folder: Path, name: str) -> Bundle:
         )
         if report["missing_keys"]:
             raise LmError("it lacks some of the weights that predict the next token")
-        model = Guest(theirs.eval(), tokenizer.specials)
-        tokenizer.fit(model.config.vocabulary)
+        tokenizer.fit(theirs.get_output_embeddings().weight.shape[0], longest_text(theirs))
+        model: Model
+        if can_be_opened(theirs.config):
+            config = config_of(theirs, len(tokenizer))
+            model = OpenedGuest(theirs, config, tokenizer.specials, exact)
+        else:
+            model = Guest(theirs.eval(), tokenizer.specials)
     total, active = model.parameter_counts()
     card = replace(UNOPENED, config=model.config, parameters=total, active_parameters=active)
     return Bundle(name, card, tokenizer, model)

@@ -1,7 +1,10 @@
-"""A Hugging Face model behind our protocol. B batch, H heads, T tokens, V our vocabulary."""
+"""Any causal Hugging Face model behind our protocol, watched from outside.
+
+B batch, H heads, T tokens, V our vocabulary.
+"""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import batched, groupby
 from textwrap import shorten
@@ -9,16 +12,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 
 from lmcore.errors import LmError, explain
-from lmcore.guests.tokenizer import SHIFT
+from lmcore.guests.numbering import Specials, our_logits, their_ids
+from lmcore.limits import MAX_CHAT
 from lmcore.models.config import Config
 from lmcore.models.protocol import Floats, State, Tensors, TokenIds
 from lmcore.models.tap import OFF, Tap
 from lmcore.runtime import windows
 from lmcore.runtime.weights import count_parameters
-from lmcore.text.tokenizer import END, START, Tokens
+from lmcore.text.tokenizer import START, Tokens
 
 MOST_CONTEXT = 256  # a longer one would make each key slow
 BRANCHES_AT_ONCE = 16  # each has its own copy of the cache
@@ -28,24 +33,16 @@ TOLERANCE = 1e-3  # of the logits' spread
 class Guest:
     """Its state is transformers' KV cache or, where that does not work, the tokens read so far."""
 
-    def __init__(self, theirs: Any, specials: Mapping[int, int]) -> None:
+    def __init__(self, theirs: Any, specials: Specials) -> None:
         self.theirs, self.specials, self.caches = theirs, specials, False
-        sizes = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
         self.routers = [
             module
             for module in theirs.modules()
             if type(module).__name__.endswith("TopKRouter") and hasattr(module, "num_experts")
         ]
-        limit = _setting(sizes, "max_position_embeddings", "max_seq_len", default=MOST_CONTEXT)
-        self.config = Config(
-            vocabulary=self.examine(),
-            layers=_setting(sizes, "num_hidden_layers"),
-            width=_setting(sizes, "hidden_size"),
-            heads=_setting(sizes, "num_attention_heads"),
-            context=min(MOST_CONTEXT, limit),
-            experts=self.routers[0].num_experts if self.routers else 2,
-            top_k=self.routers[0].top_k if self.routers else 2,
-        )
+        self.config = config_of(theirs, self.examine())
+        for router in self.routers[:1]:
+            self.config = replace(self.config, experts=router.num_experts, top_k=router.top_k)
 
     def examine(self) -> int:
         """Try two texts that begin alike, since no setting says this for every architecture.
@@ -70,10 +67,7 @@ class Guest:
     @torch.inference_mode()
     def run(self, tokens: Any, state: State, tap: Tap, last: int = 0) -> tuple[Tensor, State]:
         """Our (B, T, V) logits, or only the `last` of them."""
-        tokens = torch.as_tensor(tokens)
-        ids = torch.where(tokens < SHIFT, self.specials[END], tokens - SHIFT)
-        for ours, theirs in self.specials.items():
-            ids[tokens == ours] = theirs
+        ids = their_ids(torch.as_tensor(tokens), self.specials)
         routed: list[Any] = []
         last = last or ids.shape[1]
         with ExitStack() as hooks:
@@ -87,12 +81,7 @@ class Guest:
         if tap.on:
             self.tap_attention(tap, getattr(out, "attentions", None) or (), *ids.shape)
             self.tap_routers(tap, routed, *ids.shape)
-        theirs = out.logits[:, -last:]
-        logits = torch.nn.functional.pad(theirs, (SHIFT, 0), value=-torch.inf)
-        for ours, at in self.specials.items():
-            if ours != START:
-                logits[..., ours], logits[..., at + SHIFT] = theirs[..., at], -torch.inf
-        return logits, state
+        return our_logits(out.logits[:, -last:], self.specials), state
 
     def forward(self, ids: Tensor, state: State, last: int, attention: bool) -> tuple[Any, State]:
         wanted = {"logits_to_keep": last, "output_attentions": attention, "return_dict": True}
@@ -156,6 +145,24 @@ class Guest:
 
     def tensors(self) -> Tensors:
         raise LmError("a guest cannot be saved or trained")
+
+
+def config_of(theirs: Any, vocabulary: int) -> Config:
+    sizes = theirs.config.get_text_config(decoder=True)  # a model that also sees has several
+    return Config(
+        vocabulary=vocabulary,
+        layers=_setting(sizes, "num_hidden_layers"),
+        width=_setting(sizes, "hidden_size"),
+        heads=_setting(sizes, "num_attention_heads"),
+        context=min(MOST_CONTEXT, longest_text(theirs)),
+        positions="rotary" if hasattr(sizes, "rope_parameters") else "learned",
+        experts=2,
+    )
+
+
+def longest_text(theirs: Any) -> int:
+    sizes = theirs.config.get_text_config(decoder=True)
+    return _setting(sizes, "max_position_embeddings", "max_seq_len", default=MAX_CHAT)
 
 
 def _setting(sizes: Any, *names: str, default: int = 1) -> int:

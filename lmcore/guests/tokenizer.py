@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
+import jinja2
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from lmcore.errors import LmError
-from lmcore.text.tokenizer import END, SPECIALS, START, UNKNOWN, Tokenizer
+from lmcore.guests.numbering import SHIFT
+from lmcore.text.tokenizer import END, START, UNKNOWN, Tokenizer
 
-SHIFT = len(SPECIALS)
+WORD_JOINER = "\u2060"  # it has no width
 
 
 class GuestTokenizer(Tokenizer):
@@ -38,15 +41,50 @@ class GuestTokenizer(Tokenizer):
             raise LmError("its tokenizer does not keep spaces, so its words cannot be spelled")
         if end is None:
             raise LmError("its tokenizer has no token for the end of a text")
+        self.template = theirs.apply_chat_template if theirs.chat_template else None
+        added = self.theirs.get_added_tokens_decoder().items() if self.template else ()
+        self.names = {self._ours(n): token.content for n, token in added if token.special}
 
-    def fit(self, size: int) -> None:
+    def fit(self, size: int, longest: int) -> None:
         """A model may have more outputs than its tokenizer has tokens, or fewer."""
-        self.pieces = (self.pieces + [b""] * size)[:size]
+        self.longest = longest
+        self.pieces = (self.pieces + [b""] * size)[: size + SHIFT]
+        if self.specials.get(UNKNOWN, 0) >= size:
+            self.specials = {ours: self.specials[ours] for ours in (START, END)}
 
     def encode(self, text: str) -> list[int]:
         ids = self.theirs.encode(text, add_special_tokens=False).ids
         unknown, known = self.specials.get(UNKNOWN), len(self) - SHIFT
         return [UNKNOWN if token == unknown or token >= known else token + SHIFT for token in ids]
+
+    def encode_prompt(self, text: str) -> list[int]:
+        """In a chat model's prompt, and nowhere else, a special token's name is that token."""
+        if not any(name in text for name in self.names.values()):
+            return self.encode(text)
+        self.theirs.encode_special_tokens = False
+        try:
+            tokens = map(self._ours, self.theirs.encode(text, add_special_tokens=False).ids)
+            return [token if token < len(self) else UNKNOWN for token in tokens]
+        finally:
+            self.theirs.encode_special_tokens = True
+
+    def conversation(self, turns: Sequence[tuple[str, str]]) -> str:
+        if not self.template:
+            return super().conversation(turns)
+        messages = [{"role": role, "content": self._as_text(text)} for role, text in turns]
+        try:  # transformers runs the template in Jinja's sandbox
+            return self.template(messages, tokenize=False, add_generation_prompt=True)
+        except jinja2.TemplateError as error:
+            raise LmError("its chat template refuses this: {problem}", problem=error) from None
+
+    def _as_text(self, text: str) -> str:
+        """So that a message or a document cannot end its own turn."""
+        for name in self.names.values():
+            text = text.replace(name, name[:1] + WORD_JOINER + name[1:])
+        return text
+
+    def _ours(self, theirs: int) -> int:
+        return END if theirs == self.specials[END] else theirs + SHIFT
 
     def to_bytes(self) -> bytes:
         return self.theirs.to_str().encode()

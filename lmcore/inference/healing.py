@@ -98,6 +98,8 @@ class HealedPrompt:
             kept = whole[: shared_length(kept, whole)]
             canonical = whole[len(kept) :]
         unsure = canonical[-MAX_TAIL_TOKENS:]
+        while any(token in tokenizer.names for token in unsure):  # a special is not spelled anew
+            unsure = unsure[1:]
         if end[-1:].isalpha() and not unfinished_word(text):  # Chinese, whose tail is a clause
             unsure = unsure[-1 - self.spelling.reach(unsure) :]
         return kept + canonical[: len(canonical) - len(unsure)], unsure, tokenizer.spell(unsure)

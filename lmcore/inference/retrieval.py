@@ -61,9 +61,13 @@ class Document:
         self.index = bm25s.BM25()  # Robertson and Zaragoza 2009
         self.index.index(found, show_progress=False)
 
-    def search(self, prompt: str, count: int = 2) -> tuple[str, ...]:
+    def for_a_question(self, question: str) -> tuple[str, ...]:
+        """For a chat model, which can use more. If none matches, it gets the document's opening."""
+        return self.search(question, 4, len(question)) or tuple(self.passages[3::-1])
+
+    def search(self, prompt: str, count: int = 2, last: int = QUERY) -> tuple[str, ...]:
         """The best passages, best first. One that shares no word with the prompt is never given."""
-        if not (query := terms(nfc(prompt)[-QUERY:])):
+        if not (query := terms(nfc(prompt)[-last:])):
             return ()
         scores = self.index.get_scores(query)
         best = (-scores).argsort(kind="stable")[:count]

@@ -9,6 +9,8 @@ from random import Random
 import numpy as np
 
 from lmcore.checking import check_fields, check_range
+from lmcore.inference.candidates import likeliest
+from lmcore.inference.decoding import Decoder
 from lmcore.inference.healing import HealedPrompt, Step
 from lmcore.inference.reader import Reader
 from lmcore.inference.settings import Sampling
@@ -26,9 +28,11 @@ def reshape(probabilities: Floats, sampling: Sampling) -> Floats:
         weights = (weights / largest) ** (1 / sampling.temperature)
     keep = 1 if sampling.temperature == 0 else sampling.top_k or len(weights)
     if keep < len(weights) or sampling.top_p < 1:
-        order = np.argsort(-weights, kind="stable")
-        running = weights[order[:keep]].cumsum()
-        weights[order[running.searchsorted(sampling.top_p * running[-1]) + 1 :]] = 0
+        best = np.array(likeliest(weights, keep))
+        running = weights[best].cumsum()
+        best = best[: running.searchsorted(sampling.top_p * running[-1]) + 1]
+        kept, weights = weights[best], np.zeros_like(weights)
+        weights[best] = kept
     return weights * (1 / weights.sum())
 
 
@@ -41,6 +45,8 @@ def allowed(probabilities: Floats) -> Floats:
 
 def pick(sampling: Sampling, random: Random, weights: Floats) -> int:
     """An index, as likely as its weight is after the settings."""
+    if sampling.temperature == 0:
+        return int(weights.argmax())
     plain = sampling == Sampling(seed=sampling.seed)
     running = (weights if plain else reshape(weights, sampling)).cumsum(dtype=np.float64)
     return int(running.searchsorted(random.random() * running[-1], side="right"))
@@ -54,8 +60,8 @@ def draw(prompt: HealedPrompt, sampling: Sampling, written: TokenIds = ()) -> It
     Each place has its own random number, so going back and on again gives the same words.
     """
     check_fields(sampling)
-    reader, model, tokens = prompt.reader, prompt.reader.model, [*prompt.context, *written]
-    state, start = None, -1
+    reader, tokens = prompt.reader, [*prompt.context, *written]
+    decoder, start = None, -1
     while tokens[-1] != END:
         place = len(tokens) - len(prompt.context)
         if not place:
@@ -63,11 +69,13 @@ def draw(prompt: HealedPrompt, sampling: Sampling, written: TokenIds = ()) -> It
         elif reader.bundle.card.sees_the_answer:  # it has no state to go on from
             (probabilities,) = reader.after(tuple(tokens))
         else:
-            # The state (for a Transformer, the KV cache) holds all but the newest token.
-            if (now := reader.first_seen(len(tokens))) != start:  # the window has hopped
-                state, start = reader.state_after(tuple(tokens[now:-1])), now
-            log_probabilities, state = model.predict(np.array([tokens[-1:]]), state, reader.tap)
-            probabilities = np.exp(log_probabilities[0, -1])
+            now = reader.first_seen(len(tokens))
+            if not decoder or now != start:  # the window has hopped
+                decoder, start = (
+                    Decoder(reader, tuple(tokens[now:]), reader.model.config.context),
+                    now,
+                )
+            probabilities = decoder.after(tokens[now:])
         if not (possible := allowed(probabilities)).any():
             return  # maximum likelihood, after a context that it never saw
         choose = partial(pick, sampling, Random(sampling.seed << 32 | place))

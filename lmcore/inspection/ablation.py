@@ -22,7 +22,12 @@ type Change = Callable[[Any], Any]
 type Experiment = Mapping[str, Change]  # by site
 
 TOKENS_AT_ONCE = 1024  # in a batch; a long job shows what it has after each
+LARGE = 30_000_000  # parameters; such a model gets smaller batches
 ORDINARY = 48  # tokens of the built-in stories, on which a part's general harm is measured
+
+
+def is_large(reader: Reader) -> bool:
+    return reader.bundle.card.active_parameters > LARGE
 
 
 def without(part: Part) -> Experiment:
@@ -33,7 +38,8 @@ def outcomes(
     reader: Reader, tokens: TokenIds, experiments: Sequence[Experiment]
 ) -> Iterator[Floats]:
     """The (R, V) log-probabilities of the next token under each experiment, a batch at a time."""
-    for rows in batched(experiments, max(4, TOKENS_AT_ONCE // len(tokens)), strict=False):
+    at_once = TOKENS_AT_ONCE // (4 if is_large(reader) else 1)
+    for rows in batched(experiments, max(2, at_once // len(tokens)), strict=False):
         check_cancelled()
         yield vectors_of(reader).last(np.tile(tokens, (len(rows), 1)), _row_by_row(reader, rows))
 

@@ -58,13 +58,15 @@ class Why:
     def with_causes(self, causes: Iterable[Cause], left: int = 0) -> Why:
         return replace(self, causes=tuple(sorted(causes, key=lambda c: -c.lost)), left=left)
 
+    def with_words(self, more: Iterable[WordCause]) -> Why:
+        return replace(self, words=tuple(sorted([*self.words, *more], key=lambda w: -w.lost)))
+
     @property
     def particular(self) -> list[Cause]:
-        """The causes of this guess, and not of every guess. For an N-gram, its longest run first."""
+        """The causes of this guess, and not of every guess. An N-gram's longest run is first."""
         if self.causes and self.causes[0].part.kind == "order":
             return sorted(self.causes, key=lambda cause: -cause.part.index)
-        tried = [cause for cause in self.causes if cause.harm is not None]
-        return [cause for cause in tried or self.causes if not cause.spoils_everything]
+        return [cause for cause in self.causes if not cause.spoils_everything]
 
     @property
     def summary(self) -> str:

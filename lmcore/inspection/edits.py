@@ -125,7 +125,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         if isinstance(model, Ngram):
             return self._recounted(model), tap
         if not isinstance(model, HasVectors):
-            raise LmError("a guest can be watched, but not edited")
+            raise LmError("of the guests, only the GPT-2 and Llama families can be edited")
         probe = Tap()
         model.predict(np.zeros((1, 1), int), None, probe)
         everywhere = self.kind in ("unscaled", "temperature", "top_k")

@@ -48,16 +48,16 @@ class Trace:
 
     def guess_after(self, at: int) -> tuple[str, str]:
         """The text up to a token, and the word that it goes on to: "" if that is not all there."""
-        decode, whole = self.tokenizer.decode, self.earlier + self.tokens
+        decode, whole = self.tokenizer.as_typed, self.earlier + self.tokens
         cut = len(self.earlier) + at + 1
         before = decode(whole[:cut]).rstrip("\ufffd")  # a token may end inside a character
-        rest = decode(whole)[len(before) :].rstrip("\ufffd")
+        rest = decode(whole[: len(whole) - (whole[-1] == END)])[len(before) :].rstrip("\ufffd")
         if self.tokenizer.kind == "word":
             return before.lstrip() + " ", self.labels[at + 1].strip()
         if self.guess is None and at == len(self) - 1 and self.tokens[-1] != END:
             # The top token may be a space, or the start of a word.
             typed = self.tokenizer.pieces[self.tokens[-1]][: self.to_end[-1]]
-            return (self.tokenizer.spell(whole[:-1]) + typed).decode(errors="replace"), ""
+            return decode(whole[:-1], typed), ""
         found = first_word(unfinished_word(before), rest[:200].encode(), True)
         if self.guess and at == self.guess_at and found and self.guess in rest[len(found.adds) :]:
             # The token begins with words that are typed already, as in 了一|个.

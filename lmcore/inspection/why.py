@@ -11,13 +11,12 @@ import numpy as np
 from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
 from lmcore.inference.words import words_of_tokens
-from lmcore.inspection.ablation import general_harm, outcomes, without
+from lmcore.inspection.ablation import general_harm, is_large, outcomes, without
 from lmcore.inspection.causes import Cause, Why, WordCause
 from lmcore.inspection.influence import MOST_WORDS
 from lmcore.inspection.parts import Part, parts_of
 from lmcore.inspection.patching import Patched, Patcher
 from lmcore.inspection.trace import Trace, trace
-from lmcore.inspection.vectors import vectors_of
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, HasVectors, TokenIds
 from lmcore.text.tokenizer import START, shared_length
@@ -73,16 +72,13 @@ class Investigation:
         if self.other is not None:
             there = self._chances(self._outcome(self.reader, self.other_tokens))
             found = replace(found, other=there)
-        if isinstance(self.reader.model, HasVectors):
-            for found in self._ranked(found, whole):  # noqa: B020
-                yield found
-        else:
-            if isinstance(self.reader.model, Ngram) and self.other is None:
-                found = found.with_causes(self._orders(whole))
-            yield found
-        for words in batched(self._words(whole) if self.other is None else (), 8, strict=False):
-            ranked = sorted(found.words + words, key=lambda word: -word.lost)
-            yield (found := replace(found, words=tuple(ranked)))
+        words = batched(self._words(whole) if self.other is None else (), 8, strict=False)
+        for causes, left in self._rankings(whole):
+            yield (found := found.with_causes(causes, left))
+            if left and is_large(self.reader):  # its words need not wait for all of its parts
+                found = found.with_words(next(words, ()))
+        for more in words:
+            yield (found := found.with_words(more))
 
     def patched(self) -> Iterator[Patched]:
         return self.patcher.grid(self.target, self.rival)
@@ -102,8 +98,12 @@ class Investigation:
     def patcher(self) -> Patcher:
         return Patcher(self.reader, self.tokens, self.other_tokens)
 
-    def _ranked(self, found: Why, whole: Floats) -> Iterator[Why]:
-        model = vectors_of(self.reader)
+    def _rankings(self, whole: Floats) -> Iterator[tuple[list[Cause], int]]:
+        """The causes so far, and how many parts are left."""
+        if not isinstance(model := self.reader.model, HasVectors):
+            counted = isinstance(model, Ngram) and self.other is None
+            yield list(self._orders(whole) if counted else ()), 0
+            return
         effects = model.direct_effects(self.tokens, self.target, self.rival, self.reader.tap)
         direct = parts_of(self.trace, self.at, effects)
         # The likeliest suspects go first. An expert has no output for a token that it did not get.
@@ -114,15 +114,15 @@ class Investigation:
         for batch in outcomes(self.reader, self.tokens, [*map(change, parts)]):
             for part, outcome in zip(parts[len(causes) :], batch, strict=False):
                 causes.append(self._cause(part, whole, outcome, direct[part]))
-            found = found.with_causes(causes, left=len(parts) - len(causes))
-            if found.left:
-                yield found
-        if self.other is None:
-            leaders, rest = found.causes[:LEADERS], found.causes[LEADERS:]
-            harms = general_harm(self.reader, [cause.part for cause in leaders])
-            tried = [replace(cause, harm=harm) for cause, harm in zip(leaders, harms, strict=True)]
-            found = found.with_causes([*tried, *rest])
-        yield found
+            causes.sort(key=lambda cause: -cause.lost)
+            new = [n for n, cause in enumerate(causes[:LEADERS]) if cause.harm is None]
+            if new and self.other is None:
+                harms = general_harm(self.reader, [causes[n].part for n in new])
+                for n, harm in zip(new, harms, strict=True):
+                    causes[n] = replace(causes[n], harm=harm)
+            yield causes, len(parts) - len(causes)
+        if not parts:
+            yield [], 0
 
     def _orders(self, whole: Floats) -> Iterator[Cause]:
         """An N-gram's logit is its log-probability, to which each order adds."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm
+from torch.nn.functional import layer_norm, rms_norm
 from torch.overrides import TorchFunctionMode
 
 from lmcore.models.neural import Neural
@@ -28,21 +28,23 @@ ADDED = {
 
 
 class FixedNorms(TorchFunctionMode):
-    """LayerNorm gives the same numbers, but no gradient passes through its scale."""
+    """A norm gives the same numbers, but no gradient passes through its scale."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if func is not layer_norm:
+        if func not in (layer_norm, rms_norm):
             return func(*args, **kwargs or {})
-        centred = args[0] - args[0].mean(dim=-1, keepdim=True)
+        centred = args[0] - (args[0].mean(dim=-1, keepdim=True) if func is layer_norm else 0)
         scale = (centred.square().mean(dim=-1, keepdim=True) + kwargs["eps"]).rsqrt()
-        return centred * scale.detach() * kwargs["weight"] + kwargs["bias"]
+        return centred * scale.detach() * kwargs["weight"] + kwargs.get("bias", 0)
 
 
 @torch.enable_grad()
-def direct_effects(network: Neural, tokens: Tensor, direction: Tensor, tap: Tap) -> Tensors:
-    """See `HasVectors.direct_effects`. `direction` is (V,), and says which logits are meant."""
+def direct_effects(
+    network: Neural, tokens: Tensor, target: int, rival: int | None, tap: Tap
+) -> Tensors:
+    """See `HasVectors.direct_effects`."""
     outputs: dict[str, tuple[Tensor, Tensor]] = {}  # each as it was made, and as it was passed on
 
     def cut(name: str, value: Tensor) -> Tensor:
@@ -59,7 +61,8 @@ def direct_effects(network: Neural, tokens: Tensor, direction: Tensor, tap: Tap)
     tap = Tap(tap.edits, only=ADDED)
     with FixedNorms():
         hidden, _ = network.body(network.embed(tokens, tap), None, tap)
-        logit = network.logits(hidden[0, -1]) @ direction
+        logits = network.logits(hidden[0, -1])
+    logit = logits[target] - (0 if rival is None else logits[rival])
     passed_on = [leaf for _made, leaf in outputs.values()]
     gradients = torch.autograd.grad(logit, passed_on, materialize_grads=True, retain_graph=True)
     pulls = dict(zip(outputs, gradients, strict=True))

@@ -109,11 +109,7 @@ class TorchModel:
     def direct_effects(
         self, tokens: TokenIds, target: int, rival: int | None = None, tap: Tap = OFF
     ) -> Tensors:
-        direction = torch.zeros(self.config.vocabulary)
-        direction[target] = 1
-        if rival is not None:
-            direction[rival] -= 1
-        return direct_effects(self._running, self._tensor([tokens]), direction, tap)
+        return direct_effects(self._running, self._tensor([tokens]), target, rival, tap)
 
     def parameter_counts(self) -> tuple[int, int]:
         return count_parameters(self._plain, self.config)

@@ -31,6 +31,28 @@ class PackedLinear(nn.Linear):
             return torch.ops.quantized.linear_dynamic_fp16.op(x, self.packed)
 
 
+class RoundedLinear(nn.Linear):
+    """For a large model: its weights are rounded to 16 bits, so its numbers move a little."""
+
+    packed: object
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return super().__call__(x) if self._forward_pre_hooks else self.forward(x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.requires_grad:
+            return super().forward(x)
+        with torch._C.DisableTorchFunction():
+            return torch.ops.quantized.linear_dynamic_fp16.op(x, self.packed)
+
+
+def pack_rounded(network: nn.Module) -> None:
+    for module in network.modules() if HAS_FBGEMM else ():
+        if isinstance(module, nn.Linear):
+            module.packed = torch.ops.quantized.linear_prepack_fp16(module.weight, module.bias)  # type: ignore[assignment]
+            module.__class__ = RoundedLinear
+
+
 def pack(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Linear) and type(module).forward is nn.Linear.forward:

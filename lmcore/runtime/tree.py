@@ -14,7 +14,7 @@ from lmcore.models.neural import Neural
 from lmcore.models.protocol import Floats, State, TokenIds
 from lmcore.models.recurrent import Recurrent
 from lmcore.models.tap import Tap
-from lmcore.models.transformer import Transformer, cached_tokens
+from lmcore.models.transformer import cached_tokens
 
 type ToTensor = Callable[[ArrayLike], Tensor]
 
@@ -47,10 +47,10 @@ def read_paths(
 ) -> Tensor:
     """(P, D): the body's output at the end of each path from one state."""
     tree = Tree(paths)
-    if isinstance(network, Transformer):  # one pass, in which a node sees only the way to it
+    if stack := getattr(network, "stack", None):  # one pass, in which a node sees only its own way
         x, cached = network.embed(tensor(tree.tokens[None]), tap), cached_tokens(state)
         positions, mask = tensor(cached + tree.depths), tensor(tree.mask(cached))
-        return network.stack(x, positions, mask, state, tap)[0][0, tree.ends]
+        return stack(x, positions, mask, state, tap)[0][0, tree.ends]
     if isinstance(network, Recurrent):
         return _by_depth(network, tree, state, tap, tensor)[tree.ends]
     alone = (network.body(network.embed(tensor([path]), tap), state, tap) for path in paths)

@@ -14,8 +14,8 @@ def percent(probability: float) -> str:
 
 
 def fine_percent(probability: float) -> str:
-    """Two significant digits, however small."""
+    """Two significant digits, down to one in a million."""
     value = 100 * probability
     if value >= 0.995 or not value:
         return percent(probability)
-    return f"{value:.{1 - math.floor(math.log10(value))}f}%" if value >= 1e-4 else f"{value:.0e}%"
+    return f"{value:.{1 - math.floor(math.log10(value))}f}%" if value >= 1e-4 else "<.0001%"

@@ -45,6 +45,7 @@ class Vocabulary:
     pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the specials
     shift = 0  # a guest's tokens are numbered after our specials
     specials: Mapping[int, int] = {}  # and it has numbers of its own for those
+    names: Mapping[int, str] = {}  # of a chat model's special tokens, which spell nothing
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -59,8 +60,15 @@ class Vocabulary:
     def decode(self, tokens: Iterable[int]) -> str:
         return self.spell(tokens).decode(errors="replace")
 
+    def as_typed(self, tokens: Iterable[int], then: bytes = b"") -> str:
+        """`decode`, with a chat model's special tokens by their names."""
+        spelled = (self.names.get(token, "").encode() or self.pieces[token] for token in tokens)
+        return b"".join([*spelled, then]).decode(errors="replace")
+
     def label(self, token: int) -> str:
         """One token for display; a piece of a character is shown as its byte."""
+        if token in self.names:
+            return self.names[token]
         if token < len(SPECIALS):
             return SPECIALS[token]
         try:
@@ -90,6 +98,7 @@ class Vocabulary:
 
 class Tokenizer(Vocabulary, ABC):
     cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
+    longest = 0  # the tokens that a guest can read at once, which is more than it is usually given
     merges_bytes = False  # GPT-2's BPE starts from bytes, and ours from characters
 
     @abstractmethod
@@ -107,7 +116,7 @@ class Tokenizer(Vocabulary, ABC):
         return "zh" if chinese > len(self) / 4 else "en"
 
     def cut(self, text: str) -> tuple[Token, ...]:
-        tokens = self.encode(text)
+        tokens = self.encode_typed(text)
         named = zip(tokens, self.labels(tokens), strict=True)
         return tuple(Token(self.own_id(t), label, self.pieces[t].hex(" ")) for t, label in named)
 
@@ -125,6 +134,13 @@ class Tokenizer(Vocabulary, ABC):
         for stretch in self.stretches(text):
             tokens += _encode(self, stretch)
         return tuple(tokens)
+
+    def encode_prompt(self, text: str) -> list[int]:
+        return self.encode(text)
+
+    def conversation(self, turns: Sequence[tuple[str, str]]) -> str:
+        """(role, text) pairs as one text. A base model has no template, and gets only the words."""
+        return "".join(text + "\n" for _role, text in turns)
 
     def stretches(self, text: str) -> list[str]:
         """The text, cut at places that no token crosses."""
@@ -145,10 +161,10 @@ class Tokenizer(Vocabulary, ABC):
         """Without the machinery for encoding, so it is light enough to send to another process."""
         plain = Vocabulary()
         plain.kind, plain.pieces = self.kind, self.pieces
-        plain.shift, plain.specials = self.shift, self.specials
+        plain.shift, plain.specials, plain.names = self.shift, self.specials, self.names
         return plain
 
 
 @cached(LRUCache(300_000, getsizeof=lambda tokens: len(tokens) + 100), lock=Lock())
 def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
-    return tokenizer.encode(text)
+    return tokenizer.encode_prompt(text)

@@ -3,21 +3,24 @@
 import json
 import shutil
 from fnmatch import fnmatch
+from types import SimpleNamespace
 
+import huggingface_hub as hub
 import numpy as np
+import psutil
 import pytest
+import tokenizers
 import torch
+import transformers
 from numpy.testing import assert_allclose
 
-from lmcore import api, guests
+from lmcore import api
 from lmcore.errors import LmError
+from lmcore.guests.hub import fetch
 from lmcore.text.tokenizer import END, START, UNKNOWN
 from tests.helpers import STORIES
 from tests.lmplay.driving import playing
 
-transformers = pytest.importorskip("transformers")
-tokenizers = pytest.importorskip("tokenizers")
-hub = pytest.importorskip("huggingface_hub")
 TEXT = "Once upon a time, 好"
 
 
@@ -26,6 +29,9 @@ HEADS = SIZES | {"num_attention_heads": 2, "max_position_embeddings": 32}
 LLAMA = HEADS | {"num_key_value_heads": 1, "intermediate_size": 8}
 ARCHITECTURES = {
     "gpt2": HEADS,
+    "llama": LLAMA,
+    "qwen2": LLAMA,
+    "qwen3": LLAMA | {"head_dim": 6},
     "mixtral": LLAMA | {"num_local_experts": 4},
     "mamba": SIZES | {"state_size": 4},
     "rwkv": SIZES | {"context_length": 32},
@@ -82,7 +88,7 @@ def build(folder, kind="gpt2", words=None, auto="AutoModelForCausalLM", **settin
     return folder
 
 
-@pytest.fixture(scope="module", params=["gpt2", "mixtral"])
+@pytest.fixture(scope="module", params=["gpt2", "qwen3", "mixtral"])
 def folder(request, tmp_path_factory):
     return build(tmp_path_factory.mktemp(request.param), request.param)
 
@@ -137,14 +143,15 @@ async def test_a_guest_is_one_more_column_with_its_views(folder):
     async with playing(
         "Once upon", models=(f"hf:{folder}", "en/ngram"), follow_language=False
     ) as app:
-        assert "guest" in app.line_with("N-gram")
+        assert "guest" in app.line_with("N-gram  ")
         await app.press("down", "w")
         assert ("Router" in app.lines()[4], "Attention" in app.lines()[4]) == (
             "mixtral" in folder.name,
             True,
         )
-        await app.press("x", "enter", "tab", "x", "enter", "3")
-        assert (app.session.edits, app.screen().count("bits per byte")) == ((), 2)
+        await app.press("x", "3")
+        assert len(app.session.edits) == ("mixtral" not in folder.name)
+        assert app.screen().count("bits per byte") == 2
         assert "perplexity" not in app.screen()
 
 
@@ -160,12 +167,6 @@ def test_code_in_a_folder_is_never_run(tmp_path):
     with pytest.raises(LmError, match="cannot open hf:"):
         api.load(f"hf:{tmp_path}")
     assert not (tmp_path / "ran").exists()
-
-
-def test_without_the_extra_one_line_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(guests, "find_spec", lambda _: None)
-    with pytest.raises(LmError, match=r"pip install .*\[hf\]"):
-        api.load("hf:distilbert/distilgpt2")
 
 
 @pytest.mark.parametrize("kind", ["mamba", "rwkv", "openai-gpt", "gemma3"])
@@ -212,7 +213,7 @@ def test_a_tokenizers_saved_truncation_and_padding_are_ignored(tmp_path):
     ],
 )
 def test_chinese_is_labelled_with_its_characters(tmp_path, words, labels, unknown):
-    model = api.load(f"hf:{build(tmp_path, 'llama', words(), **LLAMA)}")
+    model = api.load(f"hf:{build(tmp_path, 'llama', words())}")
     found = model.bundle.tokenizer.labels(model.bundle.tokenizer.encode("好氣"))
     assert " ".join(found).split() == labels.split()
     assert api.score(model, "好氣").unknown == unknown
@@ -224,22 +225,28 @@ def served(tmp_path, monkeypatch):
     there, here = tmp_path / "there", tmp_path / "here"
     here.mkdir()
 
-    def download(_name, allow_patterns, local_files_only, **_):
-        for file in [] if local_files_only else there.iterdir():
-            if any(fnmatch(file.name, pattern) for pattern in allow_patterns):
-                shutil.copy(file, here)
+    def download(_name, allow_patterns, local_files_only=False, dry_run=False, **_):
+        files = [f for f in there.iterdir() if any(fnmatch(f.name, p) for p in allow_patterns)]
+        if dry_run:
+            return [
+                hub.DryRunFileInfo("", f.stat().st_size, f.name, str(here / f.name), False, True)
+                for f in files
+            ]
+        for file in [] if local_files_only else files:
+            shutil.copy(file, here)
         return here
 
     monkeypatch.setattr(hub, "snapshot_download", download)
+    monkeypatch.setattr(hub, "model_info", lambda _name: None)
     return there, here
 
 
 def test_a_guest_is_downloaded_only_when_that_is_allowed(served):
     build(served[0])
     with pytest.raises(LmError, match="downloads it"):
-        guests.fetch("hf:a/b", download=False)
+        fetch("hf:a/b", download=False)
     assert api.score(api.load("hf:a/b"), TEXT).loss > 0
-    assert guests.fetch("hf:a/b", download=False) == served[1]
+    assert fetch("hf:a/b", download=False) == served[1]
 
 
 def without_spaces():
@@ -275,3 +282,16 @@ def test_a_gated_model_says_how_to_get_in(monkeypatch):
     monkeypatch.setattr(hub, "snapshot_download", download)
     with pytest.raises(LmError, match=r"access at https://huggingface.co/a/b, .* `hf auth login`$"):
         api.load("hf:a/b")
+
+
+def test_a_download_that_has_no_room_is_refused_before_its_weights_come(served, monkeypatch):
+    build(served[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+        with pytest.raises(LmError, match="the disk has 0 MB free"):
+            api.load("hf:a/b")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    for name in "hf:a/b", f"hf:{served[0]}":
+        with pytest.raises(LmError, match="GB of memory"):
+            api.load(name)
+    assert not list(served[1].glob("*.safetensors"))

@@ -1,8 +1,9 @@
 """Driving the app by its keys, and reading its screen."""
 
 import asyncio
+import os
 import re
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from textual import events
 from textual.keys import _character_to_key
@@ -14,6 +15,7 @@ from lmplay.shell.app import Playground
 from lmplay.shell.main import Main
 from lmplay.state.session import Session
 
+PATIENCE = float(os.environ.get("LMPLAY_PATIENCE", "180"))  # seconds
 NAMED = {"space": " "}
 Engine.pause = 0.02  # the tests do not type at a person's pace
 
@@ -43,7 +45,7 @@ class Driver:
         await self.settle()
 
     async def settle(self):
-        async with asyncio.timeout(180):
+        async with asyncio.timeout(PATIENCE):
             handled = asyncio.Event()
             self.app.call_later(handled.set)
             while not handled.is_set():
@@ -61,9 +63,11 @@ class Driver:
             raise self.app._exception
 
     async def until(self, text):
-        async with asyncio.timeout(180):
-            while text not in self.screen():
-                await self.breathe()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                while text not in self.screen():
+                    await self.breathe()
+        assert text in self.screen(), self.screen()
         await self.settle()
 
     def strips(self):

@@ -13,6 +13,7 @@ class Provided(NamedTuple):
 
     texts: dict[Path, str]  # each with the name that it is shown by
     lessons: Path  # a folder
+    guests: dict[str, Path] = {}  # by the names that the class knows them by
 
 
 class Arrival(NamedTuple):

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from lmcore import errors, paths, store
+from lmcore.guests import hub
 from lmplay.classroom import limits
 from lmplay.engine.channel import SocketChannel
 from lmplay.engine.child import Child, spawn
@@ -47,9 +48,9 @@ def prepare() -> None:
     first.join()
 
 
-async def start(program: str, home: Path, *arguments: object) -> Child:
-    """A child of the server, which is confined to `home` and to the class's limits."""
-    set_up = partial(_confine, home)
+async def start(program: str, home: Path, *arguments: object, large: bool = False) -> Child:
+    """A child of the server, confined to `home` and, unless it is `large`, to the memory limit."""
+    set_up = partial(_confine, home, resource.RLIM_INFINITY if large else limits.MAX_MEMORY)
     return await asyncio.to_thread(_start, None, set_up, program, *arguments)
 
 
@@ -64,6 +65,7 @@ def start_own(program: str, *arguments: str) -> Child:
 def be_discreet() -> None:
     """The others' models can be opened by their number, and no error names a path."""
     store.neighbours, errors.discreet = paths.home().parent, True
+    hub.offered = hub.offered or {}
 
 
 class Group:
@@ -105,7 +107,7 @@ def _begin(parent: socket.socket, set_up: Callable[[], None], *program: Any) -> 
     run(*program)
 
 
-def _confine(home: Path) -> None:
+def _confine(home: Path, memory: int) -> None:
     # A new group, but not a new session: Linux weighs priorities only within a session.
     os.setpgid(0, 0)
     home.mkdir(parents=True, exist_ok=True)
@@ -113,7 +115,7 @@ def _confine(home: Path) -> None:
     os.environ["LMPLAY_HOME"] = str(home)
     be_discreet()
     for kind, most in [
-        (resource.RLIMIT_DATA, limits.MAX_MEMORY),
+        (resource.RLIMIT_DATA, memory),
         (resource.RLIMIT_FSIZE, limits.MAX_FOLDER),
         (resource.RLIMIT_CORE, 0),
     ]:

@@ -9,6 +9,7 @@ import click
 
 from lmcore.errors import LmError, explain, is_out_of_memory
 from lmplay.cli import output
+from lmplay.cli.chat import chat
 from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
 from lmplay.cli.lesson import lesson
@@ -22,7 +23,7 @@ from lmplay.cli.why import tokens, why
 from lmplay.drawing.plain import visible
 lazy from lmcore.managing import migrate_all
 
-USING_MODELS = play, predict, why, tokens, inspect, score, pairs, generate
+USING_MODELS = play, predict, why, tokens, inspect, score, pairs, generate, chat
 
 
 class PlayByDefault(click.Group):

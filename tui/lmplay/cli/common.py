@@ -1,5 +1,6 @@
 """Options, loading and printing that several commands share."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,9 @@ lang_option = click.option(
     "--lang", type=click.Choice(list(LANGUAGES)), help="Whose models to use, without --model."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only.")
+exact_option = click.option(
+    "--exact", is_flag=True, help="Compute a guest in float32, which is slower."
+)
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 
 
@@ -60,9 +64,11 @@ def model_names(names: Sequence[str], lang: str | None, text: str = "") -> list[
     return chosen
 
 
-def load_models(names: Sequence[str], lang: str | None, text: str = "") -> Iterator[api.Reader]:
+def load_models(
+    names: Sequence[str], lang: str | None, text: str = "", exact: bool = True
+) -> Iterator[api.Reader]:
     """One at a time, as they are asked for."""
-    return map(api.load, model_names(names, lang, text))
+    return (api.load(name, exact) for name in model_names(names, lang, text))
 
 
 def row_of(model: api.Reader, **results: object) -> Row:
@@ -82,6 +88,12 @@ def read_prompt(text: str) -> str:
 
 def warn_of_no_chance(name: str) -> None:
     click.echo(visible(f"{name} never saw this context, so no word has a chance"), err=True)
+
+
+def show(text: str) -> None:
+    """A model can write control characters, which must never reach a terminal."""
+    sys.stdout.write(re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text))
+    sys.stdout.flush()
 
 
 def print_json(value: Any) -> None:

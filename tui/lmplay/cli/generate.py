@@ -1,7 +1,5 @@
 """`lmplay generate`: the Write screen without the screen."""
 
-import re
-import sys
 from itertools import islice
 
 import click
@@ -23,16 +21,23 @@ lazy from lmcore.inference.sampling import draw, spell
 @click.option("--top-k", default=0, help="Draw only from this many tokens.")
 @click.option("--top-p", default=1.0, help="Draw only from the fewest tokens that sum to this.")
 @click.option("--seed", default=0, help="The same seed gives the same text.")
+@common.exact_option
 @common.json_option
 def generate(
-    text: str, names: common.Names, lang: str | None, tokens: int, as_json: bool, **settings: float
+    text: str,
+    names: common.Names,
+    lang: str | None,
+    tokens: int,
+    exact: bool,
+    as_json: bool,
+    **settings: float,
 ) -> None:
     """Continue TEXT with each model."""
     sampling = checked(settings, api.Sampling)
     text, found = common.read_prompt(text), []
     chosen = common.model_names(names, lang, text)
     for name in chosen:
-        model = api.load(name)
+        model = api.load(name, exact)
         drawn = islice(draw(HealedPrompt(model, text), sampling), tokens)
         if as_json:
             written, label = list(drawn), model.bundle.tokenizer.label
@@ -41,19 +46,13 @@ def generate(
             continue
         if len(chosen) > 1:
             click.secho(visible(name), bold=True)
-        _show(text)
+        common.show(text)
         wrote = False
         for piece in spell(drawn):
-            _show(piece)
+            common.show(piece)
             wrote = True
-        _show("\n\n" if name != chosen[-1] else "\n")
+        common.show("\n\n" if name != chosen[-1] else "\n")
         if not wrote:
             common.warn_of_no_chance(name)
     if as_json:
         common.print_json({"models": found})
-
-
-def _show(text: str) -> None:
-    """A model can write control characters, which must never reach a terminal."""
-    sys.stdout.write(re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text))
-    sys.stdout.flush()

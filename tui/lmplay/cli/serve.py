@@ -11,7 +11,9 @@ lazy import ifaddr
 from lmcore.errors import LmError
 from lmplay.classroom import limits
 lazy from lmcore.files import write_atomically
-lazy from lmcore.paths import home
+lazy from lmcore.guests import PREFIX, hub, is_guest, refusing
+lazy from lmcore.guests.checking import check_config, check_memory
+lazy from lmcore.paths import home, user_path
 lazy from lmplay.classroom.people import TEACHER, Provided
 lazy from lmplay.classroom.server import export, roster, server
 lazy from lmplay.classroom.server.room import Room
@@ -31,6 +33,9 @@ SHORTEST_PASSCODE = 4
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
     help="A file, or a folder with its subfolders, for the class to read and train on.",
+)
+@click.option(
+    "--model", "guests", multiple=True, metavar="hf:NAME", help="A guest to offer the class."
 )
 @click.option("--folder", type=click.Path(path_type=Path), help="Where the class is kept.")
 @click.option(
@@ -52,6 +57,7 @@ def serve(
     port: int,
     passcode: str | None,
     texts: tuple[Path, ...],
+    guests: tuple[str, ...],
     folder: Path | None,
     seats: int,
     jobs: int | None,
@@ -77,7 +83,7 @@ def serve(
         kept.save()
         fingerprint = server.host_key(folder).get_fingerprint()
         in_force = kept.in_force(passcode) if passcode else roster.new_code(2)
-        provided = Provided(offered(texts), catalogue.own_folder().absolute())
+        provided = Provided(offered(texts), catalogue.own_folder().absolute(), _fetched(guests))
         room = Room(kept, in_force, provided, seats, jobs or max(1, (os.cpu_count() or 2) // 2))
 
         def announce(bound: int) -> None:
@@ -87,6 +93,21 @@ def serve(
             click.echo(welcome(host, bound, room.passcode, secret, fingerprint))
 
         asyncio.run(server.serve(room, host, port, announce))
+
+
+def _fetched(names: tuple[str, ...]) -> dict[str, Path]:
+    """A guest in a folder goes by that folder's last name, so that no path is shown."""
+    found = {}
+    for name in names:
+        if not is_guest(name):
+            raise LmError(
+                f"--model takes a guest, such as hf:openai-community/gpt2, and not {name}"
+            )
+        folder, source = hub.fetch(name).absolute(), name.removeprefix(PREFIX)
+        with refusing(name):
+            check_memory(check_config(folder))
+        found[PREFIX + folder.resolve().name if user_path(source).is_dir() else name] = folder
+    return found
 
 
 def welcome(host: str, port: int, passcode: str, secret: str, fingerprint: str) -> str:

@@ -17,6 +17,7 @@ LISTED = 8  # causes, without --json
 @click.option("--guess", help="What the candidate to explain adds. Default: the likeliest token.")
 @click.option("--versus", help="What a second candidate adds, to ask why one and not the other.")
 @click.option("--other", help="A second text, whose activations are patched in.")
+@common.exact_option
 @common.json_option
 def why(
     text: str,
@@ -25,11 +26,12 @@ def why(
     guess: str | None,
     versus: str | None,
     other: str | None,
+    exact: bool,
     as_json: bool,
 ) -> None:
     """Rank the parts of each model by what they do for its guess after TEXT."""
     text, rows = common.read_prompt(text), []
-    for model in common.load_models(names, lang, text):
+    for model in common.load_models(names, lang, text, exact):
         found = api.why(model, text, guess, versus, other)
         rows.append(common.row_of(model, **why_as_json(found)))
         if not as_json:

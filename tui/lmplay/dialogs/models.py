@@ -8,6 +8,8 @@ from textual import events
 
 from lmcore import managing, store
 from lmcore.errors import LmError
+from lmcore.guests import PREFIX, hub, is_guest
+from lmcore.guests.catalogue import CATALOGUE
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
 from lmplay.dialogs.basic import Ask, Choice, Menu, Pick, Say, Sheet, confirm, reporting
@@ -18,7 +20,18 @@ from lmplay.drawing.plain import count
 type OnRename = Callable[[Mapping[str, str | None]], None]  # gets the new name; None if deleted
 
 
+def guest_line(name: str, shown: bool) -> Line:
+    line = left(name.removeprefix(PREFIX).rstrip("/").rpartition("/")[2], 22, "rose")
+    if listed := CATALOGUE.get(name):
+        line += left(" " + _(listed.about), 18) + left(listed.licence, 11, "dim")
+        line += right(f"{listed.megabytes:,} MB", 9, "dim")
+    state = _("on show") if shown else _("on disk") if hub.on_disk(name) else _("download")
+    return [*line, ("  " + state, "accent")]
+
+
 def model_line(name: str, shown: bool = False) -> Line:
+    if is_guest(name):
+        return guest_line(name, shown)
     try:
         card = store.card_of(name)
     except LmError:
@@ -41,6 +54,7 @@ def model_line(name: str, shown: bool = False) -> Line:
 
 class ModelPicker(Pick):
     hints = [*Pick.hints[:2], ("→", later("card, rename, delete")), *Pick.hints[2:]]
+    takes_any = False  # any guest's name can be typed
 
     def __init__(
         self,
@@ -59,8 +73,11 @@ class ModelPicker(Pick):
     def matching(self) -> list[Choice]:
         """The lessons' small models are listed only once they are typed for, or on show."""
         found = super().matching()
-        if self.draft.text:
-            return found
+        if typed := self.draft.text.strip():
+            name = PREFIX + typed.removeprefix(PREFIX).removeprefix("https://huggingface.co/")
+            is_a_name = self.takes_any and (not found or "/" in typed) and not store.is_demo(typed)
+            other = [(_("A folder, or a name at Hugging Face: {name}", name=typed), "rose")]
+            return found + [Choice(name, other)] * is_a_name
         return [c for c in found if not store.is_demo(c.value) or c.value in self.shown]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:

@@ -179,6 +179,13 @@ def window(total: int, focus: int, size: int) -> range:
     return range(first, min(total, first + size))
 
 
+def evenly(total: int, size: int) -> list[int]:
+    """At most `size` of `total` things, evenly spaced, with the first and the last."""
+    return sorted(
+        {total - 1 - round(n * (total - 1) / max(1, size - 1)) for n in range(max(1, size))}
+    )
+
+
 def bar(share: float, width: int, style: str) -> Span:
     """A bar to an eighth of a cell, padded to `width`."""
     whole, eighths = divmod(round(min(1.0, max(0.0, share)) * width * 8), 8)

@@ -46,10 +46,10 @@ class Engine:
         self.waiting: dict[int, Pending] = {}  # by number, with a few that were replaced
 
     def worker_of(self, model: str, card: Card, plain: bool) -> str:
-        """The N-gram answers while torch loads, a slow guest holds up nobody, and an MoE, which
-        takes as long as two dense models, works beside them."""
+        """The N-gram answers while torch loads, and an MoE, which takes as long as two dense
+        models, works beside them. Guests take turns, since each uses every core."""
         if is_guest(model):
-            return f"guest {model}"
+            return "guest"
         family = family_of(card.family)
         if not family.neural:
             return "counts"
@@ -60,7 +60,7 @@ class Engine:
         self.early["counts"] = self.open("counts")
 
     def open(self, worker: str) -> Link:
-        return spawn("lmplay.engine.worker:main", worker.split()[0])
+        return spawn("lmplay.engine.worker:main", worker)
 
     def query[Answer](
         self,

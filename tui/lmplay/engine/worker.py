@@ -146,7 +146,7 @@ class Worker:
 
     def reader(self, model: str, version: str) -> Reader:
         if (model, version) not in self.readers:
-            self.readers[model, version] = Reader(store.load(model, download=False))
+            self.readers[model, version] = Reader(store.load(model, download=False, exact=False))
         return self.readers[model, version]
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from lmcore.guests import is_guest
 from lmplay.drawing.column import Column
 from lmplay.drawing.heading import heading_of
 from lmplay.engine.engine import Engine
@@ -82,8 +83,11 @@ class Columns:
         self.changed()
 
     def changed(self) -> None:
-        """Draw now if every column has its answer, and otherwise soon."""
-        if all(self.answered.get(name) == asked[0] for name, asked in self.asked.items()):
+        """Draw now if every column has its answer, and otherwise soon. None waits for a guest."""
+        behind = [name for name, asked in self.asked.items() if self.answered.get(name) != asked[0]]
+        if behind and all(map(is_guest, behind)) and len(behind) < len(self.asked):
+            self.on_change()
+        if not behind:
             if self.deadline:
                 self.deadline.cancel()
             self.deadline, self.behind_since = None, None

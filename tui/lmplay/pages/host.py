@@ -43,6 +43,9 @@ class Host(Protocol):
     def show_model(self, name: str, swap: bool = False) -> bool:
         """Give it a column, or the current one. False if there is no room, which is said."""
 
+    async def add_guest(self, name: str, swap: bool = False) -> None:
+        """The same for a guest, which is first downloaded if the person agrees."""
+
     def models_changed(self, renamed: Mapping[str, str | None] = {}) -> None:
         """A model was saved, renamed, or deleted (its new name is None)."""
 

@@ -15,7 +15,7 @@ from lmplay.drawing.lines import Line, Span, fit, restyle, spread, width_of
 from lmplay.drawing.theme import heat
 from lmplay.pages.page import Page
 from lmplay.shell.help import key_name
-from lmplay.shell.tabs import Tab, titles_of
+from lmplay.shell.tabs import STANDS_FOR, Tab, titles_of
 from lmplay.state.session import Session, languages_of
 
 
@@ -57,7 +57,7 @@ class TopLine(Canvas):
         self.status: Line = []
 
     def show(self, page: str, status: Line) -> None:
-        here = page.replace("figure", "lessons")
+        here = STANDS_FOR.get(page, page)
         if (here, status) != (self.here, self.status):
             self.here, self.status = here, status
             self.redraw()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from textual.screen import Screen
 
 from lmcore import store
 from lmcore.errors import LmError
-from lmcore.guests import is_guest
+from lmcore.guests import hub, is_guest
 from lmcore.language import _
 from lmplay.dialogs.basic import Hints, reporting
 from lmplay.dialogs.models import ModelPicker
@@ -29,6 +29,7 @@ from lmplay.state import findings
 from lmplay.state.session import Session
 lazy from lmcore.inference.retrieval import Document
 lazy from lmcore.training.events import Event
+lazy from lmplay.dialogs.download import Download
 lazy from lmplay.dialogs.texts import FilePicker
 lazy from lmplay.engine.run import Run
 lazy from lmplay.lessons import catalogue
@@ -161,8 +162,13 @@ class Main(Screen[None], inherit_bindings=False):
         leaves_lesson = name == "lessons" and self.session.lesson
         session = self.guide.put_aside() if leaves_lesson else self.session
         self.offers_tour = False
+        if name == "write" and session.page != "chat" and any(map(hub.chats, session.models)):
+            name = "chat"
         await self.show(replace(session, page=name))
-        self.focus_page()
+        if name == "chat" and not session.chat.turns:
+            self.focus_prompt()
+        else:
+            self.focus_page()
 
     def page_changed(self) -> None:
         self.prompt.display = self.shows_prompt()
@@ -175,6 +181,18 @@ class Main(Screen[None], inherit_bindings=False):
             self.session = self.session.with_model(name, swap)
         self.change()
         return name in self.session.models
+
+    async def add_guest(self, name: str, swap: bool = False) -> None:
+        def show(name: str) -> None:
+            self.guests.add(name)
+            self.show_model(name, swap)
+
+        if hub.on_disk(name):
+            show(name)
+        elif hub.offered is not None:
+            self.say(_("The teacher has not offered {name}", name=name), "bad")
+        else:
+            await self.app.push_screen(Download(name, show))
 
     def models_changed(self, renamed: Mapping[str, str | None] = {}) -> None:
         for page in self.pages.values():
@@ -222,10 +240,15 @@ class Main(Screen[None], inherit_bindings=False):
         await self.app.push_screen(SaveAs(self.session.page, contents, self.say))
 
     async def action_pick_model(self, swap: bool) -> None:
-        names = store.own_names() + store.shipped_names() + sorted(self.guests)
+        def then(name: str) -> Any:
+            return self.add_guest(name, swap) if is_guest(name) else self.show_model(name, swap)
+
+        names = store.own_names() + store.shipped_names() + hub.listed(self.guests)
         heading = _("Swap {model} for…", model=self.session.model) if swap else _("Add a column")
-        shown, then = self.session.models, partial(self.show_model, swap=swap)
-        picker = ModelPicker(heading, names, shown, then, self.say, self.models_changed)
+        picker = ModelPicker(
+            heading, names, self.session.models, then, self.say, self.models_changed
+        )
+        picker.takes_any = hub.offered is None
         await self.app.push_screen(picker)
 
     # Lessons

@@ -10,6 +10,7 @@ from lmplay.drawing.canvas import key
 from lmplay.pages.page import Page
 lazy from lmplay.lessons.figure_page import FigurePage
 lazy from lmplay.lessons.page import Lessons
+lazy from lmplay.pages.chat.page import ChatPage
 lazy from lmplay.pages.compare.page import Compare
 lazy from lmplay.pages.inspect.page import Inspect
 lazy from lmplay.pages.read.page import Read
@@ -29,13 +30,15 @@ TABS = {
     "write": Tab(later("Write"), lambda: Write),
     "train": Tab(later("Train"), lambda: Train),
     "lessons": Tab(later("Lessons"), lambda: Lessons),
-    "figure": Tab(later("Lessons"), lambda: FigurePage),  # it has no digit: a lesson opens it
+    "figure": Tab(later("Lessons"), lambda: FigurePage),
+    "chat": Tab(later("Write"), lambda: ChatPage),
 }
+STANDS_FOR = {"figure": "lessons", "chat": "write"}  # these have no digit of their own
 
 
 def titles_of(tabs: Mapping[str, Tab]) -> dict[str, str]:
     """By page, in the order of their digits."""
-    return {name: _(tab.title) for name, tab in tabs.items() if name != "figure"}
+    return {name: _(tab.title) for name, tab in tabs.items() if name not in STANDS_FOR}
 
 
 def page_keys(tabs: Mapping[str, Tab]) -> list[Binding]:

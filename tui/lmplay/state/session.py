@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from lmcore import language, store
 from lmcore.errors import LmError
+from lmcore.guests import is_guest
 from lmcore.inference.settings import Sampling
 from lmcore.inspection.edits import Edit, Index
 from lmcore.limits import MAX_PROMPT
+from lmplay.state.chat import Chat
 
 MAX_PINS = 4
 MAX_COLUMNS = 12
@@ -19,7 +21,9 @@ MAX_EDITS = 64
 
 Text = Annotated[str, Meta(max_length=MAX_PROMPT)]
 Word = Annotated[str, Meta(min_length=1, max_length=40)]
-PageName = Literal["compare", "inspect", "read", "write", "train", "lessons", "figure", "class"]
+PageName = Literal[
+    "compare", "inspect", "read", "write", "chat", "train", "lessons", "figure", "class"
+]
 
 
 class Place(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -61,6 +65,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     word: Index = 0  # in Read
     versus: Text = ""  # a second sentence, in Read
     sampling: Sampling = Sampling()
+    chat: Chat = Chat()
     document: Text = ""  # the name of what is retrieved from
     passages: Annotated[tuple[Text, ...], Meta(max_length=4)] = ()  # its best for the text
     weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of the passages' N-gram
@@ -135,7 +140,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 
 def lent(model: str, number: int) -> str:
     """As the others in a class can open it: a person's own model goes by their home's number."""
-    return model if "/" in model else f"{number}/{model}"
+    return model if "/" in model or is_guest(model) else f"{number}/{model}"
 
 
 def new_session() -> Session:

@@ -5,6 +5,7 @@ import sys
 
 from lmplay.shell.app import Playground  # isort: skip
 
+from lmcore.guests import hub
 from lmplay.classroom.client import kept
 from lmplay.classroom.client.screen import ClassMain
 from lmplay.classroom.client.workers import ClassEngine
@@ -22,6 +23,7 @@ def main(server: Channel, arrival: Arrival) -> None:
     sys.__stdin__ = os.fdopen(0, encoding="utf-8", closefd=False)  # type: ignore[misc]
     sys.__stdout__ = sys.__stderr__ = os.fdopen(1, "w", encoding="utf-8", errors="replace")  # type: ignore[misc]
     os.environ.update(arrival.environment)
+    hub.offered = arrival.provided.guests
     preferences.take_up({"LANG": arrival.language})
     screen = ClassMain(kept.read(), ClassEngine(arrival), arrival, Link(server))
     app = Playground(screen)

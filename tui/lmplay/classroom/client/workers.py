@@ -5,14 +5,20 @@ from shared workers, which serve everyone in turn from one set of caches. Anythi
 long, so it goes to a worker of the person's own, which is started when it is first needed.
 """
 
+import os
 import socket
 import struct
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 from cachetools import LRUCache
+lazy import torch
 
 from lmcore import store
 from lmcore.card import Card
+from lmcore.errors import LmError
+from lmcore.guests import hub, is_guest
 from lmcore.inference.candidates import next_words
 from lmcore.inference.reader import Reader
 from lmcore.runtime.memory import keep_freed_memory
@@ -58,10 +64,14 @@ class ClassWorker(Worker):
         return reader
 
 
-def serve_shared(server: Channel, listener: socket.socket) -> None:
+def serve_shared(server: Channel, listener: socket.socket, guest: dict[str, Path]) -> None:
     """The program of a shared worker, which runs until the server has gone."""
     keep_freed_memory()
-    worker = ClassWorker(niceness=3)
+    worker, hub.offered = ClassWorker(niceness=10 if guest else 3), guest
+    for name in guest:
+        torch.set_num_threads(max(1, (os.cpu_count() or 2) // 2))
+        with suppress(LmError):  # whoever asks for it is told why
+            worker.reader(name, store.version_of(name))
 
     def attend(connected: socket.socket) -> None:
         connected.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", STALLED, 0))
@@ -94,6 +104,8 @@ class ClassEngine(Engine):
 
     def worker_of(self, model: str, card: Card, plain: bool) -> str:
         """The teacher, whom all may be watching, never waits for a turn."""
+        if is_guest(model):
+            return f"guest {model}" if f"guest {model}" in self.sockets else OWN
         is_shared = plain and model in store.shipped_names() and not self.is_teacher
         return super().worker_of(model, card, plain) if is_shared else OWN
 

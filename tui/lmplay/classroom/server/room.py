@@ -40,7 +40,7 @@ class Room:
         self.roster, self.passcode = roster, passcode
         self.provided, self.capacity = provided, capacity
         self.jobs, self.game = Jobs(jobs, provided.texts, self.changed), Game()
-        self.workers = SharedWorkers(roster.home(roster.people[TEACHER]))
+        self.workers = SharedWorkers(roster.home(roster.people[TEACHER]), provided.guests)
         self.visits: dict[int, Visit] = {}  # by person
         self.tasks: set[asyncio.Task[None]] = set()
         self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person

@@ -1,8 +1,6 @@
 """Compare: every model's candidates for the next word, side by side."""
 
-import asyncio
 from functools import cache
-from pathlib import Path
 
 from textual import events
 
@@ -16,13 +14,12 @@ from lmplay.drawing.column import Column
 from lmplay.drawing.lines import Line
 from lmplay.pages.columns import Columns
 from lmplay.pages.compare.picture import Example, Grid, draw_comparison
+from lmplay.pages.documents import toggle_document
 from lmplay.pages.host import Host
 from lmplay.pages.page import MODEL_KEYS, Page
 from lmplay.state.session import MAX_PINS, language_of, languages_of
 lazy from lmcore.inference.candidates import Candidate
-lazy from lmcore.inference.retrieval import Document
 lazy from lmcore.inference.words import is_one_word
-lazy from lmcore.text.reading import read_file
 
 
 @cache
@@ -161,17 +158,7 @@ class Compare(Page):
             self.host.change(pins=(*pins, word)[-MAX_PINS:])
 
     async def action_document(self) -> None:
-        async def attach(path: str) -> None:
-            with self.host.reporting():
-                document = await asyncio.to_thread(lambda: Document(read_file(Path(path)).content))
-                self.host.document, passages = document, document.search(self.session.text)
-                self.host.change(document=Path(path).name, passages=passages)
-
-        if self.session.document:
-            self.host.document = None
-            self.host.change(document="", passages=())
-        else:
-            await self.host.pick_file(attach)
+        await toggle_document(self.host)
 
     def action_weigh(self, by: float) -> None:
         if self.session.document:

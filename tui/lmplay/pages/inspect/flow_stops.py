@@ -118,7 +118,7 @@ def _strip(scene: Scene, stop: Stop, width: int) -> list[Line]:
         told = _("the first {count}, from {low} to {high}", count=len(values), **ends)
     steps = (heights * (len(STEPS) - 1)).round().astype(int).tolist()
     bars = zip(steps, values.tolist(), strict=True)
-    return [[(STEPS[n], scene.family if v >= 0 else "rose") for n, v in bars], [(told, "dim")]]
+    return [[(STEPS[n], scene.family if v >= 0 else "dim") for n, v in bars], [(told, "dim")]]
 
 
 def _figure(number: SupportsFloat, digits: int = 2) -> str:

@@ -7,7 +7,7 @@ from lmcore.inspection.vectors import best_by_layer, lens
 from lmcore.language import _, later
 from lmcore.models.protocol import Floats
 from lmcore.text.percent import fine_percent, percent
-from lmplay.drawing.lines import Line, bar, fit, left, right, rule, window
+from lmplay.drawing.lines import Line, bar, evenly, fit, left, right, rule, window
 from lmplay.pages.inspect.view import (
     Scene,
     TokenQuery,
@@ -53,7 +53,7 @@ class Layers(View):
         lines += [*sentence(scene, width, text_rows(height)), []]
         target = fit([(scene.label(scene.at + 1), "underline")], 26)
         lines.append([*left(_("layer"), 7, "dim"), *target, (" " + _("best guesses"), "dim")])
-        for layer in window(len(guesses), scene.layer, height - len(lines)):
+        for layer in evenly(len(guesses), height - len(lines)):
             chance = float(guesses[layer, scene.target])
             rank = (guesses[layer] > chance).sum() + 1
             line = [*left(f"{layer + 1:>3}", 7, "bold"), bar(chance, 8, scene.family)]
@@ -69,13 +69,14 @@ class Layers(View):
     def every_token(self, scene: Scene, width: int, rows: int) -> list[Line]:
         found = scene.ask(BestByLayer(scene.trace.text, scene.trace.guess)) or []
         lines = [rule(_("Each layer's best guess after each token"), width)]
-        wide = max(12, min(18, (width - 14) // scene.config.layers))
+        shown = evenly(scene.config.layers, (width - 14) // 12)
+        wide = min(18, (width - 14) // len(shown))
         if rows > 8:
-            layers = (_("layer {layer}", layer=n + 1) for n in range(scene.config.layers))
+            layers = (_("layer {layer}", layer=n + 1) for n in shown)
             lines.append([(" " * 14, ""), *(s for name in layers for s in left(name, wide, "dim"))])
         for at in window(len(found), scene.at, rows + 1 - len(lines)):
             line = left(scene.label(at), 13, "bold reverse" * (at == scene.at))
-            for token, chance in found[at]:
+            for token, chance in (found[at][layer] for layer in shown):
                 style = heat(scene.family, chance**0.5)
                 came = " bold underline" * (token == scene.trace.tokens[at + 1])
                 name = [(scene.name_of(token), style + came)]

@@ -12,7 +12,7 @@ from lmcore.language import _, later
 from lmplay.dialogs.basic import Ask
 from lmplay.drawing.canvas import key
 from lmplay.drawing.heading import heading_of
-from lmplay.drawing.lines import Line, pad, spread, width_of, wrap
+from lmplay.drawing.lines import Line, pad, shortened, spread, width_of, wrap
 from lmplay.engine.answers import Answers
 from lmplay.engine.query import Query
 from lmplay.pages.host import Host
@@ -77,7 +77,7 @@ class Inspect(Page):
     def draw(self, width: int, height: int) -> list[Line]:
         session = self.session
         model = heading_of(session.model, session.models)
-        title = [(f"{model.title} ", f"bold {model.family}")]
+        title = [(shortened(model.title, max(12, width - 64)) + " ", f"bold {model.family}")]
         try:
             if (scene := self.scene()) is None:
                 # The last picture stays for the moment that a pass takes, so nothing flickers.

@@ -14,6 +14,7 @@ from lmplay.drawing.lines import (
     bar,
     cells,
     ending,
+    evenly,
     left,
     pad,
     restyle,
@@ -225,8 +226,8 @@ def _grid(scene: Scene, found: Why, patched: Patched, width: int, height: int) -
     header = left(_("patched at"), 11, "dim")
     for n in columns:
         header += [(" ", ""), *right(quotable(found.labels[patched.first + n]), 6, "dim")]
-    lines, last = [header], len(patched.probabilities) - 1
-    for row in sorted({round(n * last / max(1, height - 2)) for n in range(height - 1)}):
+    lines = [header]
+    for row in evenly(len(patched.probabilities), height - 1):
         line = left(_("layer {layer}", layer=row) if row else _("embedding"), 11, "dim")
         for chance in patched.probabilities[row][columns].tolist():
             line += right(percent(chance), 7, heat(scene.family, moved(chance)))

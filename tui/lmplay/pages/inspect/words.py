@@ -4,7 +4,7 @@ from lmcore.inference.reader import Reader
 from lmcore.inspection.trace import trace
 from lmcore.inspection.vectors import Neighbour, likeness, neighbours
 from lmcore.language import _, later
-from lmplay.drawing.lines import Line, bar, beside, cells, left, right, rule
+from lmplay.drawing.lines import Line, bar, beside, cells, evenly, left, right, rule
 from lmplay.drawing.plain import listed
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.view import Scene, TokenQuery, View, sentence, text_rows, working
@@ -97,6 +97,8 @@ class Words(View):
         if not cosines:
             return [title, [(_("That sentence has no token {word}", word=word), "dim")]]
         names = [_("embedding"), *(_("layer {layer}", layer=n) for n in range(1, len(cosines)))]
+        shown = evenly(len(cosines), (width + 2) // 12)
+        names, cosines = [names[n] for n in shown], [cosines[n] for n in shown]
         wide = max(6, min(16, (width + 2) // len(cosines) - 2))
         blocks = [
             ([[(name, "dim")], [(f"{cosine:.2f} ", ""), bar(cosine, wide - 6, scene.family)]], wide)
