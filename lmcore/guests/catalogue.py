@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from lmcore.guests import PREFIX
 from lmcore.language import later
 
 
@@ -12,16 +11,14 @@ class Listed(NamedTuple):
     about: str
 
 
+APACHE = "Apache-2.0"
 CATALOGUE = {
-    PREFIX + source: Listed(*facts)
-    for source, *facts in [
-        ("openai-community/gpt2", 551, "MIT", later("2019, English")),
-        ("distilbert/distilgpt2", 356, "Apache-2.0", later("GPT-2, halved")),
-        ("HuggingFaceTB/SmolLM2-135M", 272, "Apache-2.0", later("2024, English")),
-        ("HuggingFaceTB/SmolLM2-135M-Instruct", 272, "Apache-2.0", later("chats")),
-        ("HuggingFaceTB/SmolLM2-360M-Instruct", 727, "Apache-2.0", later("chats better")),
-        ("Qwen/Qwen2.5-0.5B-Instruct", 1000, "Apache-2.0", later("chats in Chinese")),
-    ]
+    "hf:openai-community/gpt2": Listed(551, "MIT", later("2019, English")),
+    "hf:distilbert/distilgpt2": Listed(356, APACHE, later("GPT-2, halved")),
+    "hf:HuggingFaceTB/SmolLM2-135M": Listed(272, APACHE, later("2024, English")),
+    "hf:HuggingFaceTB/SmolLM2-135M-Instruct": Listed(272, APACHE, later("chats")),
+    "hf:HuggingFaceTB/SmolLM2-360M-Instruct": Listed(727, APACHE, later("chats better")),
+    "hf:Qwen/Qwen2.5-0.5B-Instruct": Listed(1000, APACHE, later("chats in Chinese")),
 }
 
 

@@ -91,7 +91,7 @@ def torchs_own(module: Any) -> nn.Module | None:
     same: nn.Module
     match type(module).__name__:
         case "Conv1D":  # a linear layer with its matrix transposed
-            same = nn.Linear(*module.weight.shape, device="meta")
+            same = nn.Linear(module.nx, module.nf, device="meta")
             same.weight, same.bias = nn.Parameter(module.weight.T), module.bias
         case "NewGELUActivation":
             same = nn.GELU(approximate="tanh")

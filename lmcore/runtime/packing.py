@@ -5,7 +5,9 @@ were saved in 8 bits fit 16-bit floats exactly. FBGEMM, which comes with torch, 
 such a copy and computes in 32 bits: the same numbers, about three times as fast.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -47,10 +49,13 @@ class RoundedLinear(nn.Linear):
 
 
 def pack_rounded(network: nn.Module) -> None:
-    for module in network.modules() if HAS_FBGEMM else ():
-        if isinstance(module, nn.Linear):
-            module.packed = torch.ops.quantized.linear_prepack_fp16(module.weight, module.bias)  # type: ignore[assignment]
-            module.__class__ = RoundedLinear
+    def pack_one(module: Any) -> None:
+        module.packed = torch.ops.quantized.linear_prepack_fp16(module.weight, module.bias)
+        module.__class__ = RoundedLinear
+
+    layers = [module for module in network.modules() if isinstance(module, nn.Linear)]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # the last is by far the largest
+        list(pool.map(pack_one, layers[::-1] if HAS_FBGEMM else []))
 
 
 def pack(network: nn.Module) -> None:

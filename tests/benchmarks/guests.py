@@ -52,8 +52,9 @@ def keys():
     """A key to the last change on the real screen."""
     for models in [GPT2], [*store.default_names("en")[:3], GPT2]:
         with Terminal("", *(f"--model={name}" for name in models)) as terminal:
-            terminal.listen(12)
-            assert "loading" not in terminal.text()
+            terminal.listen(5)
+            while "loading" in terminal.text():
+                terminal.listen(1)
             print(f"{len(models)} columns: {spread(terminal.press(TYPED['en'][:120], 0.24)[1])}")
 
 

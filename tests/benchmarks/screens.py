@@ -66,20 +66,24 @@ def inspect():
     tokenizer = store.load("en/ngram").tokenizer
     text = tokenizer.decode(tokenizer.encode(STORIES.replace("\n", " "))[:127])
     up, down, left = "\x1b[A", "\x1b[B", "\x1b[D"
+    own = "\t" * 3
     views = {
-        "counts": ("ngram", "", [left, down, left, up]),
-        "gates": ("lstm", "", [left, down, "."]),
-        "heads": ("transformer", "\x7f", [".", "]"]),
-        "matrix": ("transformer", "", [up, ".", "]", left]),
-        "row": ("transformer", "\r", [left, ".", "]"]),
-        "router": ("moe", "", [left, "]"]),
+        "why": ("transformer", "", [down, up]),
+        "flow": ("transformer", "\t", [down, down, up]),
+        "counts": ("ngram", own, [left, down, left, up]),
+        "gates": ("lstm", own, [left, down, "."]),
+        "heads": ("transformer", own, [".", "]"]),
+        "lines": ("transformer", own + "\r", [up, ".", "]"]),
+        "matrix": ("transformer", own + "\rg", [up, ".", "]", left]),
+        "row": ("transformer", own + "\r\r", [left, ".", "]"]),
+        "router": ("moe", own, [left, "]"]),
     }
     for size in (80, 24), (200, 50):
         for name, (family, opening, steps) in views.items():
             with Terminal(text, "--model", f"en/{family}", size=size) as terminal:
                 terminal.listen(0.7 if family == "ngram" else 2.2)
                 terminal.child.send(down + "2" + opening)
-                terminal.listen(1.2)
+                terminal.listen(2.5)
                 _, drawn = terminal.press((steps * 20)[:40], 0.08)
             print(f"{name} {size}: {spread(drawn)}")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
-lazy from huggingface_hub.utils import tqdm
+lazy from huggingface_hub.utils.tqdm import tqdm
 
 from lmcore import language
 from lmcore.errors import LmError
