@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from lmcore import api
-from lmcore.inference.conversation import Message, text_of
+from lmcore import api, store
+from lmcore.inference.conversation import Message, Said, text_of
 from lmplay.cli import run
 from lmplay.pages.chat import queries
 from lmplay.state import findings
-from lmplay.state.chat import Speaker
+from lmplay.state.chat import Answer, Chat, Speaker, Turn
 from tests.lmcore.test_opened_guests import build_chat
 from tests.lmplay.driving import PATIENCE, playing
 
@@ -233,3 +233,19 @@ async def test_a_download_fails_in_one_line_when_offline(monkeypatch):
         await app.until("cannot open hf:nobody/nothing")
         await app.press("y", "escape")
         assert len(app.session.models) == 4
+
+
+async def test_a_saved_conversation_opens_without_its_model():
+    said = Said(9, "Hello there", 0.5)
+    chat = Chat(turns=(Turn("Hi", answers=(Answer(Speaker("hf:no/such"), (said,), True),)),))
+    async with playing(models=("hf:no/such",), page="chat", chat=chat) as app:
+        assert "Hello there" in app.screen() and "not downloaded" in app.said()
+
+
+async def test_a_dragged_in_folder_of_one_of_our_own_models_is_not_taken_for_a_guest():
+    shutil.copytree(store.find("en/lstm"), folder := Path("My Models/sent").absolute())
+    async with playing("Once") as app:
+        await app.press("escape", "a")
+        await app.paste(f"'{folder}'")
+        await app.press("enter")
+        assert app.session.models[-1] == str(folder)

@@ -1,12 +1,16 @@
 """The list of models: choose one, or rename, delete or read about one's own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from textual import events
 
 from lmcore import managing, store
+from lmcore.card import CARD
+from lmcore.paths import user_path
+lazy from lmplay.dialogs.texts import paths_meant
 from lmcore.errors import LmError
 from lmcore.guests import PREFIX, hub, is_guest
 from lmcore.guests.catalogue import CATALOGUE
@@ -52,6 +56,16 @@ def model_line(name: str, shown: bool = False) -> Line:
     ]
 
 
+def name_meant(typed: str) -> str:
+    """A folder may hold one of our own models. Anything else is a guest."""
+    typed = typed.removeprefix(PREFIX).removeprefix("https://huggingface.co/")
+    for path in paths_meant(typed):
+        with suppress(OSError, ValueError):
+            if (folder := user_path(path).absolute()).is_dir():
+                return PREFIX * (not (folder / CARD).exists()) + str(folder)
+    return PREFIX + typed
+
+
 class ModelPicker(Pick):
     hints = [*Pick.hints[:2], ("→", later("card, rename, delete")), *Pick.hints[2:]]
     takes_any = False  # any guest's name can be typed
@@ -74,10 +88,9 @@ class ModelPicker(Pick):
         """The lessons' small models are listed only once they are typed for, or on show."""
         found = super().matching()
         if typed := self.draft.text.strip():
-            name = PREFIX + typed.removeprefix(PREFIX).removeprefix("https://huggingface.co/")
             is_a_name = self.takes_any and (not found or "/" in typed) and not store.is_demo(typed)
             other = [(_("A folder, or a name at Hugging Face: {name}", name=typed), "rose")]
-            return found + [Choice(name, other)] * is_a_name
+            return [*found, Choice(name_meant(typed), other)] if is_a_name else found
         return [c for c in found if not store.is_demo(c.value) or c.value in self.shown]
 
     async def act(self, event: events.Key | events.Paste, key: str) -> None:

@@ -115,16 +115,16 @@ class ChatPage(Page):
 
     def draw(self, width: int, height: int) -> list[Line]:
         chat, speakers, row = self.chat, self.speakers(), self.session.row
-        number, at, answer = self.focus_of()
+        (number, at, answer), problem = self.focus_of(), list[Line]()
         try:
             prompt = self.prompt(self.speaker, number)  # which loads the model ahead of a message
-        except LmError as error:
-            return wrap(str(error), width, "bad")
+        except LmError as error:  # what was saved is still shown
+            prompt, problem = None, wrap(str(error), width, "bad")
         if chat.shows == "prompt" and prompt:
             return picture.draw_prompt(prompt, width, height, row)
         if chat.shows == "verification" and answer.verification:
             return picture.draw_verification(answer.verification, width, height, row)
-        below: list[Line] = []
+        below = problem
         if at is not None:
             chosen = min(row, len(answer.tokens[at].likeliest) - 1) if self.in_focus else None
             below = picture.draw_alternatives(answer.tokens[at], chosen, "rose", width)
@@ -136,7 +136,7 @@ class ChatPage(Page):
             blocks.append(([self.title_of(speaker, speakers, wide), *body], wide))
         told = _("Each answer is drawn a token at a time. A stronger shade is a likelier token.")
         if not chat.turns:
-            told = _("Type a message, and press ⏎.") if prompt else _("loading…")
+            told = _("Type a message, and press ⏎.") if prompt or problem else _("loading…")
         heat = " " + _("temperature {value:g}", value=chat.temperature) if chat.temperature else ""
         caption = spread([(told, "bold")], [(heat, "accent")], width)
         return [caption, *pad(beside(blocks), rows), *below]

@@ -1,10 +1,12 @@
 """Tokens: how the text is cut, how a word was merged from its letters, and how others cut it."""
 
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 from zlib import crc32
 
 from lmcore import store
+from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
 from lmcore.inference.words import words_of_tokens
 from lmcore.language import _, later
@@ -79,8 +81,9 @@ def _others(scene: Scene) -> dict[str, Cut]:
     titles |= {name: heading_of(name).title for name in scene.models if not languages_of([name])}
     found: dict[int, tuple[str, Cut]] = {}
     for name, title in titles.items():
-        if not heading_of(name).problem and (cut := _cut(scene, name)):
-            found.setdefault(cut.tokenizer, (title, cut))
+        with suppress(LmError):  # Compare says why a model cannot be opened
+            if cut := _cut(scene, name):
+                found.setdefault(cut.tokenizer, (title, cut))
     return dict(found.values())
 
 
