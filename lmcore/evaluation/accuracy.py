@@ -16,7 +16,7 @@ def log_probabilities(
 ) -> list[float]:
     """Of each sentence as a text of its own, with its end if the model has ends."""
     end = [END] * (with_end and reader.bundle.card.cut != "stream")
-    runs = [[START, *reader.bundle.tokenizer.encode_part(nfc(s)), *end] for s in sentences]
+    runs = [[START, *t, *end] for t in reader.bundle.tokenizer.encode_parts([*map(nfc, sentences)])]
     scores = np.concatenate([[], *(found for _, found in score_in_chunks(reader, runs))])
     owners = np.repeat(np.arange(len(runs)), [len(run) - 1 for run in runs])
     return np.bincount(owners, scores, len(runs)).tolist()

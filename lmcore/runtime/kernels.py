@@ -30,9 +30,9 @@ class FusedAttention(Attention):
         return *(qk if rotation is None else rotate(qk, rotation)).unbind(), v.squeeze(0)
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor, tap: Tap) -> Tensor:
-        if tap.on or torch.is_grad_enabled():  # at our sizes the kernel trains slower
+        if tap.on or (torch.is_grad_enabled() and q.is_cpu):  # where the kernel trains slower
             return super().attend(q, k, v, mask, tap)
-        needed = mask if len(mask) > 1 else None  # a lone new token may look at everything
+        needed = mask if mask.shape[-2] > 1 else None  # a lone new token may look at everything
         return scaled_dot_product_attention(q, k, v, needed, scale=self.scale)
 
 

@@ -4,9 +4,12 @@ A character that has no token of its own is spelled as its UTF-8 bytes.
 """
 
 import io
+import os
 import random
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import batched, islice
 from typing import Self
 
 import sentencepiece
@@ -17,6 +20,8 @@ SPACE_MARK = "▁"  # what sentencepiece writes for a space
 RESERVED = len(SPECIALS) + 256
 NEWLINE = len(SPECIALS) + ord("\n")  # the token of that byte
 SAMPLE_PER_TOKEN = 500  # characters of text to learn from, for each token wanted
+LINES_AT_ONCE = 10_000  # which sentencepiece shares out among its threads
+THREADS = os.process_cpu_count() or 1
 # A run of text that is short enough for sentencepiece, and holds no character that it drops.
 _CHUNK = re.compile(r"[^\n\0▁▅]{1,800}")
 # No token goes on from a word into a space, or from a Chinese character into a mark.
@@ -78,13 +83,20 @@ class BpeTokenizer(Tokenizer):
     def stretches(self, text: str) -> list[str]:
         return _STRETCH.findall(text)
 
-    def encode_part(self, text: str) -> list[int]:
+    def encode_parts(self, parts: list[str]) -> Iterator[list[int]]:
         # No token crosses a line end, and sentencepiece is much faster on short texts.
-        tokens: list[int] = []
-        for line in text.split("\n"):
-            tokens += self.encode(line)
-            tokens.append(NEWLINE)
-        return tokens[:-1]
+        lines = self._encode_lines(line for part in parts for line in part.split("\n"))
+        for part in parts:
+            tokens = next(lines)
+            for line in islice(lines, part.count("\n")):
+                tokens += NEWLINE, *line
+            yield tokens
+
+    def _encode_lines(self, lines: Iterable[str]) -> Iterator[list[int]]:
+        for batch in batched(lines, LINES_AT_ONCE, strict=False):
+            encoded = self.processor.encode(list(batch), num_threads=min(len(batch), THREADS))
+            for line, tokens in zip(batch, encoded, strict=True):
+                yield self.encode(line) if SPACE_MARK in line else tokens
 
     def to_bytes(self) -> bytes:
         return self.saved

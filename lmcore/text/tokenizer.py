@@ -1,7 +1,7 @@
 """What every tokenizer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -146,14 +146,14 @@ class Tokenizer(Vocabulary, ABC):
         """The text, cut at places that no token crosses."""
         return [text]
 
-    def encode_part(self, text: str) -> list[int]:
-        """`encode`, for a text that may be long."""
-        return self.encode(text)
+    def encode_parts(self, parts: list[str]) -> Iterator[list[int]]:
+        """`encode`, for texts that may be many and long."""
+        return map(self.encode, parts)
 
     def pack(self, parts: list[str], cut: Cut) -> Tokens:
         """All the parts in one array: `<s> … </s> <s> … </s>`, or `<s> …` for a stream."""
         end = [] if cut == "stream" else [END]
-        framed = ([START, *self.encode_part(part), *end] for part in parts)
+        framed = ([START, *tokens, *end] for tokens in self.encode_parts(parts))
         return np.fromiter(chain.from_iterable(framed), np.int64)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from importlib.util import find_spec
 
 from msgspec.structs import replace
 
@@ -15,18 +16,22 @@ from lmcore.training.plan import Plan, make_plan, work_per_token
 from lmcore.training.recipe import Recipe
 
 FIRST_GUESS = 6e9  # work a second: about one core of a laptop
+WORTH_COMPILING = 50_000_000  # tokens; compiling takes about a minute
 MAX_ACTIVATIONS = 1_500_000_000  # numbers held for the backward pass: 6 GB
 
 
 def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Config | None) -> Plan:
     def on(plan: Plan, device: str, threads: int) -> Plan:
         bfloat16 = recipe.precision == "auto" and hardware.has_bfloat16(device)
+        plan = replace(plan, device=device, threads=threads, bfloat16=bfloat16)
         _check_memory(plan)
-        return replace(plan, device=device, threads=threads, bfloat16=bfloat16)
+        return plan
 
     most = recipe.threads or hardware.THREADS
     options = [(device, most) for device in hardware.devices(recipe.device)]
     guess = make_plan(recipe, corpus, FIRST_GUESS, base)
+    if recipe.steps and ("cuda", most) in options and guess.steps * guess.batch >= WORTH_COMPILING:
+        return replace(on(guess, "cuda", most), compiled=find_spec("triton") is not None)
     if recipe.steps and len(options) == 1:
         return on(guess, *options[0])  # the same however busy the machine is, so it can be repeated
     if ("cpu", most) in options and most > 1 and not (recipe.threads or recipe.steps):
@@ -59,5 +64,6 @@ def _check_memory(plan: Plan) -> None:
     each = 16 * config.width  # numbers for one token in one layer
     each += 3 * (config.feed_forward + config.heads * config.context) if "attention" in has else 0
     each += 4 * config.top_k * config.width if "experts" in has else 0
-    if max(plan.batch, config.context) * config.layers * each > MAX_ACTIVATIONS:
+    numbers = max(plan.batch, config.context) * config.layers * each
+    if numbers > MAX_ACTIVATIONS and plan.device != "cuda":  # which has a memory of its own
         raise LmError("a step would need over the limit of 6 GB: lower the batch, context or size")

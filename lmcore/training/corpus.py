@@ -12,11 +12,10 @@ from msgspec import Struct, field
 from lmcore.bundle import Bundle
 from lmcore.errors import LmError
 from lmcore.language import _
-from lmcore.limits import MAX_BYTES, MAX_VOCABULARY
+from lmcore.limits import MAX_MIX, MAX_VOCABULARY
 from lmcore.text.builtin import builtin_at
 from lmcore.text.kinds import TOKENIZERS
 from lmcore.text.parts import Cut, TokenizerKind, count_bytes
-from lmcore.text.reading import too_large
 from lmcore.text.tasks import question_and_answer
 from lmcore.text.tokenizer import START, Tokenizer, Tokens
 from lmcore.training import mixing
@@ -62,34 +61,37 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     sources, valid, read = _read(recipe, cut, whole_words=kind == "word")
     held = list(chain.from_iterable(valid.values()))
     share = _share_to_read(recipe, sources, neural)
-    once, repeats = [], []
+    once: list[Parts] = []
+    repeats: list[Parts] = []
     for parts, source in zip(sources, recipe.sources, strict=True):
         weight = source.weight * share
         parts = mixing.sample(parts, weight)
-        once += parts
-        repeats += parts * (int(weight) - 1)
-        repeats += mixing.sample(parts, weight % 1) if weight > 1 and weight % 1 else []
+        # An N-gram cannot learn to copy, so practice goes with the repeats, which it never counts.
+        (repeats if source.practice else once).append(parts)
+        repeats += [parts] * (int(weight) - 1)
+        repeats += [mixing.sample(parts, weight % 1)] if weight > 1 and weight % 1 else []
+    counted = [*parts for parts in once or repeats]
 
     if base:
         tokenizer = base.tokenizer
     else:
-        wanted = recipe.vocabulary or _vocabulary(kind, once, recipe, neural)
-        tokenizer = TOKENIZERS[kind].learn(once + repeats, wanted)
-    first = _pack(tokenizer, once, cut)
-    train = np.concatenate([first, _pack(tokenizer, repeats, cut)[cut == "stream" :]])
+        wanted = recipe.vocabulary or _vocabulary(kind, counted, recipe, neural)
+        tokenizer = TOKENIZERS[kind].learn([*parts for parts in once + repeats], wanted)
+    pieces = _pack(tokenizer, once + repeats, cut)
+    train = np.concatenate(pieces)
     valid_tokens = {title: tokenizer.pack(parts, cut) for title, parts in valid.items()}
     packed = np.concatenate([train[:0], *valid_tokens.values()])
     facts = Facts(
         cut,
         kind,
         read,
-        list(_notes(share, once, held)),
+        list(_notes(share, counted, held)),
         {title: (len(valid_tokens[title]), count_bytes(p, cut)) for title, p in valid.items()},
         [question_and_answer(line) for line in held[:200]] if is_task and cut == "lines" else [],
         hashlib.sha256(tokenizer.to_bytes() + packed.tobytes()).hexdigest()[:12],
         next(filter(None, map(tokenizer.first_unknown, held)), ""),
     )
-    return Corpus(tokenizer, train, len(first), packed, facts)
+    return Corpus(tokenizer, train, sum(map(len, pieces[: len(once) or None])), packed, facts)
 
 
 def _read(
@@ -117,8 +119,8 @@ def _share_to_read(recipe: Recipe, sources: list[Parts], neural: bool) -> float:
     share = 1.0
     if neural and not recipe.steps and recipe.device in ("auto", "cpu"):
         share = min(1.0, max(LEAST_READ, FASTEST_READING * recipe.budget) / total)
-    if total * share > MAX_BYTES:
-        raise too_large(_("the weighted text"))
+    if total * share > MAX_MIX:
+        raise LmError("the weighted text is over the limit of {limit:,} characters", limit=MAX_MIX)
     return share
 
 
@@ -134,12 +136,15 @@ def _notes(share: float, train: Parts, held: Parts) -> Iterator[str]:
         yield _("about {share:.0%} of the held-out text is also in the training text", share=seen)
 
 
-def _pack(tokenizer: Tokenizer, parts: Parts, cut: Cut) -> Tokens:
-    """A stream keeps only its first `<s>`, however many sources or slices it came from."""
-    packed = tokenizer.pack(parts, cut)
-    if cut == "stream" and len(parts) > 1:
-        return np.concatenate([[START], packed[packed != START]])
-    return packed
+def _pack(tokenizer: Tokenizer, sources: list[Parts], cut: Cut) -> list[Tokens]:
+    """A source that comes again is tokenised once. A stream keeps only its very first `<s>`."""
+    distinct = {id(parts): parts for parts in sources}
+    packed = {key: tokenizer.pack(parts, cut) for key, parts in distinct.items()}
+    first, *rest = (packed[id(parts)] for parts in sources)
+    if cut == "stream":
+        first, *rest = (tokens[tokens != START] for tokens in (first, *rest))
+        first = np.concatenate([[START], first])
+    return [first, *rest]
 
 
 def _vocabulary(kind: TokenizerKind, parts: Parts, recipe: Recipe, neural: bool) -> int:

@@ -9,8 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from lmcore.models.layers.attention import Attention
+from lmcore.models.layers.feed_forward import FeedForward
 from lmcore.models.neural import Neural
 from lmcore.models.registry import family_named
+from lmcore.models.ssm import SsmLayer
 from lmcore.runtime.kernels import with_kernels
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.runtime.model import TorchModel
@@ -32,6 +35,12 @@ class Learner:
         network: Neural = family_named(plan.family).build(plan.config).to(plan.device)
         self.network = with_kernels(network)
         self.model = TorchModel(network)  # the same weights, to score and sample with
+        self.loss = self._summed_loss
+        if plan.compiled:  # on a GPU, the many small operations take longer than the products
+            self.loss = torch.compile(self.loss, dynamic=False)
+            for module in self.network.modules():
+                if isinstance(module, (Attention, FeedForward, SsmLayer)):
+                    module.compile()
         self.optimiser = Optimiser(
             named_weights(network), plan.optimiser, plan.learning_rate, plan.weight_decay
         )
@@ -53,8 +62,7 @@ class Learner:
         loss = hidden.new_zeros((), dtype=torch.float32)
         for chunk, wanted in zip(chunks, targets.flatten().split(rows), strict=True):
             with self._precision():
-                logits = network.logits(chunk.requires_grad_())
-            part = cross_entropy(logits, wanted, reduction="none").float().sum() / targets.numel()
+                part = self.loss(chunk.requires_grad_(), wanted) / targets.numel()
             part.backward()
             loss += part.detach()
         # Then their gradient carries on back through the body.
@@ -63,6 +71,11 @@ class Learner:
         with self._precision():
             self.optimiser.step(schedule(number, progress))
         return loss.item()
+
+    def _summed_loss(self, hidden: Tensor, targets: Tensor) -> Tensor:
+        logits = self.network.logits(hidden)  # (N, V)
+        with torch.autocast("cpu", enabled=False):  # which would first copy them into 32 bits
+            return cross_entropy(logits, targets, reduction="none").float().sum()
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.plan.device, torch.bfloat16, enabled=self.plan.bfloat16)

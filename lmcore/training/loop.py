@@ -54,7 +54,7 @@ def run(start: Checkpoint, control: Control) -> Iterator[Event]:
         yield Stage(name=name, doing=later("the GPU failed, so the CPU takes over"))
         last = checkpoint.load(name) if store.can_resume(name) else None
         start = last or replace(start, progress=Progress())
-        on_cpu = msgspec.structs.replace(start.plan, device="cpu", bfloat16=False)
+        on_cpu = msgspec.structs.replace(start.plan, device="cpu", bfloat16=False, compiled=False)
         yield from Run(replace(start, plan=on_cpu)).events(control)
 
 

@@ -38,6 +38,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     device: str = "cpu"
     threads: int = 1
     bfloat16: bool = False
+    compiled: bool = False
 
     def progress(self, step: int, seconds: float) -> float:
         return max(step / self.steps, seconds / self.seconds if self.seconds else 0.0)

@@ -23,7 +23,7 @@ def test_bpe_loses_nothing(tokenizer, text):
     tokens = tokenizer.encode(text)
     assert tokenizer.decode(tokens) == text
     assert not {UNKNOWN, START, END} & set(tokens)
-    assert tokenizer.encode_part(text) == tokens
+    assert list(tokenizer.encode_parts([text, "", text])) == [tokens, [], tokens]
 
 
 @pytest.mark.parametrize(

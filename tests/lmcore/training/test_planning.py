@@ -159,7 +159,7 @@ def test_the_shipped_recipes_are_valid(file):
 @pytest.mark.parametrize("shrink", [{"thin": {"Tom": 0.1}}, {"practice": "names"}])
 def test_the_limit_is_on_the_text_that_is_trained_on(monkeypatch, shrink):
     text = "Tom sat on the mat all day long.\n" * 200 + "We saw Ann, and Ann saw us.\n" * 20
-    monkeypatch.setattr("lmcore.training.corpus.MAX_BYTES", len(text))
+    monkeypatch.setattr("lmcore.training.corpus.MAX_MIX", len(text))
     source = {"text": text, "weight": 3}
     assert len(prepare(recipe(sources=[source | shrink], cut="lines"), True).train) < len(text)
     with pytest.raises(LmError, match="weighted text"):
