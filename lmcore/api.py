@@ -17,15 +17,21 @@ from lmcore.inference import verification
 from lmcore.inference.candidates import Candidate, Prediction, next_tokens, next_words
 from lmcore.inference.chat import chat
 from lmcore.inference.conversation import Message, Verification
+from lmcore.inference.gaps import fill
 from lmcore.inference.healing import checked_prompt
+from lmcore.inference.labels import Label, classify
 from lmcore.inference.reader import Reader
 from lmcore.inference.retrieval import Document, next_words_with
 from lmcore.inference.sampling import generate
 from lmcore.inference.settings import Sampling
+from lmcore.inference.similar import Similar, similar
+from lmcore.inspection.bag import Bag, bag
 from lmcore.inspection.causes import Cause, Why
 from lmcore.inspection.edits import Edit
 from lmcore.inspection.flow import Stop, stops_of
-from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.sight import Sight, sight
+from lmcore.inspection.trace import Trace
+from lmcore.inspection.tracing import trace
 from lmcore.inspection.why import why
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.text.reading import read_file
@@ -33,22 +39,29 @@ from lmcore.text.tokenizer import Token
 from lmcore.text.wrapping import unwrap
 
 __all__ = [
+    "Bag",
     "Candidate",
     "Cause",
     "Document",
     "Edit",
+    "Label",
     "LmError",
     "Message",
     "Prediction",
     "Reader",
     "Sampling",
     "Score",
+    "Sight",
+    "Similar",
     "Stop",
     "Token",
     "Trace",
     "Verification",
     "Why",
+    "bag",
     "chat",
+    "classify",
+    "fill",
     "flow",
     "generate",
     "line_up",
@@ -60,6 +73,8 @@ __all__ = [
     "pair_accuracy",
     "read_file",
     "score",
+    "sight",
+    "similar",
     "surprisal",
     "tokens",
     "trace",

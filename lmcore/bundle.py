@@ -22,7 +22,7 @@ from lmcore.models.protocol import Model, Tensors
 from lmcore.models.registry import family_named
 from lmcore.runtime.quantise import expand, shrink
 from lmcore.text.kinds import TOKENIZERS
-from lmcore.text.parts import TokenizerKind, open_part
+from lmcore.text.parts import AnyTokenizerKind, open_part
 from lmcore.text.tokenizer import START, Tokenizer
 lazy from lmcore.runtime.model import TorchModel
 
@@ -42,6 +42,10 @@ class Bundle:
         tokens = self.tokenizer.encode_typed(open_part(prompt, self.card.cut))
         from_a_template = tokens and tokens[0] in self.tokenizer.names
         return tokens if from_a_template else (START, *tokens)
+
+    def whole_tokens(self, text: str) -> tuple[int, ...]:
+        """For a classifier, which reads a text at once."""
+        return self.tokenizer.framed(self.tokenizer.encode_typed(text), self.card.config.context)
 
 
 def save(bundle: Bundle, folder: Path) -> None:
@@ -88,7 +92,7 @@ def model_of(name: str, config: Config, tensors: Tensors) -> Model:
 
 
 @lru_cache(maxsize=8)
-def _tokenizer(kind: TokenizerKind, saved: bytes) -> Tokenizer:
+def _tokenizer(kind: AnyTokenizerKind, saved: bytes) -> Tokenizer:
     """Models with equal tokenizers share one, and whatever has been worked out from it."""
     return TOKENIZERS[kind](saved)
 

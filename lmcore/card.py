@@ -1,5 +1,6 @@
 """The card: everything about a saved model but its numbers. `docs/formats.md` describes it."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,8 +12,8 @@ from lmcore.checking import decode_saved
 from lmcore.errors import LmError, explain
 from lmcore.language import _
 from lmcore.models.config import Config
-from lmcore.models.registry import family_named
-from lmcore.text.parts import Cut, TokenizerKind
+from lmcore.models.registry import Task, family_named, family_of
+from lmcore.text.parts import AnyTokenizerKind, Cut
 
 FORMAT = 1
 CARD = "card.json"
@@ -57,6 +58,7 @@ class History(Struct, frozen=True, kw_only=True):
     score: Score | None = None
     source_scores: dict[str, Score] = {}
     curve: list[Point] = []
+    confusion: list[list[Count]] = []  # a classifier's held-out texts, by true and by given label
     notes: list[str] = []
 
     def without_quotes(self) -> History:
@@ -85,19 +87,39 @@ class Card(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     family: str
     config: Config = field(name="shape")
-    tokenizer: TokenizerKind
+    tokenizer: AnyTokenizerKind
     cut: Cut
     parameters: Count
     active_parameters: Count
     bits: Bits = 32
+    labels: list[str] = []  # of a classifier
     about: dict[str, str] = {}  # credits, licence and limits, from the recipe
     history: History = History()
     weights_file: FileName = "weights-00000000.safetensors"
     tokenizer_file: FileName = "tokenizer-00000000.json"
 
     @property
+    def task(self) -> Task:
+        if self.labels:
+            return "classify"
+        is_masked_guest = self.family == "guest" and not self.config.causal
+        return "fill" if is_masked_guest else family_of(self.family).tasks[0]
+
+    @property
+    def uniform_loss(self) -> float:
+        """Of guessing every answer equally. A skip-gram's answers are yes and no."""
+        return math.log(
+            2 if self.task == "vectors" else self.config.labels or self.config.vocabulary - 1
+        )
+
+    @property
+    def has_ends(self) -> bool:
+        """Whether it predicts `</s>`."""
+        return self.cut != "stream" and self.task == "next-token"
+
+    @property
     def sees_the_answer(self) -> bool:
-        return not self.config.causal
+        return self.task == "next-token" and not self.config.causal
 
     def caveat(self, unknown: int | None = None) -> str:
         """Why a score cannot be set beside others', given how many of its tokens were `<unk>`.
@@ -108,6 +130,8 @@ class Card(Struct, frozen=True, kw_only=True):
             unknown = self.history.score.unknown if self.history.score else 0
         if self.sees_the_answer:
             return _("sees the answer")
+        if self.task == "fill":
+            return _("scores by pseudo-log-likelihood")
         if unknown == 1:
             return _("hides 1 token behind <unk>")
         return _("hides {count:,} tokens behind <unk>", count=unknown) if unknown else ""
@@ -120,7 +144,11 @@ def encode_card(card: Card) -> bytes:
 def read_card(folder: Path, name: str) -> Card:
     try:
         card = decode_saved((folder / CARD).read_text(encoding="utf-8-sig"), Card, FORMAT)
-        family_named(card.family)
+        labels, matrix = card.labels, card.history.confusion
+        sizes = {card.config.labels, len(labels), len(matrix or labels), *map(len, matrix)}
+        fits = card.task in family_named(card.family).tasks and len(sizes) == 1
+        if not fits or (card.task == "classify" and len(labels) < 2):
+            raise LmError("its labels do not fit it")
     except (OSError, ValueError, msgspec.DecodeError, LmError) as error:
         why = explain(error)
         raise LmError("cannot open the card of {name}: {problem}", name=name, problem=why) from None

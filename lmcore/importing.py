@@ -1,27 +1,51 @@
-"""Making a model of an ARPA file, which names its tokens but does not say how to find them."""
+"""Making a model of an ARPA or word2vec file, which names its tokens but not how to find them."""
 
 import json
 import re
 from pathlib import Path
 from typing import Literal, cast, get_args
 
+import numpy as np
 lazy from sentencepiece import sentencepiece_model_pb2 as proto
 
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History
+from lmcore.checking import checked
 from lmcore.errors import LmError
 from lmcore.models.config import Config
 from lmcore.models.ngram.arpa import BYTES, COMMENT
 from lmcore.models.ngram.arpa_reading import read_arpa
 from lmcore.models.ngram.listed import Listed, arrange
+from lmcore.models.skipgram import SkipGram
 from lmcore.text.bpe import BpeTokenizer
 from lmcore.text.lookup import CharTokenizer, WordTokenizer
 from lmcore.text.normal import nfc
 from lmcore.text.parts import Cut, TokenizerKind
 from lmcore.text.reading import decode
 from lmcore.text.tokenizer import SPECIALS, Tokenizer
+from lmcore.text.word2vec import read_vectors
 
 _OURS = re.compile(COMMENT.format(*(f"({'|'.join(get_args(t))})" for t in (TokenizerKind, Cut))))
+
+
+def import_vectors(file: Path, name: str) -> Bundle:
+    try:
+        words, vectors = read_vectors(file)
+        sizes = {"vocabulary": len(SPECIALS) + len(words), "dimensions": vectors.shape[1]}
+        config = checked(sizes, Config)
+    except LmError as error:
+        raise LmError(f"cannot import {file.name}: {error}") from None
+    model = SkipGram(config, np.pad(vectors, [(len(SPECIALS), 0), (0, 0)]))
+    card = Card(
+        family="skipgram",
+        config=config,
+        tokenizer="word",
+        cut="stream",
+        parameters=model.vectors.size,
+        active_parameters=model.vectors.size,
+        history=History(recipe={"imported": file.name}),
+    )
+    return Bundle(name, card, WordTokenizer(json.dumps(words).encode()), model)
 
 
 def import_arpa(file: Path, name: str, kind: Literal["char", "word"] | None = None) -> Bundle:

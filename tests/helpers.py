@@ -19,7 +19,8 @@ from lmcore.training.trainer import train
 
 STORIES = BUILTINS["stories-en"].load()
 SAM = "I am Sam\nSam I am\nI do not like green eggs and ham\n"
-NEURAL = [name for name, family in FAMILIES.items() if family.neural]
+LANGUAGE_MODELS = [name for name, family in FAMILIES.items() if family.tasks == ("next-token",)]
+NEURAL = [name for name in LANGUAGE_MODELS if FAMILIES[name].neural]
 TINY = {"layers": 2, "width": 16, "embedding": 8, "heads": 2, "feed_forward": 16, "experts": 4}
 
 

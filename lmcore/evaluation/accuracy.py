@@ -15,7 +15,8 @@ def log_probabilities(
     reader: Reader, sentences: Sequence[str], with_end: bool = True
 ) -> list[float]:
     """Of each sentence as a text of its own, with its end if the model has ends."""
-    end = [END] * (with_end and reader.bundle.card.cut != "stream")
+    reader.require("next-token", "fill")
+    end = [END] * (with_end and reader.bundle.card.has_ends)
     runs = [[START, *t, *end] for t in reader.bundle.tokenizer.encode_parts([*map(nfc, sentences)])]
     scores = np.concatenate([[], *(found for _, found in score_in_chunks(reader, runs))])
     owners = np.repeat(np.arange(len(runs)), [len(run) - 1 for run in runs])

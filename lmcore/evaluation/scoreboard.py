@@ -48,6 +48,7 @@ def file_bytes(reader: Reader) -> int:
 
 def measure(reader: Reader) -> Entry:
     bundle, card, history = reader.bundle, reader.bundle.card, reader.bundle.card.history
+    reader.require("next-token")
     language = bundle.tokenizer.language
     text = stories_in(language)
     found = score(Reader(bundle), text, with_end=False)  # not every model predicts an end

@@ -9,6 +9,7 @@ import numpy as np
 
 from lmcore.card import Card, Score
 from lmcore.errors import LmError
+from lmcore.evaluation.pseudo import pseudo_scores
 from lmcore.inference.reader import Reader, check_cancelled
 from lmcore.inference.words import tail_of
 from lmcore.language import _
@@ -62,11 +63,11 @@ def cut_alike(cards: Iterable[Card]) -> bool:
     return len({card.cut for card in cards}) <= 1
 
 
-def parts_to_score(text: str, cut: Cut, with_end: bool) -> Iterator[tuple[int, int, bool]]:
+def parts_to_score(text: str, card: Card, with_end: bool) -> Iterator[tuple[int, int, bool]]:
     """Where each part lies, and whether `</s>` follows it."""
     last = len(text) if with_end else len(text.rstrip())
-    for first, end in part_spans(text, cut):
-        yield first, min(end, last), cut != "stream" and (with_end or end < last)
+    for first, end in part_spans(text, card.cut):
+        yield first, min(end, last), card.has_ends and (with_end or end < last)
 
 
 def bytes_to_score(text: str, cut: Cut, with_end: bool) -> int:
@@ -84,9 +85,10 @@ def score(
 ) -> Score:
     """Cut the text as the model's training text was cut, and score every token of it."""
     bundle, tally, text = reader.bundle, Tally(reader.bundle.tokenizer), nfc(text)
+    reader.require("next-token", "fill")
 
     def runs() -> Iterator[list[int]]:
-        for first, end, closed in parts_to_score(text, bundle.card.cut, with_end):
+        for first, end, closed in parts_to_score(text, bundle.card, with_end):
             yield [START]
             for at, piece in _slices(text, first, end, bundle.tokenizer):
                 tally.first_unknown = tally.first_unknown or bundle.tokenizer.first_unknown(piece)
@@ -119,6 +121,9 @@ def score_in_chunks(reader: Reader, runs: Iterable[list[int]]) -> Iterator[tuple
     A chunk begins with the window that its first new token is predicted from, so the numbers are
     those of one pass.
     """
+    if reader.bundle.card.task == "fill":
+        yield from pseudo_scores(reader, runs)
+        return
     buffer: list[int] = []
     old = 1  # tokens at the front that are only there as context
 

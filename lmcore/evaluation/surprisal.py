@@ -35,8 +35,9 @@ class Word:
 def surprisal(reader: Reader, text: str, with_end: bool = True) -> Surprisal:
     """Places are counted in the text's composed form, here and in `line_up`."""
     tokenizer, cut, text = reader.bundle.tokenizer, reader.bundle.card.cut, nfc(text)
+    reader.require("next-token", "fill")
     runs, ends, scores = [], [], []
-    for first, end, closed in parts_to_score(text, cut, with_end):
+    for first, end, closed in parts_to_score(text, reader.bundle.card, with_end):
         tokens = tokenizer.encode(text[first:end])
         runs.append([START, *tokens, *[END] * closed])
         ends += [first + at for at in _token_ends(tokenizer, tokens, text[first:end])]

@@ -19,7 +19,7 @@ from lmcore.paths import user_path
 lazy from lmcore.guests.checking import check_config, check_memory, read_tokenizer
 
 # Never code, and never pickled weights, which can hold code.
-SMALL_FILES = ["*.json", "merges.txt", "tokenizer.model", "chat_template.jinja"]
+SMALL_FILES = ["*.json", "merges.txt", "vocab.txt", "tokenizer.model", "chat_template.jinja"]
 WEIGHTS = "model*.safetensors"
 
 # In a classroom, the only guests: the teacher's, by the names that the class knows them by.
@@ -87,8 +87,10 @@ def download_files(name: str, progress: Any = None) -> Path:
     weights come. `progress` is a class like tqdm."""
     source = name.removeprefix(PREFIX)
     with refusing(name):
-        check_memory(check_config(Path(_snapshot(source, ["config.json"]))))
-        read_tokenizer(Path(_snapshot(source, SMALL_FILES)))
+        check_memory(config := check_config(Path(_snapshot(source, ["config.json"]))))
+        folder = Path(_snapshot(source, SMALL_FILES))
+        if config.model_type != "vit":
+            read_tokenizer(folder)
         return Path(_snapshot(source, [WEIGHTS], tqdm_class=progress))
 
 

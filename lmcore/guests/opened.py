@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import transformers
@@ -63,12 +63,12 @@ class Pass(NamedTuple):
 
 
 def tapped_attention(
-    module: Any, q: Tensor, k: Tensor, v: Tensor, _mask: Any, scaling: float, ours: Pass, **_: Any
+    _module: Any, q: Tensor, k: Tensor, v: Tensor, _mask: Any, scaling: float, ours: Pass, **_: Any
 ) -> tuple[Tensor, None]:
     """It keeps the KV cache too, since ours must be a value and theirs changes as it is used."""
-    tap = ours.tap.layer(module.layer_idx)
+    tap = ours.tap.layer(layer := len(ours.caches))
     if ours.past:
-        keys, values = ours.past[module.layer_idx]
+        keys, values = ours.past[layer]
         k, v = torch.cat([keys, k], dim=2), torch.cat([values, v], dim=2)
     ours.caches.append((k, v))
     if tap.on or torch.is_grad_enabled():
@@ -103,6 +103,43 @@ def torchs_own(module: Any) -> nn.Module | None:
     return same
 
 
+class Seams(NamedTuple):
+    """The modules at which the tap enters."""
+
+    layers: str
+    positions: str
+    outputs: dict[str, str]  # in each layer: the sites that modules make
+    inputs: dict[str, str]  # and those that they are given
+
+
+def hooked(theirs: nn.Module, tap: Tap, seams: Seams) -> Iterator[RemovableHandle]:
+    def on_output(tap: Tap, site: str, _module: nn.Module, _inputs: Any, output: Any) -> Any:
+        if isinstance(output, tuple):
+            return tap(site, output[0], "token", "unit"), *output[1:]
+        return tap(site, output, "token", "unit")
+
+    def on_input(tap: Tap, site: str, _module: nn.Module, inputs: Any) -> Any:
+        return tap(site, inputs[0], "token", "unit"), *inputs[1:]
+
+    if seams.positions:
+        table = theirs.get_submodule(seams.positions)
+        yield table.register_forward_hook(partial(on_output, tap, "position"))
+    for index, layer in enumerate(theirs.get_submodule(seams.layers).children()):
+        own, part = tap.layer(index), layer.get_submodule
+        for name, site in (seams.outputs | {"": "output"}).items():
+            yield part(name).register_forward_hook(partial(on_output, own, site))
+        for name, site in seams.inputs.items():
+            yield part(name).register_forward_pre_hook(partial(on_input, own, site))
+
+
+def run_tapped(theirs: nn.Module, seams: Seams, ours: Pass, **inputs: Any) -> Tensor:
+    """The (B, T, D) output of their layers."""
+    with ExitStack() as hooks:
+        for hook in hooked(theirs, ours.tap, seams) if ours.tap.on else ():
+            hooks.enter_context(hook)
+        return theirs(**inputs, ours=ours).last_hidden_state
+
+
 class Opened(Neural):
     def __init__(self, theirs: Any, config: Config, specials: Specials) -> None:
         nn.Module.__init__(self)
@@ -132,39 +169,12 @@ class Opened(Neural):
     def stack(
         self, x: Tensor, positions: Tensor, mask: Tensor, state: State, tap: Tap
     ) -> tuple[Tensor, State]:
-        ours = Pass(state, mask, tap, [])
-        with ExitStack() as hooks:
-            for hook in self.hooks(tap) if tap.on else ():
-                hooks.enter_context(hook)
-            out = self.theirs(
-                inputs_embeds=x, position_ids=positions[None], use_cache=False, ours=ours
-            )
-        return out.last_hidden_state, tuple(ours.caches)
-
-    def hooks(self, tap: Tap) -> Iterator[RemovableHandle]:
-        def on_output(tap: Tap, site: str, _module: nn.Module, _inputs: Any, output: Any) -> Any:
-            if isinstance(output, tuple):
-                return tap(site, output[0], "token", "unit"), *output[1:]
-            return tap(site, output, "token", "unit")
-
-        def on_input(tap: Tap, site: str, _module: nn.Module, inputs: Any) -> Tensor:
-            return tap(site, inputs[0], "token", "unit")
-
-        names = self.layout
-        if names.positions:
-            table = self.theirs.get_submodule(names.positions)
-            yield table.register_forward_hook(partial(on_output, tap, "position"))
-        for index, layer in enumerate(self.theirs.get_submodule(names.layers)):
-            own, part = tap.layer(index), layer.get_submodule
-            outputs = {
-                names.attention: "attention_output",
-                "mlp": "feed_forward_output",
-                "": "output",
-            }
-            for name, site in outputs.items():
-                yield part(name).register_forward_hook(partial(on_output, own, site))
-            for name, site in {names.second_norm: "after_attention", names.down: "units"}.items():
-                yield part(name).register_forward_pre_hook(partial(on_input, own, site))
+        ours, names = Pass(state, mask, tap, []), self.layout
+        outputs = {names.attention: "attention_output", "mlp": "feed_forward_output"}
+        inputs = {names.second_norm: "after_attention", names.down: "units"}
+        seams = Seams(names.layers, names.positions, outputs, inputs)
+        given = {"inputs_embeds": x, "position_ids": positions[None], "use_cache": False}
+        return run_tapped(self.theirs, seams, ours, **given), tuple(ours.caches)
 
     def logits(self, hidden: Tensor, tap: Tap = OFF) -> Tensor:
         normalised = tap("normalised", self.final_norm(hidden), "token", "unit")
@@ -173,13 +183,23 @@ class Opened(Neural):
         logits = our_logits(logits - logits.mean(dim=-1, keepdim=True), self.specials)
         return tap("logits", logits, "token", "vocabulary")
 
+    def our_names(self) -> dict[str, str]:
+        """Patterns for how their weights' names begin."""
+        names, layer = self.layout, rf"theirs\.{self.layout.layers}\.(\d+)\."
+        return {
+            rf"{layer}(?={names.attention}|{names.first_norm})": r"layers.\1.attention.",
+            layer: r"layers.\1.feed_forward.",
+            rf"theirs\.(?={names.positions}\.)": "position.",
+            r"theirs\.": "embedding.",
+        }
+
 
 class OpenedGuest(TorchModel):
     speculates = True  # see inference/decoding.py
 
-    def __init__(self, theirs: Any, config: Config, specials: Specials, exact: bool) -> None:
-        super().__init__(Opened(theirs, config, specials).eval().requires_grad_(False))
-        self.specials, self.names = specials, LAYOUTS[theirs.config.model_type]
+    def __init__(self, network: Neural, exact: bool) -> None:
+        super().__init__(network.eval().requires_grad_(False))
+        self.specials: Any = network.specials
         if not exact:
             pack_rounded(self._running)
 
@@ -191,16 +211,9 @@ class OpenedGuest(TorchModel):
 
     def weight_counts(self) -> dict[str, int]:
         """By the names that our own Transformer would give them."""
-        names, layer = self.names, rf"theirs\.{self.names.layers}\.(\d+)\."
-        ours = {
-            rf"{layer}(?={names.attention}|{names.first_norm})": r"layers.\1.attention.",
-            layer: r"layers.\1.feed_forward.",
-            rf"theirs\.(?={names.positions}\.)": "position.",
-            r"theirs\.": "embedding.",
-        }
-        counts = {}
+        counts, our_names = {}, cast(Opened, self._plain).our_names()
         for name, count in super().weight_counts().items():
-            for theirs, renamed in ours.items():
+            for theirs, renamed in our_names.items():
                 name = re.sub("^" + theirs, renamed, name)
             counts[name] = count
         return counts

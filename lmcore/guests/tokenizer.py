@@ -10,7 +10,7 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from lmcore.errors import LmError
 from lmcore.guests.numbering import SHIFT
-from lmcore.text.tokenizer import END, START, UNKNOWN, Tokenizer
+from lmcore.text.tokenizer import END, GAP, START, UNKNOWN, Tokenizer
 
 WORD_JOINER = "\u2060"  # it has no width
 
@@ -29,21 +29,25 @@ class GuestTokenizer(Tokenizer):
         saved = json.loads(self.theirs.to_str())
         self.merges_bytes = "ByteLevel" in json.dumps([saved["pre_tokenizer"], saved["decoder"]])
         self.pieces = [b""] * SHIFT + _pieces(self.theirs, self.merges_bytes)
-
-        # Their numbers for our specials. Many use one token for all three.
-        begin, end, unknown = theirs.bos_token_id, theirs.eos_token_id, theirs.unk_token_id
-        self.specials = {START: end if begin is None else begin, END: end}
-        if unknown not in (None, begin, end):
-            self.specials = {**self.specials, UNKNOWN: unknown}
+        self.has_merges = saved["model"]["type"] == "BPE"
+        if saved["model"]["type"] == "WordPiece":  # it marks the pieces that have no space before
+            self.pieces = [p[2:] if p[:2] == b"##" else p and b" " + p for p in self.pieces]
+        self.specials = self.specials_of(theirs)
         if not self.encode("a"):
             raise LmError("its tokenizer's files are missing")
         if self.decode(self.encode("a a")).lstrip() != "a a":
             raise LmError("its tokenizer does not keep spaces, so its words cannot be spelled")
-        if end is None:
+        if self.specials[END] is None:
             raise LmError("its tokenizer has no token for the end of a text")
         self.template = theirs.apply_chat_template if theirs.chat_template else None
         added = self.theirs.get_added_tokens_decoder().items() if self.template else ()
         self.names = {self._ours(n): token.content for n, token in added if token.special}
+
+    def specials_of(self, theirs: Any) -> dict[int, int]:
+        """Their numbers for our specials. Many use one token for all three."""
+        begin, end, unknown = theirs.bos_token_id, theirs.eos_token_id, theirs.unk_token_id
+        specials = {START: end if begin is None else begin, END: end}
+        return specials if unknown in (None, begin, end) else specials | {UNKNOWN: unknown}
 
     def fit(self, size: int, longest: int) -> None:
         """A model may have more outputs than its tokenizer has tokens, or fewer."""
@@ -88,6 +92,21 @@ class GuestTokenizer(Tokenizer):
 
     def to_bytes(self) -> bytes:
         return self.theirs.to_str().encode()
+
+
+class EncoderTokenizer(GuestTokenizer):
+    """BERT's `[CLS]`, `[SEP]` and `[MASK]` are our `<s>`, `</s>` and gap."""
+
+    def specials_of(self, theirs: Any) -> dict[int, int]:
+        specials = {START: theirs.cls_token_id, END: theirs.sep_token_id, GAP: theirs.mask_token_id}
+        if None in specials.values():
+            raise LmError("its tokenizer has no token for a gap, a start or an end")
+        if theirs.unk_token_id is not None:
+            self.pieces[SHIFT + theirs.unk_token_id] = " \ufffd".encode()
+        return specials
+
+    def framed(self, tokens: Sequence[int], context: int) -> tuple[int, ...]:
+        return START, *tokens[: context - 2], END
 
 
 def _pieces(theirs: Any, in_letters: bool) -> list[bytes]:

@@ -13,6 +13,7 @@ from lmcore.inference.reader import Reader
 from lmcore.inference.search import MAX_PATH_TOKENS, Hypothesis, Search
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.protocol import Floats, TokenIds
+from lmcore.models.registry import Task
 from lmcore.text.parts import open_part
 from lmcore.text.tokenizer import END, SPECIALS, UNKNOWN, Vocabulary, inside_a_character
 
@@ -39,6 +40,7 @@ class Prediction:
     seen: str  # the end of the text that the model sees
     seen_tokens: int
     tokens: int  # in the whole text
+    task: Task = "next-token"  # for word vectors, a candidate's `probability` is a cosine
 
     @property
     def other(self) -> float:

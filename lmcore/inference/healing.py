@@ -67,6 +67,7 @@ class HealedPrompt:
     """
 
     def __init__(self, reader: Reader, text: str, tolerance: float = TOLERANCE) -> None:
+        reader.require("next-token")
         self.reader, self.tolerance = reader, tolerance
         self.tokenizer = reader.bundle.tokenizer
         self.spelling = spelling_of(self.tokenizer)

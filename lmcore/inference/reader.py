@@ -15,13 +15,23 @@ import numpy as np
 from cachetools import LRUCache
 
 from lmcore.bundle import Bundle
+from lmcore.errors import LmError
+from lmcore.language import later
 from lmcore.models.protocol import Floats, Model, State, TokenIds
+from lmcore.models.registry import Task
 from lmcore.models.tap import OFF, Tap
 
 AT_ONCE = 48  # paths that a search gives to one pass of the model
 CACHED_ANSWERS = 256
 CACHED_STATES = 4
 CACHED_LISTS = 8  # of candidates: a class often asks for the same
+
+MADE_FOR = {
+    "next-token": later("{name} is a language model: it predicts the next word"),
+    "fill": later("{name} is an encoder: it fills gaps, and does not predict the next word"),
+    "classify": later("{name} is a classifier: it gives labels, and does not predict words"),
+    "vectors": later("{name} has a vector for each word, and does not read a text"),
+}
 
 # Set this to stop long work between two passes of its model, once nobody wants the answer.
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
@@ -61,6 +71,11 @@ class Reader:
         if self._edited is None or self._edited.edits != edits:
             self._edited = Reader(self.bundle, edits)
         return self._edited
+
+    def require(self, *tasks: Task) -> None:
+        """A model that is made for another task says what it is for."""
+        if (task := self.bundle.card.task) not in tasks:
+            raise LmError(MADE_FOR[task], name=self.bundle.name)
 
     def recording(self, *names: str) -> Tap:
         """A new tap with this reader's edits, which records the named sites, or else all."""

@@ -72,7 +72,7 @@ def draw(prompt: HealedPrompt, sampling: Sampling, written: TokenIds = ()) -> It
             now = reader.first_seen(len(tokens))
             if not decoder or now != start:  # the window has hopped
                 decoder, start = (
-                    Decoder(reader, tuple(tokens[now:]), reader.model.config.context),
+                    Decoder(reader, tuple(tokens[now:]), reader.bundle.card.config.context),
                     now,
                 )
             probabilities = decoder.after(tokens[now:])

@@ -17,6 +17,7 @@ from lmcore.inspection.parts import Part
 from lmcore.inspection.vectors import vectors_of
 from lmcore.models.protocol import Floats, TokenIds
 from lmcore.models.tap import Tap
+from lmcore.text.tokenizer import GAP
 
 type Change = Callable[[Any], Any]
 type Experiment = Mapping[str, Change]  # by site
@@ -45,13 +46,20 @@ def outcomes(
 
 
 def general_harm(reader: Reader, parts: Sequence[Part]) -> list[float]:
-    """The bits a token that ordinary text loses without each part."""
-    tokens = stories(reader.bundle.tokenizer)[: min(ORDINARY, reader.model.config.context) + 1]
+    """The bits a token that ordinary text loses without each part. It has no labels to lose."""
+    card, tokenizer = reader.bundle.card, reader.bundle.tokenizer
+    if card.labels:
+        return [0.0] * len(parts)
+    length = min(ORDINARY, card.config.context)
+    tokens = stories(tokenizer)[: length + 1]
+    read, places, targets = tokens[:-1], np.arange(len(tokens) - 1), tokens[1:]
+    if card.task == "fill":
+        read = np.array(tokenizer.framed(targets.tolist(), length))
+        places = np.arange(2, len(read) - 1, 4)
+        targets, read[places] = read[places], GAP
     rows = [{}, *map(without, parts)]
-    found, _ = reader.model.predict(
-        np.tile(tokens[:-1], (len(rows), 1)), None, _row_by_row(reader, rows)
-    )
-    bits = -found[:, np.arange(len(tokens) - 1), tokens[1:]].mean(axis=1) / np.log(2)
+    found, _ = reader.model.predict(np.tile(read, (len(rows), 1)), None, _row_by_row(reader, rows))
+    bits = -found[:, places, targets].mean(axis=1) / np.log(2)
     return (bits[1:] - bits[0]).tolist()
 
 

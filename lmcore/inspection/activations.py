@@ -77,6 +77,8 @@ def head_habits(reader: Reader) -> dict[str, Floats]:
         "previous": back == 1,
         "near": (back > 1) & (back <= 5),
         "far": (back > 5) & (tokens != START),
+        "next": back == -1,
+        "ahead": back < -1,
         "start": np.broadcast_to(tokens == START, back.shape),
         "same": np.equal.outer(tokens, tokens) & (back > 0),
     }

@@ -50,6 +50,7 @@ class Why:
     left: int = 0  # parts not yet tried
     words: tuple[WordCause, ...] = ()  # the strongest first
     by_push: bool = False  # how `listed` is ordered
+    both_ways: bool = False  # the model read the whole text
 
     @cached_property
     def listed(self) -> list[Cause]:
@@ -129,6 +130,8 @@ class Why:
         if (place := cause.looked_at[0][0]) == 0 and self.labels[0] == "<s>":
             return ""  # a head that rests on the start is looking at nothing
         word = self.labels[place].strip() or self.labels[place]
+        if self.both_ways:
+            return _(", which looks at “{word}”", word=word) * (word != "</s>")
         if place == len(self.labels) - 1:
             return _(", which looks at the last token, “{word}”", word=word)
         return _(", which looks back at “{word}”", word=word)

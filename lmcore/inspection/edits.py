@@ -15,6 +15,7 @@ from lmcore.language import _, later
 from lmcore.models.config import Smoothing
 lazy from lmcore.models.ngram.counted import Counted
 lazy from lmcore.models.ngram.model import Ngram
+lazy from lmcore.models.orderless import Orderless
 lazy from lmcore.models.protocol import HasVectors, Model
 lazy from lmcore.models.tap import Tap
 
@@ -22,6 +23,7 @@ Index = Annotated[int, Meta(ge=0, le=100_000)]
 Kind = Literal[
     "silence_head",
     "silence_mlp",
+    "silence_time",
     "unscaled",
     "hold",
     "ban_expert",
@@ -64,6 +66,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return {
             "silence_head": _("head {layer}.{index} silenced", layer=layer, index=index),
             "silence_mlp": _("MLP {layer} silenced", layer=layer),
+            "silence_time": _("attention across time silenced"),
             "unscaled": _("no ÷√d"),
             "hold": _("unit {layer}.{index} silenced", layer=layer, index=index)
             if (self.site, self.value) == ("state", 0)
@@ -93,6 +96,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             "hold": self.site,
             "top_k": "top_k",
             "silence_mlp": "feed_forward_output",
+            "silence_time": "time_output",
         }
         return sites.get(self.kind, "router_logits")
 
@@ -109,7 +113,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         match self.kind:
             case "silence_head":
                 changed[:, self.index] = 0
-            case "silence_mlp":
+            case "silence_mlp" | "silence_time":
                 changed[:] = 0
             case "hold":
                 changed[..., self.index] = self.value
@@ -124,11 +128,17 @@ class Edit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         check_fields(self)
         if isinstance(model, Ngram):
             return self._recounted(model), tap
+        if isinstance(model, Orderless):
+            raise LmError("this model cannot have {edit}", edit=self)
         if not isinstance(model, HasVectors):
-            raise LmError("of the guests, only the GPT-2 and Llama families can be edited")
+            raise LmError(
+                "of the guests, only the GPT-2, Llama, BERT and ViT families can be edited"
+            )
         probe = Tap()
-        model.predict(np.zeros((1, 1), int), None, probe)
-        everywhere = self.kind in ("unscaled", "temperature", "top_k")
+        model.predict(
+            np.zeros((1, model.config.context if model.config.patch else 1), int), None, probe
+        )
+        everywhere = self.kind in ("unscaled", "temperature", "top_k", "silence_time")
         for layer in range(model.config.layers) if everywhere else [self.layer]:
             site = probe.sites.get(name := f"{layer}.{self.target}")
             if not (site and self._fits(site.axes, site.array().shape, model.config.experts)):

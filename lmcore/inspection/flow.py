@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from lmcore.errors import LmError
 from lmcore.inference.candidates import likeliest
 from lmcore.inference.reader import Reader
 from lmcore.inspection.edits import Edit
@@ -58,8 +59,10 @@ class Stop:
 
 def stops_of(reader: Reader, trace: Trace, at: int) -> list[Stop]:
     """The stops of the token at `at`, on the way to the one after it."""
+    if not trace.has_tokens:
+        raise LmError("{name} has no parts to take out", name=reader.bundle.name)
     inside = _orders if isinstance(reader.model, Ngram) else _layers
-    word = Stop("word").guessing(trace.probabilities[at], trace.tokens[at + 1])
+    word = Stop("word").guessing(trace.probabilities[at], trace.tokens[trace.after(at)])
     return [Stop("text"), Stop("tokens"), *inside(reader, trace, at), word]
 
 
@@ -77,12 +80,12 @@ def _orders(reader: Reader, trace: Trace, at: int) -> Iterator[Stop]:
 
 
 def _layers(reader: Reader, trace: Trace, at: int) -> Iterator[Stop]:
-    model, target = vectors_of(reader), trace.tokens[at + 1]
-    effects = model.direct_effects(trace.tokens[: at + 1], target, tap=reader.tap)
+    model, target = vectors_of(reader), trace.tokens[trace.after(at)]
+    effects = model.direct_effects(trace.tokens[: trace.after(at)], target, tap=reader.tap)
     sizes, stream = model.weight_counts(), trace.has("attention_output") or trace.has("added")
 
     def here(site: str) -> Floats:
-        return trace.sites[site][at] if site in trace.sites else _nothing()
+        return trace.vector(site, at) if site in trace.sites else _nothing()
 
     def stop(kind: Kind, layer: int, values: Floats, adds: str, pieces: str, weights: str) -> Stop:
         size = sum(count for name, count in sizes.items() if name.startswith(weights))
@@ -115,6 +118,7 @@ def _layers(reader: Reader, trace: Trace, at: int) -> Iterator[Stop]:
         for part in ("final_norm.", "unembedding.")
     )
     centred = "final_norm.bias" in sizes
-    yield Stop("norm", values=here("normalised"), parameters=norm, centred=centred)
+    if norm:  # BERT's last norm is inside its head
+        yield Stop("norm", values=here("normalised"), parameters=norm, centred=centred)
     yield Stop("logits", values=here("logits"), parameters=last, push=float(effects["bias"]))
     yield Stop("softmax", values=trace.probabilities[at])

@@ -1,23 +1,15 @@
 """One real forward pass over the end of a text, with everything that it computed on the way."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from lmcore.inference.candidates import next_tokens
-from lmcore.inference.healing import HealedPrompt, checked_prompt
-from lmcore.inference.reader import Reader
 from lmcore.inference.words import first_word, unfinished_word
 from lmcore.models.config import Config
-from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, TokenIds
-from lmcore.text.normal import nfc
-from lmcore.text.tokenizer import END, SPECIALS, Vocabulary, shared_length
-
-LEAST_SHOWN = 128  # tokens of an N-gram's text, though it sees fewer at each place
+from lmcore.models.registry import Task
+from lmcore.text.tokenizer import END, SPECIALS, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +28,37 @@ class Trace:
     unedited: Floats | None  # the same without the edits, if there are any
     to_end: list[int]  # bytes of text after each token, which marks a place for any tokenizer
     guess_at: int  # the last token that the guess leaves as it was typed
+    task: Task = "next-token"
+    # A model that reads the whole text makes one guess, from the vectors at these places.
+    deciding: tuple[int, ...] = ()
+    classes: tuple[str, ...] = ()  # a classifier's labels, which it guesses in place of tokens
 
     def __len__(self) -> int:
         return len(self.tokens) - 1
+
+    @property
+    def has_tokens(self) -> bool:
+        """A bag of words, a skip-gram and a picture have no run of tokens to step through."""
+        return not self.deciding or self.has("embedding")
+
+    def after(self, at: int) -> int:
+        """How many tokens are read for the guess at a place, and so where it is in `tokens`."""
+        return len(self) if self.deciding else at + 1
+
+    def vector(self, site: str, at: int) -> NDArray[Any]:
+        """A site's values on the way to the guess at a place."""
+        values = self.sites[site]
+        if not self.deciding:
+            return values[at]
+        return values[[*self.deciding]].mean(axis=0) if len(values) == len(self) else values[0]
+
+    def attention_of(self, layer: int, at: int) -> Floats:
+        """(heads, the tokens that are read): where that vector looks."""
+        weights = self.sites[f"{layer}.attention"][:, [*self.deciding] or [at]]
+        return weights.mean(axis=1)[:, : self.after(at)]
+
+    def output_label(self, output: int) -> str:
+        return self.classes[output] if self.classes else self.tokenizer.label(output)
 
     def place(self, to_end: int | None) -> int:
         """The token that ends this many bytes before the end, or just before that."""
@@ -70,59 +90,3 @@ class Trace:
 
     def has(self, name: str) -> bool:
         return name in self.sites or f"0.{name}" in self.sites
-
-
-def likeliest_spelling(reader: Reader, text: str, guess: str) -> str:
-    """A character or a mark may come as the start of a longer token, as 学 does in 学生."""
-    tokens = () if unfinished_word(guess) else next_tokens(reader.edited(()), text, 50).candidates
-    return next((token.adds for token in tokens if token.adds.startswith(guess)), guess)
-
-
-def trace(reader: Reader, text: str, guess: str | None = None) -> Trace:
-    """`guess` is what a candidate adds: "" for the end of the text, None for the top token.
-
-    Either may take in the end of the text, which is then cut into tokens in a new way.
-    """
-    text, guess = checked_prompt(text), guess and nfc(guess)
-    bundle, tokenizer = reader.bundle, reader.bundle.tokenizer
-    if guess is None:
-        prompt = HealedPrompt(reader.edited(()), text)
-        step = prompt.step(int(prompt.chances.argmax()))
-        read, last = prompt.context + step.tokens[:-1], step.token
-        guess_at, new_bytes = len(read) - 1, len(step.adds)
-    elif guess and len(whole := bundle.prompt_tokens(nfc(text + guess))) > 1:
-        shared = shared_length(bundle.prompt_tokens(text), whole)
-        read, last, guess_at, new_bytes = whole[:-1], whole[-1], min(shared, len(whole) - 1) - 1, 0
-    else:
-        read, last = bundle.prompt_tokens(text), END
-        guess_at, new_bytes = len(read) - 1, 0
-
-    # An N-gram's window is a few tokens and slides, so a longer stretch of its text is shown.
-    slides = isinstance(reader.model, Ngram)
-    start = max(0, len(read) - LEAST_SHOWN) if slides else reader.model.window_start(len(read))
-    state = reader.model.advance(read[:start], None) if slides else None
-    window, tap = np.array([read[start:]]), reader.recording()
-    probabilities = np.exp(reader.model.predict(window, state, tap)[0][0])
-    unedited = None
-    if reader.edits:
-        state = bundle.model.advance(read[:start], None) if slides else None
-        unedited = np.exp(bundle.model.predict(window, state)[0][0])
-
-    tokens = (*read[start:], last)
-    sizes = [len(tokenizer.pieces[token]) or 1 for token in tokens[1:]]
-    if not guess:  # the likeliest token differs between models, so only what is typed of it counts
-        sizes[-1] = len(tokenizer.pieces[last]) - new_bytes
-    return Trace(
-        text=text,
-        guess=guess,
-        tokenizer=tokenizer.vocabulary,
-        config=reader.model.config,
-        tokens=tokens,
-        labels=tokenizer.labels((*read, last)[max(0, start - 3) :])[min(3, start) :],
-        earlier=read[:start],
-        sites={name: site.array() for name, site in tap.sites.items()},
-        probabilities=probabilities,
-        unedited=unedited,
-        to_end=list(accumulate(reversed(sizes)))[::-1],
-        guess_at=max(0, guess_at - start),
-    )

@@ -6,6 +6,7 @@ import numpy as np
 
 from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
+from lmcore.inference.similar import unit, unit_vectors
 from lmcore.inspection.trace import Trace
 from lmcore.models.protocol import Floats, HasVectors
 
@@ -24,17 +25,19 @@ def vectors_of(reader: Reader) -> HasVectors:
     return reader.model
 
 
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+def flattened(vectors: Floats) -> Floats:
+    """(N, 2): on the two directions along which they differ most, the principal components."""
+    centred = vectors - vectors.mean(axis=0)
+    places = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
+    return np.pad(places, [(0, 0), (0, 2 - places.shape[1])])
 
 
 def neighbours(reader: Reader, token: int, count: int = 16) -> list[Neighbour]:
     """The token itself, and then those whose embeddings point most nearly the same way."""
-    table = unit(vectors_of(reader).token_vectors())
+    table = unit_vectors(reader)
     cosines = table @ table[token]
     nearest = np.argsort(-cosines, kind="stable")[: count + 1]
-    centred = table[nearest] - table[nearest].mean(axis=0)
-    places = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T  # principal components
+    places = flattened(table[nearest])
     return [
         Neighbour(int(t), float(cosines[t]), *xy)
         for t, xy in zip(nearest, places.tolist(), strict=True)
@@ -54,7 +57,8 @@ def likeness(one: Trace, at: int, other: Trace, other_at: int) -> list[float]:
 
 def lens(reader: Reader, trace: Trace, at: int) -> Floats:
     """(layers, V): the guess if the model stopped after each layer (nostalgebraist 2020)."""
-    return vectors_of(reader).read_out(np.array(layer_outputs(trace, at)))
+    outputs = [trace.vector(f"{layer}.output", at) for layer in range(trace.config.layers)]
+    return vectors_of(reader).read_out(np.array(outputs))
 
 
 def best_by_layer(reader: Reader, trace: Trace) -> list[list[tuple[int, float]]]:

@@ -16,10 +16,12 @@ from lmcore.inspection.causes import Cause, Why, WordCause
 from lmcore.inspection.influence import MOST_WORDS
 from lmcore.inspection.parts import Part, parts_of
 from lmcore.inspection.patching import Patched, Patcher
-from lmcore.inspection.trace import Trace, trace
+from lmcore.inspection.trace import Trace
+from lmcore.inspection.tracing import trace
+from lmcore.inspection.vectors import vectors_of
 from lmcore.models.ngram.model import Ngram
 from lmcore.models.protocol import Floats, HasVectors, TokenIds
-from lmcore.text.tokenizer import START, shared_length
+from lmcore.text.tokenizer import END, GAP, START, shared_length
 
 LEADERS = 6  # the strongest parts are also tried on ordinary text
 NO_CHANCE = math.log(1e-30)  # stands for the log of 0, so that differences stay finite
@@ -48,6 +50,8 @@ class Investigation:
 
     def __post_init__(self) -> None:
         """Find the token to explain: the guess's first, or the first that its rival lacks."""
+        if not self.trace.has_tokens:
+            raise LmError("{name} has no parts to take out", name=self.reader.bundle.name)
         self.at = self.trace.guess_at if self.place is None else self.place
         self.rival, self.rival_label = None, None
         if self.versus is not None:
@@ -58,16 +62,18 @@ class Investigation:
                 raise LmError("this model has no token at which the two guesses part")
             self.at, self.rival = fork - 1 - len(self.trace.earlier), theirs[fork]
             self.rival_label = second.labels[fork - len(second.earlier)]
-        self.tokens, self.target = self.trace.tokens[: self.at + 1], self.trace.tokens[self.at + 1]
+        read = self.trace.after(self.at)
+        self.tokens, self.target = self.trace.tokens[:read], self.trace.tokens[read]
 
     def findings(self) -> Iterator[Why]:
         """The ranking so far, after each batch. The last is complete."""
         whole = self._outcome(self.reader, self.tokens)
         found = Why(
-            self.trace.labels[: self.at + 1],
-            self.trace.labels[self.at + 1],
+            self.trace.labels[: len(self.tokens)],
+            self.trace.labels[len(self.tokens)],
             *self._chances(whole),
             self.rival_label,
+            both_ways=bool(self.trace.deciding),
         )
         if self.other is not None:
             there = self._chances(self._outcome(self.reader, self.other_tokens))
@@ -85,6 +91,8 @@ class Investigation:
 
     @cached_property
     def other_tokens(self) -> TokenIds:
+        if self.trace.deciding:
+            return trace(self.reader, self.other or "").tokens[:-1]
         other = trace(self.reader, self.other or "", self.trace.guess or self._guess_as_text())
         end = other.guess_at + self.at - self.trace.guess_at + 1
         return other.tokens[: max(1, min(end, len(other)))]
@@ -136,8 +144,11 @@ class Investigation:
     def _words(self, whole: Floats) -> Iterator[WordCause]:
         """Read the text without each of its words in turn, nearest first."""
         labels, tokens = self.trace.labels, self.tokens
+        kept = {START, GAP, END} if self.trace.deciding else {START}
         for places in words_of_tokens(labels[: len(tokens)])[: -MOST_WORDS - 1 : -1]:
-            if tokens[places.start] != START and len(places) < len(tokens):
+            if not kept.intersection(tokens[places.start : places.stop]) and len(places) < len(
+                tokens
+            ):
                 outcome = self._outcome(self.reader, tokens[: places.start] + tokens[places.stop :])
                 word = "".join(labels[places.start : places.stop])
                 yield WordCause(places, word, self._chances(outcome)[0], self._lost(whole, outcome))
@@ -150,6 +161,8 @@ class Investigation:
         return (self._score(whole) - self._score(outcome)) / math.log(2)
 
     def _outcome(self, reader: Reader, tokens: TokenIds) -> Floats:
+        if self.trace.deciding:
+            return vectors_of(reader).last(np.array([tokens]), reader.tap)[0]
         with np.errstate(divide="ignore"):
             return np.log(reader.after(tokens)[0])
 
@@ -164,5 +177,5 @@ class Investigation:
 
 
 def _looked_at(trace: Trace, head: Part, at: int) -> tuple[tuple[int, float], ...]:
-    weights = trace.sites[f"{head.layer}.attention"][head.index, at, : at + 1]
+    weights = trace.attention_of(head.layer, at)[head.index]
     return tuple((int(key), float(weights[key])) for key in np.argsort(-weights, kind="stable")[:3])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from lmcore.errors import LmError
-from lmcore.limits import MAX_ORDER, MAX_VOCABULARY
+from lmcore.limits import MAX_LABELS, MAX_ORDER, MAX_VOCABULARY
 from lmcore.models.settings import Setting
 
 Smoothing = Literal["mle", "add-k", "interpolated", "kneser-ney"]
@@ -15,6 +15,8 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A family reads the settings of the parts that it has."""
 
     vocabulary: Annotated[int, Meta(ge=4, le=MAX_VOCABULARY)]
+    labels: Annotated[int, Meta(ge=0, le=MAX_LABELS)] = 0  # of a classifier
+    patch: Annotated[int, Meta(ge=0, le=64)] = 0  # pixels a side, in a model that sees
 
     order: Annotated[
         int,
@@ -104,7 +106,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = "pre"
     scale: Annotated[bool, Setting("attention", "Divide attention scores by √d.")] = True
     causal: Annotated[
-        bool, Setting("attention", "Mask the future. Without it the model sees the answer.")
+        bool, Setting("mask", "Mask the future. Without it the model sees the answer.")
     ] = True
 
     experts: Annotated[
@@ -124,6 +126,37 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "experts", "Weight of the loss that evens out the experts' load.", (0.0, 0.02, 0.1)
         ),
     ] = 0.02
+
+    weighting: Annotated[
+        Literal["tf-idf", "counts"],
+        Setting("bag", "A word's value: its count, or with tf-idf, more the rarer the word is."),
+    ] = "tf-idf"
+    penalty: Annotated[
+        float,
+        Meta(gt=0, le=1e6),
+        Setting("bag", "How hard the weights are pulled toward zero.", (0.01, 0.1, 1.0, 10.0)),
+    ] = 0.1
+
+    dimensions: Annotated[
+        int,
+        Meta(ge=2, le=2048),
+        Setting("pairs", "How many numbers stand for a word.", (10, 25, 50, 100, 300)),
+    ] = 100
+    window: Annotated[
+        int,
+        Meta(ge=1, le=15),
+        Setting("pairs", "How far apart the two words of a pair may be.", (1, 2, 5, 10)),
+    ] = 5
+    negatives: Annotated[
+        int,
+        Meta(ge=1, le=100),
+        Setting("pairs", "How many random words are set against each real pair.", (1, 2, 5, 15)),
+    ] = 5
+
+    frames: Annotated[
+        Literal["divided", "joint"],
+        Setting("frames", "Attend across time and then space, or to every patch at once."),
+    ] = "divided"
 
     def __post_init__(self) -> None:
         if self.top_k > self.experts:

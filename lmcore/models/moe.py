@@ -65,7 +65,7 @@ class Moe(Transformer):
 
     def hidden_to_train(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         tap = Tap(only={"gates", "chosen"})
-        hidden, _ = self.body(self.embed(tokens, tap), None, tap)
+        hidden, _ = self.read(tokens, None, tap)
         losses = [
             balance_loss(tap.sites[f"{layer}.gates"].value, tap.sites[f"{layer}.chosen"].value)
             for layer in range(self.config.layers)

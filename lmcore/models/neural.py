@@ -31,14 +31,17 @@ class Neural(nn.Module):
         self.narrow = dense(out_width, width) if narrow else nn.Identity()
         out_width = width if narrow else out_width
         self.final_norm = nn.LayerNorm(out_width)
-        self.unembedding = Unembedding(out_width, config.vocabulary)
+        self.unembedding = Unembedding(out_width, config.labels or config.vocabulary)
         # Both tables hold numbers of one size, so that one learning rate suits every width.
         self.logit_scale = out_width**-0.5
 
     def forward(self, tokens: Tensor, state: State = None, tap: Tap = OFF) -> tuple[Tensor, State]:
         """(B, T) tokens to the (B, T, V) log-probabilities of the token after each."""
-        hidden, state = self.body(self.embed(tokens, tap), state, tap)
+        hidden, state = self.read(tokens, state, tap)
         return self.logits(hidden, tap).log_softmax(dim=-1), state
+
+    def read(self, tokens: Tensor, state: State, tap: Tap) -> tuple[Tensor, State]:
+        return self.body(self.embed(tokens, tap), state, tap)
 
     def embed(self, tokens: Tensor, tap: Tap) -> Tensor:
         return tap("embedding", self.dropout(self.embedding(tokens)), "token", "unit")  # (B, T, D)
@@ -47,6 +50,10 @@ class Neural(nn.Module):
         """(B, T, D) embeddings to (B, T, D) summaries of the text so far, and the new state."""
         raise NotImplementedError
 
+    def deciding(self, hidden: Tensor, tokens: Tensor) -> Tensor:
+        """(B, D): the vector that the guess is made from."""
+        return hidden[:, -1]
+
     def logits(self, hidden: Tensor, tap: Tap = OFF) -> Tensor:
         summary = tap("summary", self.narrow(hidden), "token", "unit")
         normalised = tap("normalised", self.final_norm(summary), "token", "unit")
@@ -54,4 +61,4 @@ class Neural(nn.Module):
 
     def hidden_to_train(self, tokens: Tensor) -> tuple[Tensor, Tensor | float]:
         """The body's output, and any auxiliary loss that the family adds to the task's."""
-        return self.body(self.embed(tokens, OFF), None, OFF)[0], 0.0
+        return self.read(tokens, None, OFF)[0], 0.0

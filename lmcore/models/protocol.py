@@ -48,6 +48,11 @@ class Model(Protocol):
     def tensors(self) -> Tensors: ...
 
 
+class Classifier(Protocol):
+    def classify(self, texts: Sequence[TokenIds], tap: Tap = OFF) -> Floats:
+        """(texts, labels) probabilities."""
+
+
 @runtime_checkable
 class HasVectors(Protocol):
     """What a neural model can be asked as well. D is the width of a vector."""
@@ -65,7 +70,7 @@ class HasVectors(Protocol):
         """(T,): the length of the gradient of the target's log-probability, at each embedding."""
 
     def last(self, tokens: Tokens, tap: Tap = OFF) -> Floats:
-        """(B, V): `predict` at the last token only."""
+        """(B, V): `predict` where the guess is made, which is mostly at the last token."""
 
     def direct_effects(
         self, tokens: TokenIds, target: int, rival: int | None = None, tap: Tap = OFF

@@ -28,7 +28,11 @@ def settings_of(struct: type[Struct]) -> dict[str, Setting]:
         for setting in getattr(hint, "__metadata__", ()):
             if isinstance(setting, Setting):
                 kind = get_args(hint)[0]
-                every = get_args(kind) if get_origin(kind) is Literal else (True, False)
+                every = (
+                    get_args(kind)
+                    if get_origin(kind) is Literal
+                    else (True, False) * (kind is bool)
+                )
                 setting.offered = setting.offered or every
                 found[name] = setting
     return found

@@ -60,19 +60,18 @@ def direct_effects(
         tap = tap.editing(name, partial(cut, name))
     tap = Tap(tap.edits, only=ADDED)
     with FixedNorms():
-        hidden, _ = network.body(network.embed(tokens, tap), None, tap)
-        logits = network.logits(hidden[0, -1])
+        logits = network.logits(network.deciding(network.read(tokens, None, tap)[0], tokens)[0])
     logit = logits[target] - (0 if rival is None else logits[rival])
     passed_on = [leaf for _made, leaf in outputs.values()]
     gradients = torch.autograd.grad(logit, passed_on, materialize_grads=True, retain_graph=True)
     pulls = dict(zip(outputs, gradients, strict=True))
-    effects = {name: (pulls[name] * outputs[name][1]).flatten(0, -2)[-1] for name in outputs}
+    effects = {name: (pulls[name] * outputs[name][1]).flatten(0, -2).sum(0) for name in outputs}
     effects["bias"] = logit - sum(effect.sum() for effect in effects.values())
     for name, site in tap.sites.items():
         layer, _, piece = name.partition(".")
         if (whole := f"{layer}.{ADDED[piece]}") in outputs:
             made = outputs[whole][0]
             (gradient,) = torch.autograd.grad(made, site.value, pulls[whole], retain_graph=True)
-            last = (gradient * site.value)[0].select(int(site.axes[0] == "head"), -1)
-            effects[name] = last.sum(dim=-1) if last.ndim > 1 else last
+            push = (gradient * site.value)[0].sum(dim=int(site.axes[0] == "head"))  # over tokens
+            effects[name] = push.sum(dim=-1) if push.ndim > 1 else push
     return {name: effect.numpy(force=True) for name, effect in effects.items()}

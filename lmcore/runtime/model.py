@@ -4,8 +4,10 @@ B batch, T tokens, D width, V vocabulary.
 """
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any, Self
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -22,7 +24,7 @@ from lmcore.runtime.kernels import with_kernels
 from lmcore.runtime.packing import pack
 from lmcore.runtime.tree import read_paths
 from lmcore.runtime.weights import count_parameters, empty_network, load_weights, named_weights
-from lmcore.text.tokenizer import Tokens
+from lmcore.text.tokenizer import Tokens, padded
 
 
 class TorchModel:
@@ -56,7 +58,7 @@ class TorchModel:
         return torch.as_tensor(values, device=self._running.embedding.weight.device)
 
     def _read(self, tokens: ArrayLike, state: State, tap: Tap) -> tuple[Tensor, State]:
-        return self._running.body(self._running.embed(self._tensor(tokens), tap), state, tap)
+        return self._running.read(self._tensor(tokens), state, tap)
 
     @torch.inference_mode()
     def predict(self, tokens: Tokens, state: State = None, tap: Tap = OFF) -> tuple[Floats, State]:
@@ -103,8 +105,12 @@ class TorchModel:
 
     @torch.inference_mode()
     def last(self, tokens: Tokens, tap: Tap = OFF) -> Floats:
-        hidden, _ = self._read(tokens, None, tap)
-        return self._running.logits(hidden[:, -1]).log_softmax(dim=-1).numpy()
+        deciding = self._running.deciding(self._read(tokens, None, tap)[0], self._tensor(tokens))
+        return self._running.logits(deciding, tap).log_softmax(dim=-1).cpu().numpy()
+
+    def classify(self, texts: Sequence[TokenIds], tap: Tap = OFF) -> Floats:
+        rows = batched(texts, 64, strict=False)
+        return np.exp(np.concatenate([self.last(padded(some), tap) for some in rows]))
 
     def direct_effects(
         self, tokens: TokenIds, target: int, rival: int | None = None, tap: Tap = OFF

@@ -10,7 +10,7 @@ lazy from pydoc_data.topics import topics
 from lmcore.errors import LmError
 from lmcore.language import later
 from lmcore.paths import ASSETS
-from lmcore.text import tasks
+from lmcore.text import clips, tasks, word_groups
 from lmcore.text.parts import Cut
 
 PREFIX = "builtin:"
@@ -26,6 +26,7 @@ class Builtin:
     prompt: str  # something worth typing into a model of it
     cut: Cut = "stream"
     is_task: bool = False
+    is_table: bool = False  # of labelled texts
 
 
 def _python_docs() -> str:
@@ -46,6 +47,15 @@ def _stories(title: str, language: str, prompt: str) -> Builtin:
     return Builtin(title, partial(stories_in, language), prompt, "documents")
 
 
+def _reviews(title: str, language: str, prompt: str) -> Builtin:
+    file = ASSETS / "texts" / f"reviews-{language}.tsv"
+    return Builtin(title, file.read_text, prompt, "lines", is_table=True)
+
+
+def _groups(title: str, language: str, prompt: str) -> Builtin:
+    return Builtin(title, partial(word_groups.sentences, language), prompt, "lines")
+
+
 def _task(title: str, task: Callable[..., str], prompt: str) -> Builtin:
     return Builtin(title, partial(tasks.generate, task), prompt, "lines", is_task=True)
 
@@ -55,6 +65,11 @@ BUILTINS = {
     "python-source": Builtin(later("Python's library source"), _python_source, "    def __init__("),
     "stories-en": _stories(later("English stories"), "en", "Once upon a "),
     "stories-zh": _stories(later("Chinese stories"), "zh", "从前有一"),
+    "reviews-en": _reviews(later("Labelled English reviews"), "en", "The food was not good"),
+    "reviews-zh": _reviews(later("Labelled Chinese reviews"), "zh", "这家店的菜不好吃"),
+    "groups-en": _groups(later("English words in groups"), "en", "cat"),
+    "groups-zh": _groups(later("Chinese words in groups"), "zh", "面包"),
+    "clips": Builtin(later("Clips of moving shapes"), clips.table, "ring left", is_table=True),
     "copying": _task(later("Task: copy across a gap"), tasks.copying, "plant....="),
     "repeating": _task(later("Task: repeat a run"), tasks.repeating, "dragonflyrag"),
     "brackets": _task(later("Task: close the brackets"), tasks.brackets, "([]{<>="),

@@ -25,6 +25,8 @@ def _ids(tokenizer: Tokenizer) -> dict[bytes, int]:
 
 def merges(tokenizer: Tokenizer, tokens: Sequence[int]) -> Iterator[Merged]:
     """From the smallest pieces to these tokens, one merge at a time."""
+    if not tokenizer.has_merges:
+        return
     ids = _ids(tokenizer)
     # No merge crossed from one of the final tokens to the next, so each is built by itself.
     groups = [_smallest(tokenizer, token) for token in tokens]

@@ -6,7 +6,8 @@ from itertools import chain
 from typing import Literal
 
 Cut = Literal["stream", "lines", "documents"]
-TokenizerKind = Literal["bpe", "char", "word"]
+TokenizerKind = Literal["bpe", "char", "word"]  # that a language model can have
+AnyTokenizerKind = TokenizerKind | Literal["terms", "pixels"]
 
 _SOMETHING = re.compile(r"\S")
 _BREAKS = {"lines": re.compile(r"\n"), "documents": re.compile(r"\n(?:[^\S\n]*\n)+")}

@@ -69,8 +69,11 @@ def column_named(headings: list[str], name: str) -> int | None:
 
 
 def read_table(path: Path, encoding: str | None, is_headings: IsHeadings) -> Table:
+    return parse_table(*read_bytes(path), encoding, is_headings)
+
+
+def parse_table(name: str, data: bytes, encoding: str | None, is_headings: IsHeadings) -> Table:
     """The headings are the row that `is_headings` accepts, or else a first row unlike the rest."""
-    name, data = read_bytes(path)
     if data.startswith((ZIP, _OLD_EXCEL)):
         sheets = _sheets(data, name) or [[]]
         rows = max(sheets, key=lambda s: (_headings_at(s, is_headings) is not None, len(s)))

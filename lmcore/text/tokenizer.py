@@ -12,12 +12,13 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
-from lmcore.text.parts import Cut, TokenizerKind
+from lmcore.text.parts import AnyTokenizerKind, Cut
 
 type Tokens = NDArray[np.int64]
 
 UNKNOWN, START, END = 0, 1, 2
 SPECIALS = ("<unk>", "<s>", "</s>")
+GAP = UNKNOWN  # for an encoder, whose tokenizer knows every text
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     return next(differ, min(len(one), len(other)))
 
 
+def padded(rows: Sequence[Sequence[int]]) -> Tokens:
+    """(rows, the longest). The rest is `<s>`, which begins another text."""
+    longest = max(map(len, rows))
+    return np.array([[*row, *[START] * (longest - len(row))] for row in rows])
+
+
 def inside_a_character(data: bytes) -> bool:
     """Whether these bytes of UTF-8 begin after the first byte of a character."""
     return b"\x80" <= data[:1] < b"\xc0"
@@ -41,7 +48,7 @@ def inside_a_character(data: bytes) -> bool:
 class Vocabulary:
     """The half of a tokenizer that turns tokens back into text."""
 
-    kind: TokenizerKind
+    kind: AnyTokenizerKind
     pieces: list[bytes]  # the UTF-8 that each token stands for; empty for the specials
     shift = 0  # a guest's tokens are numbered after our specials
     specials: Mapping[int, int] = {}  # and it has numbers of its own for those
@@ -99,6 +106,7 @@ class Vocabulary:
 class Tokenizer(Vocabulary, ABC):
     cuts_anywhere = True  # a text cut between words gives the same tokens as the whole
     longest = 0  # the tokens that a guest can read at once, which is more than it is usually given
+    has_merges = True  # BERT's WordPiece takes the longest piece that fits, and has none
     merges_bytes = False  # GPT-2's BPE starts from bytes, and ours from characters
 
     @abstractmethod
@@ -134,6 +142,10 @@ class Tokenizer(Vocabulary, ABC):
         for stretch in self.stretches(text):
             tokens += _encode(self, stretch)
         return tuple(tokens)
+
+    def framed(self, tokens: Sequence[int], context: int) -> tuple[int, ...]:
+        """As many of the first tokens as fit, for a model that reads them all at once."""
+        return START, *tokens[: context - 1]
 
     def encode_prompt(self, text: str) -> list[int]:
         return self.encode(text)

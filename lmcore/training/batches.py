@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from lmcore.text.tokenizer import END, START, Tokens
+from lmcore.models.config import Config
+from lmcore.text.tokenizer import END, GAP, SPECIALS, START, Tokens, padded
+
+UNASKED = -1  # the target of a place that is not to be guessed
+HIDDEN = 0.25  # of the tokens; BERT hid 0.15, but a small model learns faster from more
 
 
 class Batches:
@@ -43,6 +47,41 @@ class Batches:
             starts = np.where(starts - began < self.length, began, starts)
             self._pass, self._starts = number, starts.clip(max=len(self.targets) - self.length)
         return self._starts
+
+
+class MaskedBatches(Batches):
+    """For an encoder: some tokens are chosen, and the target at each is the token itself."""
+
+    def __init__(self, packed: Tokens, config: Config, tokens: int, seed: int) -> None:
+        super().__init__(packed, config.context, tokens, seed)
+        self.vocabulary = config.vocabulary
+
+    def at(self, step: int) -> tuple[Tokens, Tokens]:
+        """As in BERT, a tenth of the chosen are swapped and a tenth stay, so that the model must
+        also mind the tokens that are not gaps."""
+        tokens, random = super().at(step)[0], np.random.default_rng([self.seed, step, 1])
+        draw = np.where(tokens == START, np.inf, random.random(tokens.shape) / HIDDEN)
+        draw.flat[draw.argmin()] = 0  # at least one
+        others = random.integers(len(SPECIALS), self.vocabulary, tokens.shape)
+        inputs = np.select([draw < 0.8, draw < 0.9], [GAP, others], tokens)
+        return inputs, np.where(draw < 1, tokens, UNASKED)
+
+
+class LabelledBatches:
+    """For a classifier: (rows, the longest) texts, and their (rows, 1) labels."""
+
+    def __init__(self, packed: Tokens, config: Config, tokens: int, seed: int) -> None:
+        self.packed, self.vocabulary, self.seed = packed, config.vocabulary, seed
+        self.labels_at = np.flatnonzero(packed == END) - 1
+        self.firsts = np.concatenate([[0], self.labels_at[:-1] + 2])
+        usual = max(1, round((self.labels_at - self.firsts).mean()))
+        self.rows = min(len(self.firsts), max(1, tokens // usual))
+        self.tokens = self.rows * usual
+
+    def at(self, step: int) -> tuple[Tokens, Tokens]:
+        rows = np.random.default_rng([self.seed, step]).choice(len(self.firsts), self.rows, False)
+        texts = [self.packed[self.firsts[n] : self.labels_at[n]].tolist() for n in rows]
+        return padded(texts), self.packed[self.labels_at[rows], None] - self.vocabulary
 
 
 def even_sample(packed: Tokens, tokens: int) -> Tokens:

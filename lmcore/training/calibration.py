@@ -49,13 +49,13 @@ def calibrated_plan(recipe: Recipe, corpus: Corpus, base: Config | None) -> Plan
 
 
 def _speed(plan: Plan, corpus: Corpus) -> float:
-    learner = Learner(plan, corpus.train[:100_000])
+    learner = Learner(plan, corpus.train if plan.config.labels else corpus.train[:100_000])
     times: list[float] = []
     while len(times) < 2 or (len(times) < 5 and sum(times) < 0.15):  # the first one warms up
         start = time.perf_counter()
         learner.step(len(times), 0.0)
         times.append(time.perf_counter() - start)
-    work = work_per_token(plan.family, plan.config)[0] * learner.batches.tokens
+    work = work_per_token(plan.family, plan.config)[0] * learner.tokens
     return work / statistics.median(times[1:])
 
 

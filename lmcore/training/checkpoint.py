@@ -63,7 +63,7 @@ class Checkpoint:
 def save(run: Checkpoint) -> None:
     corpus, folder = run.corpus, folders.made_private(run.recipe.name)
     if not (folder / CHECKPOINT).exists():
-        small = np.min_scalar_type(len(corpus.tokenizer))
+        small = np.min_scalar_type(len(corpus.tokenizer) + len(corpus.facts.labels))
         tokens = {
             "train": corpus.train.astype(small),
             "valid": corpus.valid.astype(small),

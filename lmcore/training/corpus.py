@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from math import isqrt
 
 import numpy as np
 from msgspec import Struct, field
@@ -13,9 +14,10 @@ from lmcore.bundle import Bundle
 from lmcore.errors import LmError
 from lmcore.language import _
 from lmcore.limits import MAX_MIX, MAX_VOCABULARY
+from lmcore.models.registry import FAMILIES
 from lmcore.text.builtin import builtin_at
 from lmcore.text.kinds import TOKENIZERS
-from lmcore.text.parts import Cut, TokenizerKind, count_bytes
+from lmcore.text.parts import AnyTokenizerKind, Cut, count_bytes
 from lmcore.text.tasks import question_and_answer
 from lmcore.text.tokenizer import START, Tokenizer, Tokens
 from lmcore.training import mixing
@@ -25,6 +27,7 @@ from lmcore.training.recipe import Recipe
 # No processor trains on more characters a second than this, so a short run need not read more.
 FASTEST_READING = 300_000
 LEAST_READ = 3_000_000
+MOST_TERMS = 50_000
 NEURAL_WORDS = 10_000  # each word in the vocabulary slows every step of a neural model
 
 type Parts = list[str]  # pieces of text, each of which a model reads from a fresh start
@@ -34,13 +37,14 @@ class Facts(Struct, frozen=True):
     """What is known about the text besides its tokens."""
 
     cut: Cut
-    tokenizer: TokenizerKind
+    tokenizer: AnyTokenizerKind
     read: list[str]  # a line a source
     notes: list[str]
     valid_sizes: dict[str, tuple[int, int]]  # for each held-out source, its tokens and bytes
     examples: list[tuple[str, str]]  # a task's held-out questions and answers
     digest: str
     first_unknown: str = field(name="stranger")  # word or character, of the held-out text
+    labels: list[str] = []  # of a table; each is a token too, after the tokenizer's own
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Corpus:
     once: int  # where the repeats begin; counting them would mislead Kneser-Ney
     valid: Tokens
     facts: Facts
+    texts: Sequence[str] = ()  # a table's held-out texts, where their tokens cannot spell them
 
 
 def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
@@ -57,8 +62,9 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     builtin = builtin_at(recipe.sources[0].path)
     is_task = bool(builtin and builtin.is_task)
     cut = recipe.cut or (base.card.cut if base else builtin.cut if builtin else "stream")
-    kind = base.tokenizer.kind if base else recipe.tokenizer or ("char" if is_task else "bpe")
-    sources, valid, read = _read(recipe, cut, whole_words=kind == "word")
+    chosen = FAMILIES[recipe.family].tokenizer or recipe.tokenizer
+    kind = base.tokenizer.kind if base else chosen or ("char" if is_task else "bpe")
+    sources, valid, read = _read(recipe, cut, whole_words=kind in ("word", "terms"))
     held = list(chain.from_iterable(valid.values()))
     share = _share_to_read(recipe, sources, neural)
     once: list[Parts] = []
@@ -75,23 +81,30 @@ def prepare(recipe: Recipe, neural: bool, base: Bundle | None = None) -> Corpus:
     if base:
         tokenizer = base.tokenizer
     else:
-        wanted = recipe.vocabulary or _vocabulary(kind, counted, recipe, neural)
+        wanted = recipe.vocabulary or vocabulary_for(kind, counted, recipe, neural)
         tokenizer = TOKENIZERS[kind].learn([*parts for parts in once + repeats], wanted)
     pieces = _pack(tokenizer, once + repeats, cut)
     train = np.concatenate(pieces)
     valid_tokens = {title: tokenizer.pack(parts, cut) for title, parts in valid.items()}
     packed = np.concatenate([train[:0], *valid_tokens.values()])
+    has_answers = is_task and cut == "lines" and recipe.objective == "next-token"
     facts = Facts(
         cut,
         kind,
         read,
         list(_notes(share, counted, held)),
         {title: (len(valid_tokens[title]), count_bytes(p, cut)) for title, p in valid.items()},
-        [question_and_answer(line) for line in held[:200]] if is_task and cut == "lines" else [],
-        hashlib.sha256(tokenizer.to_bytes() + packed.tobytes()).hexdigest()[:12],
+        [question_and_answer(line) for line in held[:200]] if has_answers else [],
+        digest_of(recipe, tokenizer, packed),
         next(filter(None, map(tokenizer.first_unknown, held)), ""),
     )
     return Corpus(tokenizer, train, sum(map(len, pieces[: len(once) or None])), packed, facts)
+
+
+def digest_of(recipe: Recipe, tokenizer: Tokenizer, valid: Tokens) -> str:
+    """Equal for runs whose held-out losses mean the same."""
+    task = recipe.objective.removeprefix("next-token").encode()
+    return hashlib.sha256(tokenizer.to_bytes() + valid.tobytes() + task).hexdigest()[:12]
 
 
 def _read(
@@ -147,7 +160,9 @@ def _pack(tokenizer: Tokenizer, sources: list[Parts], cut: Cut) -> list[Tokens]:
     return [first, *rest]
 
 
-def _vocabulary(kind: TokenizerKind, parts: Parts, recipe: Recipe, neural: bool) -> int:
+def vocabulary_for(kind: AnyTokenizerKind, parts: Parts, recipe: Recipe, neural: bool) -> int:
+    if kind == "terms":  # a word must come several times, to get a good vector
+        return min(MOST_TERMS, 300 + 25 * isqrt(size(parts)) // 4)
     if kind != "bpe":
         return NEURAL_WORDS if neural else MAX_VOCABULARY
     # More tokens say more with each step, but each needs examples, and makes every step dearer.

@@ -1,11 +1,9 @@
 """The N-gram's run, which is one step: it counts."""
 
+import math
 import time
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from lmcore.card import History, Point
 from lmcore.checking import checked
 from lmcore.errors import LmError
 from lmcore.language import _, later
@@ -18,7 +16,7 @@ from lmcore.text.tokenizer import Tokens
 from lmcore.training import results
 from lmcore.training.batches import even_sample, held_out_sample
 from lmcore.training.corpus import Corpus
-from lmcore.training.events import Baseline, Event, Measured, Stage
+from lmcore.training.events import Baseline, Event, Stage
 from lmcore.training.recipe import Recipe
 
 DEFAULT_ORDERS = {"char": 6, "bpe": 4, "word": 3}
@@ -31,11 +29,6 @@ def _count(corpus: Corpus, packed: Tokens, recipe: Recipe | None = None) -> Ngra
     return ngram.learn(config, packed, recipe.prune if recipe else 0)
 
 
-def _sample_loss(model: Ngram, corpus: Corpus) -> float | None:
-    scores = model.score(held_out_sample(corpus.valid)) if len(corpus.valid) else None
-    return None if scores is None or scores.min() == float("-inf") else -float(scores.mean())
-
-
 def begin(recipe: Recipe, corpus: Corpus, *_base_and_control: object) -> Iterator[Event]:
     if corpus.once > MAX_COUNTED:
         raise LmError("an N-gram counts at most {limit:,} tokens", limit=MAX_COUNTED)
@@ -43,16 +36,7 @@ def begin(recipe: Recipe, corpus: Corpus, *_base_and_control: object) -> Iterato
     keep_freed_memory()
     start = time.perf_counter()
     model = _count(corpus, corpus.train[: corpus.once], recipe)
-    seconds = time.perf_counter() - start
-    made = results.bundled(recipe, corpus, model)
-    yield results.started(made, corpus, "CPU", [])
-    loss, accuracy = _sample_loss(model, corpus), results.task_accuracy(made, corpus)
-    point = Point(1, seconds, corpus.once, None, loss, accuracy)
-    sample = results.write_sample(made)
-    yield Measured(name=recipe.name, point=point, sample=sample, expert_load=[], snapshot=None)
-    effort = History(hardware="CPU", steps=1, tokens=corpus.once, train_seconds=seconds)
-    history = replace(effort, kept_step=1, curve=[point])
-    yield results.finish(recipe, corpus, model, history, stopped=False)
+    yield from results.in_one_step(recipe, corpus, model, time.perf_counter() - start)
 
 
 def baseline(name: str, corpus: Corpus) -> Iterator[Baseline]:
@@ -62,5 +46,5 @@ def baseline(name: str, corpus: Corpus) -> Iterator[Baseline]:
         title = f"{model.config.order}-gram"
         if corpus.once > BASELINE_TOKENS:
             title = _("{model} of a sample", model=title)
-        if (loss := _sample_loss(model, corpus)) is not None:
+        if math.isfinite(loss := -float(model.score(held_out_sample(corpus.valid)).mean())):
             yield Baseline(name=name, title=title, loss=loss)

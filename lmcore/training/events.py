@@ -50,6 +50,25 @@ class Stepped(_Event, frozen=True):
     tokens_per_second: float
 
 
+class Pairing(Struct, frozen=True):
+    """One thing that a skip-gram is asked, with its probability that each pair is real."""
+
+    window: list[str]
+    middle: int
+    beside: int  # the place of the word that makes the real pair
+    real: float
+    negatives: list[tuple[str, float]]
+
+
+class Placed(Struct, frozen=True):
+    """A word on a map of the vectors."""
+
+    word: str
+    group: int  # of words that ought to end near each other
+    x: float
+    y: float
+
+
 class Measured(_Event, frozen=True):
     """An evaluation of the model as it is now. The held-out loss is from a fixed sample."""
 
@@ -57,6 +76,32 @@ class Measured(_Event, frozen=True):
     sample: str
     expert_load: list[list[float]]  # by layer and expert
     snapshot: str | None  # a name that `store.load` takes
+    pairing: Pairing | None = None
+    word_map: list[Placed] = []
+
+
+class Mistake(Struct, frozen=True):
+    text: str
+    label: str
+    said: str
+    probability: float  # of what it said
+
+
+class Report(Struct, frozen=True):
+    """How a classifier did on its held-out texts."""
+
+    labels: list[str]
+    confusion: list[list[int]]  # by the true label, and by the one that it said
+    accuracy: float
+    commonest: str
+    commonest_share: float
+    mistakes: list[Mistake]  # the worst first
+
+    @classmethod
+    def of(cls, labels: list[str], confusion: list[list[int]], mistakes: list[Mistake]) -> Report:
+        sizes, right = [*map(sum, confusion)], sum(row[n] for n, row in enumerate(confusion))
+        commonest, total = labels[sizes.index(max(sizes))], max(1, sum(sizes))
+        return cls(labels, confusion, right / total, commonest, max(sizes) / total, mistakes)
 
 
 class Finished(_Event, frozen=True):
@@ -67,6 +112,7 @@ class Finished(_Event, frozen=True):
     score: Score | None
     accuracy: float | None
     notes: list[str]
+    report: Report | None = None
 
 
 class Failed(_Event, frozen=True):

@@ -9,17 +9,21 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from lmcore.bundle import Bundle
 from lmcore.models.layers.attention import Attention
 from lmcore.models.layers.feed_forward import FeedForward
 from lmcore.models.neural import Neural
+from lmcore.models.protocol import Tensors
 from lmcore.models.registry import family_named
 from lmcore.models.ssm import SsmLayer
 from lmcore.runtime.kernels import with_kernels
 from lmcore.runtime.memory import keep_freed_memory
 from lmcore.runtime.model import TorchModel
-from lmcore.runtime.weights import named_weights
+from lmcore.runtime.weights import load_weights, named_weights
 from lmcore.text.tokenizer import Tokens
-from lmcore.training.batches import Batches
+from lmcore.training.batches import UNASKED, Batches, LabelledBatches, MaskedBatches
+from lmcore.training.corpus import Corpus
+from lmcore.training.judging import Judged, judge
 from lmcore.training.optimiser import Optimiser, schedule
 from lmcore.training.plan import Plan
 
@@ -37,14 +41,29 @@ class Learner:
         self.model = TorchModel(network)  # the same weights, to score and sample with
         self.loss = self._summed_loss
         if plan.compiled:  # on a GPU, the many small operations take longer than the products
-            self.loss = torch.compile(self.loss, dynamic=False)
+            self.loss = torch.compile(self.loss)
             for module in self.network.modules():
                 if isinstance(module, (Attention, FeedForward, SsmLayer)):
                     module.compile()
         self.optimiser = Optimiser(
             named_weights(network), plan.optimiser, plan.learning_rate, plan.weight_decay
         )
-        self.batches = Batches(packed, plan.config.context, plan.batch, plan.seed)
+        self.memory = self.optimiser.state  # what a checkpoint keeps besides the weights
+        self.batches: Batches | LabelledBatches
+        if plan.config.labels:
+            self.batches = LabelledBatches(packed, plan.config, plan.batch, plan.seed)
+        elif family_named(plan.family).tasks[0] == "fill":
+            self.batches = MaskedBatches(packed, plan.config, plan.batch, plan.seed)
+        else:
+            self.batches = Batches(packed, plan.config.context, plan.batch, plan.seed)
+        self.tokens = self.batches.tokens  # a step
+
+    def load(self, weights: Tensors) -> None:
+        """A base may lack the output layer, which then starts from nothing."""
+        load_weights(self.network, self.model.tensors() | weights)
+
+    def judge(self, made: Bundle, corpus: Corpus) -> Judged:
+        return judge(made, corpus)
 
     def step(self, number: int, progress: float) -> float:
         """Learn from one batch, and give its loss in nats a token."""
@@ -56,9 +75,13 @@ class Learner:
         inputs, targets = (torch.as_tensor(a, device=plan.device) for a in self.batches.at(number))
         with self._precision():
             hidden, auxiliary_loss = network.hidden_to_train(inputs)  # (B, T, D)
+        if plan.config.labels:
+            hidden = network.deciding(hidden, inputs)
+        elif not (asked := targets != UNASKED).all():
+            hidden, targets = hidden[asked], targets[asked]
         # The logits are by far the largest tensor, so they are made and used a few rows at a time.
         rows = max(64, LOGITS_AT_ONCE // plan.config.vocabulary) if plan.device == "cpu" else 16_384
-        chunks = hidden.detach().flatten(0, 1).split(rows)
+        chunks = hidden.detach().flatten(0, -2).split(rows)
         loss = hidden.new_zeros((), dtype=torch.float32)
         for chunk, wanted in zip(chunks, targets.flatten().split(rows), strict=True):
             with self._precision():

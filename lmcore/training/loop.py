@@ -1,4 +1,4 @@
-"""The training loop of every neural family: step, now and then evaluate, and keep the best."""
+"""The training loop: step, now and then evaluate, and keep the best."""
 
 import math
 import time
@@ -18,7 +18,6 @@ from lmcore.files import unless_busy
 from lmcore.inference.reader import Reader
 from lmcore.inspection.activations import expert_usage
 from lmcore.language import _, later
-from lmcore.runtime.weights import load_weights
 from lmcore.training import checkpoint, hardware, results
 from lmcore.training.batches import even_sample, held_out_sample
 from lmcore.training.calibration import calibrated_plan
@@ -27,7 +26,10 @@ from lmcore.training.corpus import Corpus
 from lmcore.training.counting import baseline
 from lmcore.training.events import Control, Event, Measured, Stage, Stepped
 from lmcore.training.learner import Learner
+from lmcore.training.negative_sampling import SkipGramLearner
+from lmcore.training.plan import plan_for_vectors
 from lmcore.training.recipe import Recipe
+from lmcore.training.word_map import WordMap
 
 # When to evaluate, as shares of the run: often at first, when the model changes fastest.
 EVALUATE_AT = (0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
@@ -37,9 +39,14 @@ CHECKPOINT_EVERY = 15.0  # seconds of training; the first comes sooner
 
 def begin(recipe: Recipe, corpus: Corpus, base: Bundle | None, control: Control) -> Iterator[Event]:
     """Planning is done at once, and is the last place where a setting can be refused."""
-    plan = calibrated_plan(recipe, corpus, base.card.config if base else None)
-    tensors = {"model": base.model.tensors()} if base else {}
-    return run(Checkpoint(recipe, plan, corpus, Progress(), tensors), control)
+    if recipe.objective == "vectors":
+        plan = plan_for_vectors(recipe, corpus, hardware.THREADS)
+    else:
+        plan = calibrated_plan(recipe, corpus, base.card.config if base else None)
+    weights = base.model.tensors() if base else {}
+    if base and base.card.labels != corpus.facts.labels:  # its outputs stand for other things
+        del weights["unembedding"], weights["bias"]
+    return run(Checkpoint(recipe, plan, corpus, Progress(), {"model": weights}), control)
 
 
 def run(start: Checkpoint, control: Control) -> Iterator[Event]:
@@ -64,15 +71,17 @@ class Run:
         self.start, self.name = start, start.recipe.name
         self.recipe, self.plan, self.corpus = start.recipe, start.plan, start.corpus
         self.progress, self.best = start.progress, start.tensors.get("best", {})
-        self.learner = Learner(self.plan, self.corpus.train)
+        kind = SkipGramLearner if self.recipe.objective == "vectors" else Learner
+        self.learner: Learner | SkipGramLearner = kind(self.plan, self.corpus.train)
         self.model = self.learner.model
         if weights := start.tensors.get("model"):
-            load_weights(self.learner.network, weights)
+            self.learner.load(weights)
         for name, values in start.tensors.get("optimiser", {}).items():
-            self.learner.optimiser.state[name].copy_(torch.from_numpy(values))
+            self.learner.memory[name].copy_(torch.from_numpy(values))
         self.bundle = results.bundled(self.recipe, self.corpus, self.model)
         self.hardware = hardware.describe(self.plan.device, self.plan.threads, self.plan.bfloat16)
-        self.held_out = held_out_sample(self.corpus.valid)
+        self.predicts = self.recipe.objective == "next-token"
+        self.word_map = WordMap(self.bundle) if kind is SkipGramLearner else None
 
     @property
     def done(self) -> float:
@@ -85,7 +94,7 @@ class Run:
         try:
             if not control.leave:
                 yield from self.evaluate_if_due()
-                yield from baseline(self.name, self.corpus)
+                yield from baseline(self.name, self.corpus) if self.predicts else ()
             while self.done < 1 and not self.told_to_stop(control):
                 yield self.step()
                 yield from self.evaluate_if_due(control.look)
@@ -117,7 +126,7 @@ class Run:
         # A closed lid or Ctrl+Z is not time spent in training.
         progress.seconds += usual if progress.step and took > 2 + 20 * usual else took
         progress.step += 1
-        progress.tokens += self.learner.batches.tokens
+        progress.tokens += self.learner.tokens
         if not math.isfinite(loss):
             raise FloatingPointError
         # One batch's loss is noisy, so the curve shows a running mean of the last few.
@@ -143,10 +152,11 @@ class Run:
     def evaluate(self) -> Measured:
         """Add a point to the curve, and remember the weights if they are the best so far."""
         progress, weights = self.progress, self.model.tensors()
-        loss = -float(self.model.score(self.held_out).mean()) if len(self.held_out) else None
-        if not math.isfinite(loss or 0) or not all(np.isfinite(w).all() for w in weights.values()):
+        if not all(np.isfinite(values).all() for values in weights.values()):
             raise FloatingPointError
-        accuracy = results.task_accuracy(self.bundle, self.corpus)
+        loss, accuracy, _report = self.learner.judge(self.bundle, self.corpus)
+        if not math.isfinite(loss or 0):
+            raise FloatingPointError
         point = progress.point(loss, accuracy)
         progress.curve.append(point)
         if loss is None or progress.best is None or loss < (progress.best.valid_loss or 0):
@@ -155,18 +165,26 @@ class Run:
             small = replace(self.bundle, card=msgspec.structs.replace(self.bundle.card, bits=8))
             with unless_busy():
                 bundle.save(small, store.snapshot_folder(self.name, progress.step))
-        text = self.held_out if len(self.held_out) else self.corpus.train
-        usage = expert_usage(Reader(self.bundle), even_sample(text, 1024))
-        return Measured(
+        measured = Measured(
             name=self.name,
             point=point,
             sample=results.write_sample(self.bundle),
-            expert_load=[[expert.load for expert in layer] for layer in usage],
+            expert_load=self.expert_load() if self.predicts else [],
             snapshot=f"{self.name}@{progress.step}" if self.recipe.snapshots else None,
         )
+        if self.word_map and isinstance(self.learner, SkipGramLearner):
+            pairing = self.learner.pairing(self.bundle, progress.step)
+            word_map = self.word_map.of(weights["vectors"])
+            return msgspec.structs.replace(measured, pairing=pairing, word_map=word_map)
+        return measured
+
+    def expert_load(self) -> list[list[float]]:
+        text = held_out_sample(self.corpus.valid) if len(self.corpus.valid) else self.corpus.train
+        usage = expert_usage(Reader(self.bundle), even_sample(text, 1024))
+        return [[expert.load for expert in layer] for layer in usage]
 
     def save_checkpoint(self) -> None:
-        optimiser = {name: v.cpu().numpy() for name, v in self.learner.optimiser.state.items()}
+        optimiser = {name: v.cpu().numpy() for name, v in self.learner.memory.items()}
         tensors = {"model": self.model.tensors(), "best": self.best, "optimiser": optimiser}
         checkpoint.save(replace(self.start, tensors=tensors))
 

@@ -15,8 +15,8 @@ from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.limits import MAX_VOCABULARY
 from lmcore.models.config import Config
+from lmcore.models.registry import FAMILIES, Task, family_named
 from lmcore.models.registry import SETTINGS as MODEL_SETTINGS
-from lmcore.models.registry import family_named
 from lmcore.models.settings import Setting, settings_of
 from lmcore.paths import user_path
 from lmcore.text.parts import Cut, TokenizerKind
@@ -58,6 +58,7 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     name: str
     family: str = "transformer"
+    task: Task | None = None  # by default, the family's usual one
     base: str | None = None  # a model to fine-tune, which then fixes family, shape and tokenizer
 
     sources: list[Source] = []
@@ -66,6 +67,14 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     cut: Cut | None = None
     tokenizer: TokenizerKind | None = None
     vocabulary: Annotated[int, Meta(ge=300, le=MAX_VOCABULARY)] | None = None
+
+    text_column: Annotated[
+        str | None, Setting("classify", "The table's column of texts, by heading or by number.", ())
+    ] = None
+    label_column: Annotated[
+        str | None,
+        Setting("classify", "The table's column of labels, by heading or by number.", ()),
+    ] = None
 
     preset: Annotated[
         str | None,
@@ -109,6 +118,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     snapshots: bool = True
     overwrite: bool = False
     about: dict[str, str] = {}
+
+    @property
+    def objective(self) -> Task:
+        return self.task or family_named(self.family).tasks[0]
 
     @property
     def budget(self) -> float:
@@ -155,6 +168,11 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
     """A recipe from plain values, such as a file's or a form's, with every limit checked."""
     recipe = checked(values, Recipe)
     recipe = replace(recipe, family=recipe.family.lower())
+    if recipe.task and "family" not in values:
+        usual = (name for name, family in FAMILIES.items() if family.tasks[0] == recipe.task)
+        recipe = replace(
+            recipe, family=recipe.family if recipe.task == "next-token" else next(usual)
+        )
     family_named(recipe.family)
     if not recipe.sources:
         raise LmError("there is no text to train on")
@@ -168,10 +186,11 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
     return replace(recipe, shape={name: getattr(config, name) for name in recipe.shape})
 
 
-def settings_for(name: str) -> dict[str, Setting]:
-    """Those that have an effect on a family: the settings of its parts, and of its trainer."""
+def settings_for(name: str, task: Task | None = None) -> dict[str, Setting]:
+    """Those that have an effect on a family: those of its parts, its trainer and its task."""
     family = family_named(name)
-    return {n: s for n, s in SETTINGS.items() if s.part in (*family.parts, family.trainer)}
+    parts = *family.parts, family.trainer, task or family.tasks[0]
+    return {n: s for n, s in SETTINGS.items() if s.part in parts}
 
 
 def nested(given: dict[str, Any]) -> dict[str, Any]:
@@ -183,7 +202,14 @@ def nested(given: dict[str, Any]) -> dict[str, Any]:
 
 def check_settings(recipe: Recipe) -> None:
     """A setting that the family would ignore is a mistake, and an experiment would mislead."""
-    title, has = family_named(recipe.family).title, settings_for(recipe.family)
+    family, has = family_named(recipe.family), settings_for(recipe.family, recipe.task)
+    title = _(family.title)
+    if recipe.objective not in family.tasks:
+        raise LmError(f"the family {recipe.family} is for --task {' or '.join(family.tasks)}")
+    if family.tokenizer and recipe.tokenizer not in (None, family.tokenizer):
+        raise LmError("the {family} has no setting {setting}", family=title, setting="tokenizer")
+    if recipe.objective == "classify" and recipe.cut:
+        raise LmError("a classifier reads a table a row at a time, so it takes no other cut")
     given = [name for name, unset in _UNSET.items() if getattr(recipe, name) != unset]
     for name in *given, *recipe.settings:
         if name not in has:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from lmcore import bundle, store
 from lmcore.bundle import Bundle
 from lmcore.card import Card, History, Point, Score
-from lmcore.evaluation.accuracy import answer_accuracy
 from lmcore.evaluation.scoring import Tally
 from lmcore.inference.reader import Reader
 from lmcore.inference.sampling import generate
@@ -17,7 +16,8 @@ from lmcore.language import _
 from lmcore.models.protocol import Model
 from lmcore.runtime.quantise import expand, shrink
 from lmcore.training.corpus import Corpus
-from lmcore.training.events import Finished, Started
+from lmcore.training.events import Event, Finished, Measured, Started
+from lmcore.training.judging import Judged, judge
 from lmcore.training.recipe import Recipe
 
 
@@ -31,6 +31,7 @@ def bundled(recipe: Recipe, corpus: Corpus, model: Model) -> Bundle:
         parameters=parameters,
         active_parameters=active,
         bits=recipe.bits,
+        labels=corpus.facts.labels,
         about=recipe.about,
     )
     return Bundle(recipe.name, card, corpus.tokenizer, model)
@@ -46,20 +47,29 @@ def started(made: Bundle, corpus: Corpus, hardware: str, curve: list[Point]) -> 
         read=corpus.facts.read,
         text_tokens=len(corpus.train),
         text_digest=corpus.facts.digest,
-        uniform_loss=math.log(len(corpus.tokenizer) - 1),
+        uniform_loss=made.card.uniform_loss,
         curve=list(curve),
     )
 
 
 def write_sample(made: Bundle) -> str:
     """The same seed every time, so that samples differ only by what the model has learned."""
+    if made.card.task != "next-token":
+        return ""
     length = 80 if made.tokenizer.kind == "char" else 32
     return generate(Reader(made), "", length, Sampling(seed=1))
 
 
-def task_accuracy(made: Bundle, corpus: Corpus) -> float | None:
-    examples = corpus.facts.examples
-    return answer_accuracy(Reader(made), examples) if examples else None
+def in_one_step(recipe: Recipe, corpus: Corpus, model: Model, seconds: float) -> Iterator[Event]:
+    """All the events of a run that counts or fits, and has no steps to report."""
+    made = bundled(recipe, corpus, model)
+    yield started(made, corpus, "CPU", [])
+    loss, accuracy, _report = judge(made, corpus)
+    point = Point(1, seconds, corpus.once, None, None if loss == math.inf else loss, accuracy)
+    sample = write_sample(made)
+    yield Measured(name=recipe.name, point=point, sample=sample, expert_load=[], snapshot=None)
+    effort = History(hardware="CPU", steps=1, tokens=corpus.once, train_seconds=seconds)
+    yield finish(recipe, corpus, model, replace(effort, kept_step=1, curve=[point]), stopped=False)
 
 
 def finish(
@@ -68,7 +78,15 @@ def finish(
     """Score the model as it will be when loaded, on the whole held-out text, and save it."""
     rounded = expand(shrink(model.tensors(), recipe.bits))
     made = bundled(recipe, corpus, bundle.model_of(recipe.family, model.config, rounded))
-    score, source_scores = _held_out_scores(made.model, corpus)
+    score, source_scores = None, dict[str, Score]()
+    if made.card.task == "next-token":
+        score, source_scores = _held_out_scores(made.model, corpus)
+        accuracy = judge(made, corpus).accuracy if corpus.facts.examples else None
+        judged = Judged(score.loss if score else None, accuracy)
+    elif made.card.task == "vectors":  # its loss needs the context vectors, which are not kept
+        judged = Judged(next(p.valid_loss for p in history.curve if p.step == history.kept_step))
+    else:
+        judged = judge(made, corpus, whole=True)
     notes = [*corpus.facts.notes, *history.notes, *_caveats(made.card, score)]
     history = replace(
         history,
@@ -76,19 +94,21 @@ def finish(
         text_digest=corpus.facts.digest,
         score=score,
         source_scores=source_scores if len(source_scores) > 1 else {},
+        confusion=judged.report.confusion if judged.report else [],
         notes=notes,
     ).without_quotes()
     saved = Bundle(made.name, replace(made.card, history=history), made.tokenizer, model)
     bundle.save(saved, store.own_folder(recipe.name))
     return Finished(
         name=recipe.name,
-        valid_loss=score.loss if score else None,
+        valid_loss=judged.loss,
         train_seconds=history.train_seconds,
         steps=history.steps,
         stopped=stopped,
         score=score,
-        accuracy=task_accuracy(made, corpus),
+        accuracy=judged.accuracy,
         notes=notes,
+        report=judged.report,
     )
 
 
@@ -110,6 +130,8 @@ def _held_out_scores(model: Model, corpus: Corpus) -> tuple[Score | None, dict[s
 def _caveats(card: Card, score: Score | None) -> Iterator[str]:
     if card.sees_the_answer:
         yield _("without the causal mask it sees the answer, so its scores mean nothing")
+    if card.task == "fill":
+        yield _("its loss is on hidden tokens, and cannot be set beside a next-token loss")
     if score and (token := score.impossible):
         yield _("the held-out loss is infinite: it gives no chance to {token}", token=token)
     if score and (count := score.unknown) > score.tokens / 1000:

@@ -15,28 +15,44 @@ from lmcore.training import checkpoint
 from lmcore.training.corpus import Corpus, prepare
 from lmcore.training.events import Control, Event, Stage, Stepped
 from lmcore.training.recipe import Recipe, check_settings
+from lmcore.training.tables import prepare_table
 lazy from lmcore.training import loop
 
-# By a family's task and trainer. torch is slow to import, so bad input is refused before that.
+# torch is slow to import, so bad input is refused before that.
 TRAINERS = {
-    ("next-token", "counting"): "lmcore.training.counting:begin",
-    ("next-token", "gradient"): "lmcore.training.loop:begin",
+    "counting": "lmcore.training.counting:begin",
+    "fitting": "lmcore.training.fitting:begin",
+    "sampling": "lmcore.training.loop:begin",
+    "gradient": "lmcore.training.loop:begin",
 }
 
 
 def train(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
     """Make one model, and save it under the recipe's name."""
-    if old := recipe.base:
-        recipe = replace(recipe, family=store.card_of(old).family)
-        if recipe.family not in FAMILIES or not FAMILIES[recipe.family].neural:
-            raise LmError("{name} cannot be fine-tuned: only lmplay's neural models can", name=old)
+    recipe = _fine_tuning(recipe, recipe.base) if recipe.base else recipe
     check_settings(recipe)
     with managing.reserve(recipe.name, recipe.overwrite):
         yield Stage(name=recipe.name, doing=later("reading the text"))
         base = store.load(recipe.base) if recipe.base else None
-        corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
+        if recipe.objective == "classify":
+            corpus = prepare_table(recipe, base)
+        else:
+            corpus = prepare(recipe, FAMILIES[recipe.family].neural, base)
         yield Stage(name=recipe.name, doing=later("planning the run"))
         yield from _begin(recipe, corpus, base, control or Control())
+
+
+def _fine_tuning(recipe: Recipe, base: str) -> Recipe:
+    """The base's family and task. A Transformer can also lose its mask, and be an encoder."""
+    card = store.card_of(base)
+    if card.family not in FAMILIES or not FAMILIES[card.family].neural:
+        raise LmError("{name} cannot be fine-tuned: only lmplay's neural models can", name=base)
+    unmasked = recipe.family == "encoder" or recipe.task in ("fill", "classify")
+    if unmasked and (card.family, card.tokenizer) == ("transformer", "bpe"):
+        return replace(recipe, family="encoder")
+    return replace(
+        recipe, family=card.family, task=recipe.task or ("classify" if card.labels else None)
+    )
 
 
 def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
@@ -44,6 +60,8 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
 
     They take turns, a step at a time, so that each has the whole machine while its clock runs.
     """
+    if recipe.objective != "next-token":
+        raise LmError("a race is between models that predict the next word")
     if recipe.base:
         raise LmError("a race starts from scratch, so it takes no model to fine-tune")
     recipes = [recipe.for_family(family) for family in MAIN_FAMILIES]
@@ -100,8 +118,7 @@ def resume(name: str, control: Control | None = None, race: bool = False) -> Ite
 def _begin(
     recipe: Recipe, corpus: Corpus, base: Bundle | None, control: Control
 ) -> Generator[Event]:
-    family = FAMILIES[recipe.family]
-    events = resolve_name(TRAINERS[family.task, family.trainer])(recipe, corpus, base, control)
+    events = resolve_name(TRAINERS[FAMILIES[recipe.family].trainer])(recipe, corpus, base, control)
 
     def in_its_folder() -> Generator[Event]:
         with managing.making(recipe.name):

@@ -259,8 +259,8 @@ def without_spaces():
 @pytest.mark.parametrize(
     ("kind", "auto", "words", "message"),
     [
-        ("roberta", "AutoModelForMaskedLM", in_bytes, "it is a masked model"),
-        ("bert", "AutoModel", in_bytes, "it is a masked model"),
+        ("electra", "AutoModelForMaskedLM", in_bytes, "of the masked models, only BERT"),
+        ("bert", "AutoModel", in_bytes, "no token for a gap"),
         ("t5", "AutoModelForSeq2SeqLM", in_bytes, "it is an encoder-decoder"),
         ("gpt2", "AutoModelForSequenceClassification", in_bytes, "not a model that predicts"),
         ("openai-gpt", "AutoModelForCausalLM", without_spaces, "does not keep spaces"),

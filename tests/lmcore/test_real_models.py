@@ -5,6 +5,8 @@ import pytest
 import torch
 import transformers
 from numpy.testing import assert_allclose
+from PIL import Image
+from sklearn.datasets import load_sample_images
 
 from lmcore import api, store
 from lmcore.errors import LmError
@@ -88,3 +90,46 @@ def test_checks_are_answered_without_the_draft(smol, monkeypatch):
         check.question.endswith("?") and check.answer in prompts[-1] for check in found.checks
     )
     assert (bool(found.checks), bool(found.revised), found.step) == (True, True, 5)
+
+
+def pipeline(task, model):
+    return transformers.pipeline(task, store.find(model.bundle.name), device="cpu")
+
+
+def test_distilbert_fills_a_gap_and_scores_as_transformers_does():
+    model, text = real("distilbert/distilbert-base-uncased"), "The [MASK] barked at Zoë's cat."
+    expected = pipeline("fill-mask", model)(text)
+    found = api.fill(model, text, 5)[0].candidates
+    assert [one.word for one in found] == [one["token_str"] for one in expected]
+    assert_allclose([one.probability for one in found], [e["score"] for e in expected], rtol=1e-3)
+    why = api.why(model, text)
+    assert (why.guess, why.words[0].word) == (" dog", " barked")
+
+
+def test_a_fine_tuned_distilbert_gives_transformers_labels():
+    model = real("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    for text in "The food was not good.", "It was so-so, I guess":
+        expected, best = (
+            pipeline("text-classification", model)(text)[0],
+            api.classify(model, text)[0],
+        )
+        assert (best.label, best.probability) == (
+            expected["label"],
+            pytest.approx(expected["score"], rel=1e-4),
+        )
+
+
+def test_vit_labels_a_photograph_and_attends_as_transformers_does():
+    model, photo = real("google/vit-base-patch16-224"), load_sample_images().filenames[1]
+    folder = store.find(model.bundle.name)
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder)(
+        Image.open(photo), return_tensors="pt"
+    )
+    network = transformers.AutoModelForImageClassification.from_pretrained(
+        folder, attn_implementation="eager"
+    )
+    expected = network.requires_grad_(False)(**pixels, output_attentions=True)
+    found = [one.probability for one in api.classify(model, photo)]
+    assert_allclose(found, expected.logits[0].softmax(-1).sort(descending=True).values, atol=1e-4)
+    looks = api.sight(model, photo).looks()
+    assert_allclose(looks.space[-1, :, 0], expected.attentions[-1][0, :, 0, 1:], atol=1e-4)

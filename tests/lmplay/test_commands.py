@@ -3,6 +3,7 @@ import io
 import json
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -117,7 +118,7 @@ def test_inspect_gives_the_screens_values(lmplay):
         "--edit",
         '{"kind": "top_k", "value": 1}',
     )
-    assert "top 1 experts" in edited
+    assert re.search(r"goes to expert \d \(100%\)", edited)
 
 
 @pytest.mark.parametrize(

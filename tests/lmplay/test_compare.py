@@ -189,7 +189,11 @@ def test_percentages_never_round_to_a_certainty():
         ">99%",
         "100%",
     ]
-    assert [fine_percent(p) for p in (0.00031, 0.0000042, 3e-9)] == ["0.031%", "0.00042%", "3e-07%"]
+    assert [fine_percent(p) for p in (0.00031, 0.0000042, 3e-9)] == [
+        "0.031%",
+        "0.00042%",
+        "<.0001%",
+    ]
 
 
 async def test_typing_chinese_brings_the_chinese_models_unless_others_were_chosen():

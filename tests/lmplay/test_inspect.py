@@ -12,15 +12,14 @@ from textual.binding import Binding
 from lmcore import bundle, store
 from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
-from lmcore.inspection.trace import trace
+from lmcore.inspection.tracing import trace
 from lmcore.inspection.why import why
-from lmcore.models.registry import FAMILIES
 from lmcore.text.percent import percent
 from lmplay.pages.inspect.page import Inspect
 from lmplay.shell.main import Main
 from lmplay.state import findings
 from lmplay.state.session import Place
-from tests.helpers import STORIES, make
+from tests.helpers import LANGUAGE_MODELS, STORIES, make
 from tests.lmplay.driving import playing
 
 GENERAL = ["Why", "Flow", "Tokens"]
@@ -61,7 +60,7 @@ async def test_why_opens_the_model_at_that_word_and_the_place_is_kept(real_worke
         assert "forget gate" in app.screen()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
 @pytest.mark.parametrize("text", ["", "a[/] 好🙂 " + STORIES[:60]], ids=["empty", "awkward"])
 async def test_every_view_of_every_family_draws_and_takes_its_keys(family, text):
     bundle.save(make(family, kind="bpe"), store.own_folder("mine"))

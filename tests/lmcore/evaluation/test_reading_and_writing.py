@@ -16,9 +16,8 @@ from lmcore.inference.healing import HealedPrompt
 from lmcore.inference.reader import Reader
 from lmcore.inference.sampling import draw, reshape
 from lmcore.inference.word_rank import rescored, word_probability
-from lmcore.models.registry import FAMILIES
 from lmcore.text.parts import count_bytes, cut_into_parts
-from tests.helpers import SAM, STORIES, make, run
+from tests.helpers import LANGUAGE_MODELS, SAM, STORIES, make, run
 
 MIXED = STORIES[:1500] + "  我不知道，你呢？🙂  done\n"
 
@@ -93,7 +92,7 @@ def test_tokens_are_drawn_as_often_as_the_model_says():
     assert drawn[" am"] == pytest.approx(600, abs=45)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
 def test_writing_is_seeded_resumable_and_true_past_the_context(family):
     reader = Reader(make(family, cut="stream", context=8))
     for seed in range(20):  # an untrained model may end the text early

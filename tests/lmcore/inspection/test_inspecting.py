@@ -17,10 +17,10 @@ from lmcore.inference.reader import Reader
 from lmcore.inspection import activations, vectors
 from lmcore.inspection.edits import Edit
 from lmcore.inspection.influence import influences
-from lmcore.inspection.trace import trace
+from lmcore.inspection.tracing import trace
 from lmcore.models.registry import FAMILIES
 from lmcore.models.tap import Tap
-from tests.helpers import NEURAL, SAM, STORIES, make
+from tests.helpers import LANGUAGE_MODELS, NEURAL, SAM, STORIES, make
 from tests.lmcore.inference.test_candidates import Pieces
 
 TEXT = "the cat sat on"
@@ -37,7 +37,7 @@ def rebuilt(made, surgery):
     return replace(made, model=model)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
 @pytest.mark.parametrize(
     "text", ["", TEXT, "好 🙂 ok", STORIES[:500].replace("\n", " ")], ids=range(4)
 )

@@ -12,8 +12,7 @@ from lmcore.inspection.causes import Cause, Why
 from lmcore.inspection.parts import Part
 from lmcore.inspection.patching import alignment
 from lmcore.inspection.why import Investigation
-from lmcore.models.registry import FAMILIES
-from tests.helpers import NEURAL, make
+from tests.helpers import LANGUAGE_MODELS, NEURAL, make
 
 TEXT = "the cat sat on the m"
 VARIANTS = [(family, {}) for family in NEURAL] + [
@@ -27,7 +26,7 @@ def chance(reader, guess, *edits):
     return float(seen.probabilities[seen.guess_at, seen.tokens[seen.guess_at + 1]])
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
 def test_the_ranking_is_that_of_silencing_each_part_by_hand(family, monkeypatch):
     monkeypatch.setattr(ablation, "TOKENS_AT_ONCE", 150)  # several batches
     reader = Reader(make(family))

@@ -10,9 +10,9 @@ from lmcore.inference.reader import Reader
 from lmcore.models.registry import FAMILIES
 from lmcore.models.tap import Tap
 from lmcore.text.tokenizer import START
-from tests.helpers import STORIES, make, run
+from tests.helpers import LANGUAGE_MODELS, STORIES, make, run
 
-VARIANTS = [(family, {}) for family in FAMILIES] + [
+VARIANTS = [(family, {}) for family in LANGUAGE_MODELS] + [
     ("transformer", {"positions": "sinusoidal", "norm": "post"}),
     ("transformer", {"positions": "learned", "scale": False}),
     ("transformer", {"positions": "none"}),
@@ -97,7 +97,7 @@ def test_a_saved_model_gives_the_same_answers(made, tmp_path):
     assert loaded.tokenizer.pieces == made.tokenizer.pieces
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
 def test_it_learns_a_tiny_corpus(family):
     budget = {"steps": 120, "shape": {"width": 32}} if FAMILIES[family].neural else {}
     run("red fox runs\nold dog naps\n" * 20, family=family, cut="lines", **budget)

@@ -124,7 +124,9 @@ class Client:
         self.stream.feed(self.output[self.parsed :])
         self.parsed = len(self.output)
         rows = (self.terminal.buffer[y] for y in range(self.terminal.lines))
-        return "\n".join("".join(row[x].data for x in range(self.terminal.columns)) for row in rows)
+        lines = ("".join(row[x].data for x in range(self.terminal.columns)) for row in rows)
+        # Without the marks of which part has the focus.
+        return re.sub("(?m)^▎", " ", "\n".join(lines)).translate(str.maketrans("┏━┓┃", "╭─╮│"))
 
     @property
     def code(self):

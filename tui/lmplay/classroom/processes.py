@@ -20,6 +20,7 @@ from typing import Any
 
 from lmcore import errors, paths, store
 from lmcore.guests import hub
+from lmcore.text import pictures
 from lmplay.classroom import limits
 from lmplay.engine.channel import SocketChannel
 from lmplay.engine.child import Child, spawn
@@ -65,7 +66,7 @@ def start_own(program: str, *arguments: str) -> Child:
 def be_discreet() -> None:
     """The others' models can be opened by their number, and no error names a path."""
     store.neighbours, errors.discreet = paths.home().parent, True
-    hub.offered = hub.offered or {}
+    hub.offered, pictures.may_open_files = hub.offered or {}, False
 
 
 class Group:

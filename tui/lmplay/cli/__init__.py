@@ -10,6 +10,8 @@ import click
 from lmcore.errors import LmError, explain, is_out_of_memory
 from lmplay.cli import output
 from lmplay.cli.chat import chat
+from lmplay.cli.classify import classify
+from lmplay.cli.fill import fill
 from lmplay.cli.generate import generate
 from lmplay.cli.inspect import inspect
 from lmplay.cli.lesson import lesson
@@ -17,13 +19,29 @@ from lmplay.cli.measure import pairs, score
 from lmplay.cli.models import export, import_, models
 from lmplay.cli.play import play
 from lmplay.cli.predict import predict
+from lmplay.cli.see import see
 from lmplay.cli.serve import serve
+from lmplay.cli.similar import similar
 from lmplay.cli.train import train
 from lmplay.cli.why import tokens, why
 from lmplay.drawing.plain import visible
 lazy from lmcore.managing import migrate_all
 
-USING_MODELS = play, predict, why, tokens, inspect, score, pairs, generate, chat
+USING_MODELS = (
+    play,
+    predict,
+    why,
+    tokens,
+    inspect,
+    score,
+    pairs,
+    generate,
+    chat,
+    fill,
+    classify,
+    similar,
+    see,
+)
 
 
 class PlayByDefault(click.Group):

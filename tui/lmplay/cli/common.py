@@ -14,7 +14,8 @@ lazy from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingCol
 
 from lmcore.errors import LmError
 from lmcore.language import LANGUAGES
-from lmcore.limits import MAX_PROMPT
+from lmcore.limits import MAX_PROMPT, MAX_TOP
+from lmcore.text.percent import percent
 from lmplay.drawing.plain import as_csv_text, visible
 lazy from lmcore import api, store
 lazy from lmcore.text.reading import decode
@@ -46,6 +47,11 @@ exact_option = click.option(
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 
 
+top_option = click.option(
+    "--top", type=click.IntRange(1, MAX_TOP), default=10, help="How many candidates."
+)
+
+
 def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return model_option(lang_option(command))
 
@@ -54,21 +60,25 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return json_option(csv_option(command))
 
 
-def model_names(names: Sequence[str], lang: str | None, text: str = "") -> list[str]:
-    """The named models, or else the four main ones of the language. All must exist."""
+def model_names(
+    names: Sequence[str], lang: str | None, text: str = "", family: str = ""
+) -> list[str]:
+    """The named models, or else the language's main four, or its one of a family."""
     found = language_of(text)
     default = lang or (found if found and found in store.languages() else "en")
-    chosen = list(dict.fromkeys(names)) or store.default_names(default)
+    chosen = list(dict.fromkeys(names)) or (
+        [f"{default}/{family}"] if family else store.default_names(default)
+    )
     for name in chosen:
         store.find(name)
     return chosen
 
 
 def load_models(
-    names: Sequence[str], lang: str | None, text: str = "", exact: bool = True
+    names: Sequence[str], lang: str | None, text: str = "", exact: bool = True, family: str = ""
 ) -> Iterator[api.Reader]:
     """One at a time, as they are asked for."""
-    return (api.load(name, exact) for name in model_names(names, lang, text))
+    return (api.load(name, exact) for name in model_names(names, lang, text, family))
 
 
 def row_of(model: api.Reader, **results: object) -> Row:
@@ -130,6 +140,24 @@ def print_rows(rows: list[Row], figures: dict[str, str], as_json: bool, as_csv: 
         headings = [column.replace("_", " ") for column in columns]
         cells = [[cell(row, column) for column in columns] for row in rows]
         print_table([headings, *cells], right=range(2, 2 + len(figures)))
+
+
+def print_listed(
+    rows: list[Row],
+    headings: Sequence[str],
+    listed: Sequence[Sequence[Any]],
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """`listed` is the same as a table, whose last column is a probability or a cosine."""
+    if as_json:
+        print_json({"models": rows})
+    elif as_csv:
+        print_csv([headings, *listed])
+    else:
+        figure = percent if headings[-1] == "probability" else "{:.3f}".format
+        table = [[*map(str, row[:-1]), figure(row[-1])] for row in listed]
+        print_table([headings, *table], right=[len(headings) - 1])
 
 
 def bars(*columns: Any, quiet: bool = False, **options: Any) -> Progress:

@@ -15,7 +15,7 @@ lazy from lmcore import store
 lazy from lmcore.checking import check_range
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inspection.edits import Edit
-lazy from lmcore.inspection.trace import trace
+lazy from lmcore.inspection.tracing import trace
 lazy from lmplay.drawing.lines import as_text
 lazy from lmplay.engine.query import Query
 lazy from lmplay.pages.inspect.outcome import draw_outcome

@@ -42,7 +42,13 @@ def score(
         note = caveat and f"not comparable: it {caveat}"
         if found.impossible:
             note = f"no chance for {found.impossible}"
-        rows.append(common.row_of(model, **asdict(found), comparable=not caveat, note=note))
+        figures = asdict(found)
+        if card.task == "fill":  # so that nothing sorts them among the perplexities
+            total, usual = -(found.loss or 0) * found.tokens, found.perplexity
+            figures |= dict.fromkeys(["loss", "perplexity", "bits_per_byte"])
+            figures |= {"pseudo_log_likelihood": total, "pseudo_perplexity": usual}
+            note = f"pseudo-log-likelihood {total:,.1f}, pseudo-perplexity {usual or 0:,.2f}"
+        rows.append(common.row_of(model, **figures, comparable=not caveat, note=note))
     common.print_rows(rows, {"tokens": ",", "perplexity": ",.2f", "bits_per_byte": ".4f"}, **form)
 
 

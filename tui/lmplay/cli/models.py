@@ -14,9 +14,12 @@ lazy from lmcore.bundle import save
 lazy from lmcore.card import Card
 lazy from lmcore.evaluation.scoreboard import measure, verdict
 lazy from lmcore.files import write_atomically
-lazy from lmcore.importing import import_arpa
+lazy from lmcore.importing import import_arpa, import_vectors
 lazy from lmcore.models.ngram.arpa import arpa_lines
 lazy from lmcore.models.ngram.model import Ngram
+lazy from lmcore.models.skipgram import SkipGram
+lazy from lmcore.text.tokenizer import SPECIALS
+lazy from lmcore.text.word2vec import holds_vectors, vector_lines
 lazy from lmplay.drawing.cards import BOARD_HEADINGS, board_row, describe
 
 name_argument = click.argument("name", shell_complete=common.complete_model)
@@ -42,7 +45,10 @@ def _listed(name: str) -> common.Row:
         card = store.card_of(name)
     except LmError as error:
         return {"name": name, "note": str(error)}
-    marks = "resumable" if store.can_resume(name) else "", card.caveat()
+    marks = (
+        "resumable" if store.can_resume(name) else "",
+        card.caveat() * (card.task == "next-token"),
+    )
     return {
         "name": name,
         "family": card.family,
@@ -129,14 +135,22 @@ def delete(name: str) -> None:
 def import_(
     file: Path, name: str, tokenizer: Literal["word", "char"] | None, overwrite: bool, as_json: bool
 ) -> None:
-    """Make a model of an ARPA file from KenLM, SRILM or IRSTLM. It may be in gzip."""
+    """Make a model of an ARPA file from KenLM, SRILM or IRSTLM, or of word2vec text.
+
+    It may be in gzip.
+    """
     with managing.reserve(name, overwrite) as folder:
-        made = import_arpa(file, name, tokenizer)
+        made = (
+            import_vectors(file, name)
+            if holds_vectors(file)
+            else import_arpa(file, name, tokenizer)
+        )
         with managing.making(name):
             save(made, folder)
     card = made.card
     if as_json:
-        facts = {"order": card.config.order, "parameters": card.parameters}
+        size = "order" if card.family == "ngram" else "dimensions"
+        facts = {size: getattr(card.config, size), "parameters": card.parameters}
         common.print_json({"models": [{"name": name, "family": card.family} | facts]})
     else:
         _print_card(card)
@@ -150,15 +164,21 @@ def import_(
 )
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 def export(name: str, file: Path, overwrite: bool) -> None:
-    """Write an N-gram as an ARPA file, which KenLM and SRILM read."""
+    """Write an N-gram as an ARPA file, for KenLM or SRILM, or a skip-gram as word2vec text."""
     if file.exists() and not overwrite:
         raise LmError(f"{file} exists; --overwrite replaces it")
     if not file.parent.is_dir():
         raise LmError(f"there is no folder {file.parent}")
     bundle = store.load(name)
-    if not isinstance(bundle.model, Ngram):
-        raise LmError(f"only an N-gram has an ARPA form; {name} is saved in {store.find(name)}")
-    lines = arpa_lines(bundle.model, bundle.tokenizer, bundle.card.cut)
+    if isinstance(model := bundle.model, SkipGram):
+        words = [piece.decode().strip() for piece in bundle.tokenizer.pieces[len(SPECIALS) :]]
+        lines = vector_lines(words, model.vectors[len(SPECIALS) :])
+    elif isinstance(model, Ngram):
+        lines = arpa_lines(model, bundle.tokenizer, bundle.card.cut)
+    else:
+        raise LmError(
+            f"only an N-gram or a skip-gram can be exported; {name} is saved in {store.find(name)}"
+        )
     data = "".join(line + "\n" for line in lines).encode()
     if str(file) == "-":
         click.echo(data, nl=False)

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from lmcore.errors import LmError
-from lmcore.limits import MAX_TOP
 from lmcore.text.percent import percent
 from lmplay.cli import common
 from lmplay.drawing.plain import token_label, visible
@@ -18,7 +17,7 @@ KEYS = "candidates", "other", "tokens", "seen_tokens"  # of a prediction, in JSO
 @click.command()
 @click.argument("text")
 @common.model_options
-@click.option("--top", type=click.IntRange(1, MAX_TOP), default=10, help="How many candidates.")
+@common.top_option
 @click.option("--tokens", "raw", is_flag=True, help="Raw tokens in place of whole words.")
 @click.option("--document", type=click.Path(path_type=Path), help="A file to retrieve from.")
 @click.option("--weight", type=click.FloatRange(0, 1), default=0.3, help="Of the passages' N-gram.")

@@ -8,13 +8,16 @@ from rich.progress import BarColumn, TaskID, TextColumn
 
 from lmcore import store
 from lmcore.inference.candidates import Candidate, next_words
+from lmcore.inference.columns import COLUMNS
 from lmcore.inference.reader import Reader
 from lmcore.text.percent import percent
 from lmcore.training import events
 from lmcore.training.events import Event, Finished, Stage, Stepped
 from lmplay.cli.common import bars, print_json
 from lmplay.drawing.cards import describe_score, describe_start
+from lmplay.drawing.lines import as_text
 from lmplay.drawing.plain import count, duration, visible
+from lmplay.drawing.report import draw_report
 
 
 def report(run: Iterator[Event], as_json: bool, prompt: str | None) -> None:
@@ -40,7 +43,10 @@ def report(run: Iterator[Event], as_json: bool, prompt: str | None) -> None:
 
 def _candidates(event: Event, prompt: str | None) -> tuple[Candidate, ...]:
     name = event.name if isinstance(event, Finished) else getattr(event, "snapshot", None)
-    return next_words(Reader(store.load(name)), prompt, 5).candidates if prompt and name else ()
+    if not (prompt and name):
+        return ()
+    reader = Reader(store.load(name))
+    return COLUMNS.get(reader.bundle.card.task, next_words)(reader, prompt, 5).candidates
 
 
 def _figures(event: Stage | Stepped) -> str:
@@ -61,7 +67,7 @@ def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
             figures = {"loss": point.train_loss, "held out": point.valid_loss}
             shown = "".join(f"  {name} {v:.3f}" for name, v in figures.items() if v is not None)
             shown += "" if point.accuracy is None else f"  right {percent(point.accuracy)}"
-            yield f"step {point.step}{shown}  “{event.sample[:40]}”"
+            yield f"step {point.step}{shown}" + f"  “{event.sample[:40]}”" * bool(event.sample)
             for layer, load in enumerate(event.expert_load if point.step else [], start=1):
                 yield f"  layer {layer} load {' '.join(map(percent, load))}"
         case Finished():
@@ -69,6 +75,8 @@ def _lines(event: Event, candidates: tuple[Candidate, ...]) -> Iterator[str]:
             yield f"{outcome} after {event.train_seconds:.1f} s"
             if event.score:
                 yield f"whole held-out text: {describe_score(event.score)}"
+            if event.report:
+                yield from filter(None, as_text(draw_report(event.report, 100), 100).splitlines())
             yield from (f"note: {note}" for note in event.notes)
     if candidates:
         yield "  " + "  ".join(f"{c.word} {percent(c.probability)}" for c in candidates)

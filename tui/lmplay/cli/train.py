@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from lmcore.errors import LmError
-from lmcore.models.registry import FAMILIES
+from lmcore.models.registry import FAMILIES, Task
 from lmcore.text.parts import TokenizerKind
 from lmcore.training.recipe import SETTINGS, Precision, make_recipe, merge, nested, read_recipe
 from lmplay.cli import output
@@ -29,10 +29,12 @@ _model_option = partial(click.option, shell_complete=complete_model)
 
 def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, setting in reversed(SETTINGS.items()):
-        flag, kind = name.replace("_", "-"), type(setting.offered[0])
+        flag, kind = name.replace("_", "-"), type(next(iter(setting.offered), ""))
         command = click.option(
             f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
-            type=click.Choice(setting.offered, case_sensitive=False) if kind is str else kind,
+            type=click.Choice(setting.offered, case_sensitive=False)
+            if kind is str and setting.offered
+            else kind,
             default=None,
             help=setting.help,
         )(command)
@@ -43,6 +45,11 @@ def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.argument("files", nargs=-1, type=click.Path())
 @click.option("--name", help="What to save the model as.")
 @click.option("--family", type=click.Choice(list(FAMILIES), False), help="Default: transformer.")
+@click.option(
+    "--task",
+    type=click.Choice(get_args(Task), False),
+    help="classify takes a table of labelled texts.",
+)
 @click.option("--race", is_flag=True, help="Train the four main families, as NAME-FAMILY.")
 @_model_option("--from", "base", metavar="MODEL", help="Fine-tune it.")
 @_model_option("--resume", metavar="NAME", help="Carry on a run or a race.")
@@ -76,13 +83,17 @@ def train(
     Whatever you leave open is chosen from the budget, the text and the speed of this machine.
     Ctrl+C stops the run and keeps the model.
 
-    The built-in texts are python-docs, python-source, stories-en and stories-zh, and the tasks
-    copying, repeating, brackets, agreement and addition.
+    The built-in texts are python-docs, python-source, stories-en, stories-zh, groups-en and
+    groups-zh; the tasks copying, repeating, brackets, agreement and addition; and the tables
+    reviews-en, reviews-zh and clips.
     """
     control, source = Control(stop_at=stop_at), click.get_current_context().get_parameter_source
     if given["family"] and race:
         raise LmError("a race trains the four main families, so it takes no --family")
-    if given["family"] and given["base"] and store.card_of(given["base"]).family != given["family"]:
+    change = (
+        given["base"] and given["family"] and (store.card_of(given["base"]).family, given["family"])
+    )
+    if change and len(set(change)) > 1 and change != ("transformer", "encoder"):
         raise LmError(f"fine-tuning keeps the family of {given['base']}")
     if not resume:
         recipe = make_recipe(_values(**given))

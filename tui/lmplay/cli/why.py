@@ -6,6 +6,7 @@ from lmplay.cli import common
 from lmplay.drawing.plain import quotable, signed, token_label, visible
 lazy from lmcore import api
 lazy from lmcore.text.percent import fine_percent
+lazy from lmplay.pages.inspect.bag import as_json as bag_as_json
 lazy from lmplay.pages.inspect.why import as_json as why_as_json
 
 LISTED = 8  # causes, without --json
@@ -32,12 +33,27 @@ def why(
     """Rank the parts of each model by what they do for its guess after TEXT."""
     text, rows = common.read_prompt(text), []
     for model in common.load_models(names, lang, text, exact):
+        if model.bundle.card.family == "bow":
+            weighed = api.bag(model, text, guess, versus)
+            rows.append(common.row_of(model, **bag_as_json(weighed)))
+            if not as_json:
+                _print_words(model.bundle.name, weighed)
+            continue
         found = api.why(model, text, guess, versus, other)
         rows.append(common.row_of(model, **why_as_json(found)))
         if not as_json:
             _print_causes(model.bundle.name, found)
     if as_json:
         common.print_json({"models": rows})
+
+
+def _print_words(name: str, found: api.Bag) -> None:
+    click.secho(visible(f"{name}: “{found.label}” {fine_percent(found.probability)}"), bold=True)
+    click.echo(visible(found.summary))
+    strongest = sorted(found.words, key=lambda word: -abs(word.push))[:LISTED]
+    table = [[w.word, f"{w.value:.2f}", signed(w.weight, 2), signed(w.push, 2)] for w in strongest]
+    common.print_table([["word", "value", "weight", "push"], *table], right=range(1, 4))
+    click.echo()
 
 
 def _print_causes(name: str, found: api.Why) -> None:

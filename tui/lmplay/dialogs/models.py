@@ -9,17 +9,17 @@ from textual import events
 
 from lmcore import managing, store
 from lmcore.card import CARD
-from lmcore.paths import user_path
-lazy from lmplay.dialogs.texts import paths_meant
 from lmcore.errors import LmError
 from lmcore.guests import PREFIX, hub, is_guest
 from lmcore.guests.catalogue import CATALOGUE
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
+from lmcore.paths import user_path
 from lmplay.dialogs.basic import Ask, Choice, Menu, Pick, Say, Sheet, confirm, reporting
 from lmplay.drawing.cards import describe
 from lmplay.drawing.lines import Line, beside, left, right, wrap
 from lmplay.drawing.plain import count
+lazy from lmplay.dialogs.texts import paths_meant
 
 type OnRename = Callable[[Mapping[str, str | None]], None]  # gets the new name; None if deleted
 
@@ -49,7 +49,7 @@ def model_line(name: str, shown: bool = False) -> Line:
     marks = {_("on show"): shown, _("stopped"): store.can_resume(name), "⚠": card.sees_the_answer}
     return [
         *left(name, 26),
-        *left(" " + family_of(card.family).title, 13, card.family),
+        *left(" " + _(family_of(card.family).title), 13, card.family),
         *right(count(card.parameters) if card.parameters else "", 5, "dim"),
         *right(figure, 16, "dim"),
         ("  " + _(", ").join(mark for mark in marks if marks[mark]), "accent"),

@@ -7,9 +7,10 @@ from lmcore.guests import UNOPENED
 from lmcore.language import _, later
 from lmcore.models.registry import FAMILIES, family_of
 from lmcore.models.settings import label
+from lmcore.text.percent import percent
 from lmplay.drawing.plain import count, plural
 lazy from lmcore.evaluation.scoreboard import Entry
-lazy from lmcore.training.events import Started
+lazy from lmcore.training.events import Report, Started
 
 # One message, since a lone word such as "key" means something else in another place.
 BOARD_HEADING = later("total|active|trained|file|key|held out|stories")
@@ -38,12 +39,14 @@ def describe_start(run: Started) -> str:
             parameters=parameters,
             width=config.width,
         )
+    elif "counts" not in family.parts:
+        size = _("{count} parameters", count=parameters)
     else:
         counts = later("{count} N-grams up to order {order}, {smoothing}")
         size = _(counts, count=parameters, order=config.order, smoothing=_(config.smoothing))
     return _(
         "{family}, {size}, V = {vocabulary:,}, on {hardware}",
-        family=family.title,
+        family=_(family.title),
         size=size,
         vocabulary=config.vocabulary - 1,
         hardware=run.hardware,
@@ -69,9 +72,11 @@ def describe(card: Card) -> list[tuple[str, str]]:
     family, history, config = family_of(card.family), card.history, card.config
     values = asdict(config)
     imported = history.recipe.get("imported")  # its file does not say how it was smoothed
-    names = ["order"] if imported else [n for n, s in family.settings.items() if s.applies(values)]
+    names = [n for n, s in family.settings.items() if s.applies(values)][: 1 if imported else None]
     settings = [_setting(name, values[name]) for name in names]
-    counted = later("{count:,} parameters") if family.neural else later("{count:,} N-grams")
+    counted = (
+        later("{count:,} N-grams") if "counts" in family.parts else later("{count:,} parameters")
+    )
     size = _(counted, count=card.parameters)
     if card.active_parameters < card.parameters:
         size = _("{size}, {count:,} active", size=size, count=card.active_parameters)
@@ -81,10 +86,17 @@ def describe(card: Card) -> list[tuple[str, str]]:
         cut=_(card.cut),
         vocabulary=config.vocabulary - 1,
     )
-    kind = family.title + ": " + _(", ").join(settings)
+    kind = _(family.title) + ": " + _(", ").join(settings)
     facts = [(_("family"), kind), (_("size"), size), (_("tokenizer"), tokenizer)]
+    if card.task != "next-token":
+        facts[-1] = _("tokenizer"), f"{_(card.tokenizer)}; V = {config.vocabulary:,}"
+    facts += [(_("labels"), _(", ").join(card.labels))] * bool(card.labels)
+    if history.confusion:
+        share = percent(Report.of(card.labels, history.confusion, []).accuracy)
+        facts.append((_("held out"), _("{share} right", share=share)))
     if imported:
-        facts.append((_("imported"), _("{file}, which has no counts", file=imported)))
+        lacking = _("{file}, which has no counts", file=imported)
+        facts.append((_("imported"), lacking if "counts" in family.parts else str(imported)))
     if history.steps:
         effort = plural(
             history.steps,

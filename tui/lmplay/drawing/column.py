@@ -34,6 +34,10 @@ class Column:
     def candidates(self) -> tuple[Candidate, ...]:
         return self.prediction.candidates if self.prediction else ()
 
+    @property
+    def task(self) -> str:
+        return self.prediction.task if self.prediction else "next-token"
+
 
 def draw_title(model: Heading, width: int, current: bool) -> Line:
     return [(lines.shortened(model.title, width), f"bold {model.family}" + " underline" * current)]
@@ -74,13 +78,16 @@ def draw_column(
         body = wrap(_("no word that it knows has a chance here"), width, "dim")
     other = max(0.0, 1 - sum(candidate.probability for candidate in shown))
     rest = spread([(_("(other)"), "dim")], [(percent(round(other, 6)), "dim")], width)
+    rest = [(_("cosine: 1 is alike"), "dim")] if column.task == "vectors" else rest
     under = (sight(prediction, width), "dim") if with_sight else ("─" * width, "faint")
     return [heading, [under], *pad(body, rows), rest]
 
 
 def sight(prediction: Prediction, width: int) -> str:
     """What the model sees of the text, if that is short, or else how much."""
-    if not 0 < prediction.seen_tokens <= min(5, prediction.tokens - 1):
+    if prediction.task != "next-token" or not 0 < prediction.seen_tokens <= min(
+        5, prediction.tokens - 1
+    ):
         return how_much(prediction, width)
     room = width - cells(_("sees “{text}”", text=""))
     return _("sees “{text}”", text=lines.ending(prediction.seen.lstrip(" "), room))
@@ -88,8 +95,12 @@ def sight(prediction: Prediction, width: int) -> str:
 
 def how_much(prediction: Prediction, width: int) -> str:
     seen, total = prediction.seen_tokens, prediction.tokens
+    if prediction.task == "vectors":
+        return _("nearest to “{text}”", text=prediction.seen)
     if not seen:
         return _("sees no text")
+    if prediction.task == "fill" and seen == total:
+        return _("sees both sides")
     if seen == total:
         return plural(total, "sees {count:,} token", "sees all {count:,} tokens")
     whole = _("sees {seen} of {total:,} tokens", seen=seen, total=total)
@@ -104,25 +115,30 @@ def begun(word: str, typed: int) -> str:
 def _candidate(candidate: Candidate, column: Column, width: int, longest: float) -> Line:
     word = token_label(candidate.word) if column.raw else candidate.word
     spelled = [(begun(word, candidate.typed), "dim"), (word[candidate.typed :], "")]
-    if not candidate.adds and not column.raw:
+    if not candidate.adds and not column.raw and column.task == "next-token":
         spelled = [(_("end") if word == "</s>" else word, "dim italic")]
     if column.change:
         was = f"{percent(column.before[candidate]):>4}→" if candidate in column.before else ""
         figures = [(f" {was}", "dim"), *right(percent(candidate.probability), 4)]
         return spread(spelled, figures, width)
+    shown = (
+        f"{candidate.probability:.2f}"
+        if column.task == "vectors"
+        else percent(candidate.probability)
+    )
     usual = min(16, max(9, width * 2 // 5))
     # A long word takes room from its bar, and then the bar is left out rather than drawn short.
     room = max(0, width - usual - 5)
     drawn, style = bar(candidate.probability / longest, room, column.heading.family)
     if width_of(spelled) > usual:
-        return fit(spelled, width - 5) + right(percent(candidate.probability), 5)
-    figure = right(percent(candidate.probability), min(5, width))
+        return fit(spelled, width - 5) + right(shown, 5)
+    figure = right(shown, min(5, width))
     return [*fit(spelled, min(usual, width - 5)), (drawn, style), *figure]
 
 
 def draw_pin(column: Column, word: str, width: int) -> list[Line]:
     """A pinned word's probability and rank: on one line where there is room, else on two."""
-    label, figures = word, "…"
+    label, figures = word, "…" if column.task in ("next-token", "fill") else "—"
     if word in column.pins:
         label, found = column.pins[word]
         rank = f"#{found.rank:,}{'+' * found.at_least}" if found.rank else "#…"

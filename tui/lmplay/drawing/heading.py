@@ -37,7 +37,9 @@ def heading_of(name: str, others: tuple[str, ...] = ()) -> Heading:
         return Heading(title, "rose", later("guest"))
     family, config, title = family_of(card.family), card.config, name
     if name in store.shipped_names() and languages_of([name]):
-        title = f"{name[:2]} {family.title}" if len(languages_of(others)) > 1 else family.title
+        title = f"{name[:2]} " * (len(languages_of(others)) > 1) + _(family.title)
+    if card.labels:
+        return Heading(title, card.family, later("labels"))
     if card.sees_the_answer:
         return Heading("⚠ " + title, card.family, later("sees the answer"))
     if "counts" in family.parts:

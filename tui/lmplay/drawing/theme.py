@@ -1,6 +1,6 @@
 """Colours. Lines name their styles in words, such as "bold lstm", and a palette looks them up."""
 
-from functools import cache
+from functools import lru_cache
 
 from rich.color import Color, blend_rgb
 from rich.style import Style
@@ -24,6 +24,9 @@ _COLOURS = {
     "transformer": ("#74b8ff", "#1660c4"),
     "moe": ("#d79bf5", "#8a35b8"),
     "ssm": ("#62d6d6", "#077880"),
+    "bow": ("#e3c9a3", "#7d5a22"),
+    "skipgram": ("#a9b0ff", "#4a4fc4"),
+    "vit": ("#ffab70", "#b04e00"),
     "rose": ("#ff94b8", "#b82e68"),
     "olive": ("#c5d36a", "#667400"),
 }
@@ -49,7 +52,7 @@ def series(index: int) -> str:
 
 def colour(name: str, dark: bool) -> str:
     """A family with no colour of its own is olive."""
-    return _COLOURS.get(name, _COLOURS["olive"])[not dark]
+    return name if name.startswith("#") else _COLOURS.get(name, _COLOURS["olive"])[not dark]
 
 
 def heat(name: str, strength: float) -> str:
@@ -66,7 +69,7 @@ def _heat_colour(name: str, level: int, dark: bool, only_256: bool) -> Color:
     return Color.from_triplet(blend_rgb(plain, full, cross_fade=0.55 * level / HEAT_LEVELS))
 
 
-@cache
+@lru_cache(maxsize=8192)  # a picture has many
 def style(words: str, dark: bool, only_256: bool = False) -> Style:
     result = Style(color=colour("text", dark), bgcolor=colour("background", dark))
     for word in words.split():

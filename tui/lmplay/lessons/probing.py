@@ -13,7 +13,7 @@ from lmplay.lessons.claims import Points
 from lmplay.lessons.measure import MOST_CASES, Measure, cases, kind, mean, text_of, whole
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inspection import activations, vectors
-lazy from lmcore.inspection.trace import trace
+lazy from lmcore.inspection.tracing import trace
 
 GRADIENT_SPAN = 41  # tokens
 

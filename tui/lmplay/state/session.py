@@ -13,6 +13,7 @@ from lmcore.guests import is_guest
 from lmcore.inference.settings import Sampling
 from lmcore.inspection.edits import Edit, Index
 from lmcore.limits import MAX_PROMPT
+from lmcore.text.gaps import around_gaps, has_gap
 from lmplay.state.chat import Chat
 
 MAX_PINS = 4
@@ -101,6 +102,8 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         if self.follow_language and spoken:
             models = in_language(models, spoken)
         column = min(self.column, len(models) - 1)
+        if has_gap(text) != has_gap(self.text):
+            models, column = _with_an_encoder(models, has_gap(text), spoken or language.current), 0
         place = replace(self.place, guess=None, to_end=None, versus=None)
         cleared = replace(self, row=0, place=place)
         return replace(cleared, text=text, after=after, models=models, column=column)
@@ -138,6 +141,16 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         return tuple(kept + added)[-MAX_EDITS:]
 
 
+def _with_an_encoder(models: tuple[str, ...], wanted: bool, code: str) -> tuple[str, ...]:
+    """The shipped encoder comes with a gap, in the first column, and goes with it."""
+    name, others = f"{code}/encoder", tuple(m for m in models if m[2:] != "/encoder")
+    if not wanted:
+        return others or models
+    return (
+        (name, *others) if name in store.shipped_names() and len(others) < MAX_COLUMNS else models
+    )
+
+
 def lent(model: str, number: int) -> str:
     """As the others in a class can open it: a person's own model goes by their home's number."""
     return model if "/" in model or is_guest(model) else f"{number}/{model}"
@@ -151,6 +164,9 @@ def new_session() -> Session:
 
 def language_of(text: str) -> str | None:
     """By the end of the text. A Chinese character says about as much as four letters do."""
+    text = "".join(
+        around_gaps(re.sub(r"(?i)[\[【]m(as?k?)?$", "", text[-80:]))
+    )  # or one half typed
     chinese, latin = len(re.findall("[一-鿿]", text[-60:])), len(re.findall("[A-Za-z]", text[-60:]))
     return "zh" if chinese and 4 * chinese >= latin else "en" if latin else None
 

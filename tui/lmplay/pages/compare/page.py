@@ -7,6 +7,7 @@ from textual import events
 from lmcore.language import _, later
 from lmcore.models.registry import MAIN_FAMILIES
 from lmcore.paths import ASSETS
+from lmcore.text.gaps import around_gaps, filled
 from lmcore.text.normal import nfc
 from lmplay.dialogs.basic import Ask, Hints
 from lmplay.drawing.canvas import key
@@ -130,8 +131,16 @@ class Compare(Page):
             if not candidate.adds:
                 self.host.say(_("There is nothing to add for {word}", word=candidate.word))
                 return
-            self.host.write(self.session.text + candidate.adds)
+            self.host.write(self.accepted(candidate))
         self.host.focus_prompt()
+
+    def accepted(self, candidate: Candidate) -> str:
+        """The text with the candidate at its end, or in its first gap."""
+        text = self.session.text
+        if self.column(self.session.column).task == "fill":
+            return filled(text, candidate.adds)
+        left = around_gaps(text)[0]
+        return left + candidate.adds + filled(text[len(left) :], "")
 
     async def confirm(self) -> None:
         await self.action_accept()
@@ -139,6 +148,8 @@ class Compare(Page):
     async def action_why(self) -> None:
         chosen = None if self.grid.examples else await self.fresh_candidate()
         guess = chosen.adds if chosen and (chosen.adds or chosen.word == "</s>") else None
+        if chosen and self.column(self.session.column).task != "next-token":
+            guess = chosen.word
         self.host.change(place=self.session.asking_why(guess, not self.session.raw))
         await self.host.open_page("inspect")
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lmcore.language import _
+from lmcore.text.gaps import around_gaps, has_gap
 from lmplay.drawing import lines
 from lmplay.drawing.column import ONE_LINE_PINS, Column, begun, draw_column, draw_pin, how_much
 from lmplay.drawing.lines import Line, cells, left, restyle, rule, wrap
@@ -10,7 +11,7 @@ from lmplay.drawing.plain import token_label
 from lmplay.pages.columns import FIRST_ROWS
 from lmplay.pages.compare.verdict import verdict
 from lmplay.state.session import Session
-lazy from lmcore.inference.candidates import Candidate
+lazy from lmcore.inference.candidates import Candidate, Prediction
 
 NARROWEST, WIDEST = 18, 56
 USUAL_ROWS = 7  # and in a tall window, as many as a key's quick list has
@@ -103,7 +104,11 @@ def _caption(grid: Grid, columns: list[Column]) -> list[Line]:
     elif session.passages:
         says = _("The next word: without → with the retrieved passages")
     else:
-        says = verdict(columns) if session.text else _("How each model would begin a text")
+        says = (
+            verdict(columns, has_gap(session.text))
+            if session.text
+            else _("How each model would begin a text")
+        )
     before, after = grid.shown.start, len(session.models) - grid.shown.stop
     more = " " + _("◂ {count} more", count=before) if before else ""
     more += " " + _("{count} more ▸", count=after) if after else ""
@@ -135,18 +140,23 @@ def _passages(session: Session, width: int) -> list[Line]:
 def _contexts(text: str, columns: list[Column], width: int) -> list[Line]:
     """The text once for each model, with the part that it sees in brackets."""
     drawn, room = [[], rule(_("What each model sees"), width)], max(4, width - 35)
-    text = text.removesuffix(" ")
-    shown = lines.ending(text, room - 2)
     for column in columns:
         line = left(lines.shortened(column.heading.title, 12), 13, column.heading.family)
         if found := column.prediction:
-            seen = found.seen.lstrip(" ") if found.seen_tokens < found.tokens else text
-            # A window can begin inside a character, whose parts are then shown in its place.
-            parts = next(n for n in range(len(seen) + 1) if text.endswith(seen[n:]) or n > 12)
-            cut = max(0, len(shown) - len(seen) + parts - bool(parts))
-            colour, visible = column.heading.family, seen if parts and cut else shown[cut:]
-            inside = [("[", colour), (visible, "on:panel"), ("]", colour)]
-            line += lines.fit([(shown[:cut], "faint"), *inside], room)
+            line += lines.fit(_seen(text, found, column.heading.family, room), room)
             line += lines.right(how_much(found, 21), 22, "dim")
         drawn.append(line)
     return drawn
+
+
+def _seen(whole: str, found: Prediction, colour: str, room: int) -> Line:
+    text = (around_gaps(whole)[0] if found.task == "next-token" else whole).removesuffix(" ")
+    shown, hidden = lines.ending(text, room - 2), whole[len(text) :].rstrip(" ")
+    if found.task != "next-token" and found.seen != whole:
+        return [(shown, "faint")]
+    seen = found.seen.lstrip(" ") if found.seen_tokens < found.tokens else text
+    # A window can begin inside a character, whose parts are then shown in its place.
+    parts = next(n for n in range(len(seen) + 1) if text.endswith(seen[n:]) or n > 12)
+    cut = max(0, len(shown) - len(seen) + parts - bool(parts))
+    inside = [("[", colour), (seen if parts and cut else shown[cut:], "on:panel"), ("]", colour)]
+    return [(shown[:cut], "faint"), *inside, (hidden[:room], "faint")]

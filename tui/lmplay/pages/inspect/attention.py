@@ -71,7 +71,8 @@ class Attention(View):
         if zoom == MATRIX and key in DOWN:
             return scene.stepped(DOWN[key])
         if zoom == MATRIX and not scene.place.lines and key in ("left", "right", "home", "end"):
-            return scene.moved(back=scene.at - clamp(key_of(scene) + ACROSS[key], scene.at + 1))
+            back = scene.at - clamp(key_of(scene) + ACROSS[key], scene.after)
+            return scene.moved(back=back % len(scene.trace))
         if zoom == ROW and key in DOWN:
             return scene.moved(stage=clamp(stage_of(scene) + DOWN[key], len(STAGES)))
         return super().press(scene, key)

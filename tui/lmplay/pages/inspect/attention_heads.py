@@ -24,6 +24,8 @@ HABITS = {
     "same": later("the same token, earlier"),
     "near": later("2 to 5 tokens back"),
     "far": later("tokens further back"),
+    "next": later("the token after"),
+    "ahead": later("tokens further on"),
     "start": later("the start"),
 }
 LEAST_HABIT = 0.25  # of its attention
@@ -56,7 +58,7 @@ def _habit(habits: dict[str, Floats], head: Head) -> Line:
     strong = [name for name in HABITS if habits[name][head] >= LEAST_HABIT]
     if not strong:
         return [(_("no one place"), "dim")]
-    name = max(strong, key=lambda name: (name not in ("far", "start"), habits[name][head]))
+    name = max(strong, key=lambda name: (name not in ("far", "ahead", "start"), habits[name][head]))
     return [*left(_(HABITS[name]), 25), *right(percent(habits[name][head]), 4, "dim")]
 
 
@@ -83,7 +85,7 @@ def _answer(scene: Scene, without: dict[Head, float | None]) -> str:
         count=len(without),
         layer=layer + 1,
         head=head + 1,
-        word=scene.word(scene.at + 1),
+        word=scene.word(scene.after),
         chance=fine_percent(chance),
     )
 

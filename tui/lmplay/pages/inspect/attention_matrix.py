@@ -14,7 +14,9 @@ MASKED = "░"
 
 
 def key_of(scene: Scene) -> int:
-    return max(0, scene.at - scene.place.back)
+    """Past the first token, it comes round to the last of those that can be seen."""
+    key = scene.at - scene.place.back
+    return key % len(scene.trace) if scene.trace.deciding else max(0, key)
 
 
 def head_title(scene: Scene) -> Line:
@@ -63,6 +65,7 @@ def draw_matrix(scene: Scene, width: int, height: int) -> list[Line]:
             line.append((f"{100 * weight:.0f} ".rjust(cell), style))
         lines.append([*line, (MASKED * cell * hidden, "faint")])
     legend = _("Each row shares out 100%; {mark} is hidden", mark=MASKED)
+    legend = legend if masked.any() else _("Each row shares out 100%; nothing is hidden")
     where = _("token {token} of {tokens}", token=query + 1, tokens=tokens)
     if scene.trace.earlier:
         where = _("{where}, after {count:,} unseen", where=where, count=len(scene.trace.earlier))

@@ -38,6 +38,8 @@ def draw_row(scene: Scene, width: int, height: int) -> list[Line]:
     says = _(list(STAGES.values())[stage], d=query.shape[-1])
     if stage == SCALE and scene.site("scale") == 1:
         says = _("Not divided: the scaling is off")
+    if stage == MASK and not scene.config.causal:
+        says = _("Nothing is masked: every token may look both ways")
 
     strengths = weights.clip(0, 1) ** 0.6
     if stage < SOFTMAX:

@@ -25,10 +25,12 @@ def stop_of(scene: Scene, layer: int) -> int:
 
 def _answer(scene: Scene, stops: list[Stop]) -> str:
     most = max((stop for stop in stops if stop.push is not None), key=lambda stop: stop.push or 0)
-    return _(
-        "From “{token}” to “{word}” ({chance}): the largest push is from {part}.",
+    message = _("From “{token}” to “{word}” ({chance}): the largest push is from {part}.")
+    if scene.trace.classes:
+        message = _("From the text to “{word}” ({chance}): the largest push is from {part}.")
+    return message.format(
         token=scene.word(scene.at),
-        word=scene.word(scene.at + 1),
+        word=scene.word(scene.after),
         chance=fine_percent(stops[-1].chance or 0),
         part=_("the bias") if most.kind == "logits" else title_of(most),
     )
@@ -64,7 +66,7 @@ def _diagram(scene: Scene, stops: list[Stop], chosen: int, height: int) -> list[
 
 
 class Flow(View):
-    title, general = later("Flow"), True
+    title, general, at_the_guess = later("Flow"), True, True
     keys = {"↑↓": later("walk"), "⏎": later("open")}
 
     def fits(self, trace: Trace) -> bool:
@@ -74,7 +76,12 @@ class Flow(View):
         if not (stops := scene.ask(Stops(*scene.here))):
             return working()
         gap: list[Line] = [[]] * (height >= 24)
-        lines = [*gap, [(_answer(scene, stops), "bold")], *sentence(scene, width, 1), *gap]
+        lines = [
+            *gap,
+            [(_answer(scene, stops), "bold")],
+            *sentence(scene, width, 1, marked=not scene.trace.classes),
+            *gap,
+        ]
         chosen, rows = scene.row(len(stops)), height - len(lines)
         diagram, wide = _diagram(scene, stops, chosen, rows), 2 if width < 110 else 6
         room = min(100, width - DIAGRAM - wide)
@@ -82,7 +89,7 @@ class Flow(View):
         return lines + beside([(diagram, DIAGRAM), (detail, room)], wide)
 
     def values(self, scene: Scene) -> object:
-        label = scene.trace.tokenizer.label
+        label = scene.trace.output_label
         return [
             {
                 name: getattr(stop, name)

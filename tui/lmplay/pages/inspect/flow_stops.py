@@ -15,7 +15,7 @@ from lmcore.models.registry import family_of
 from lmcore.text.percent import fine_percent, percent
 from lmcore.text.tokenizer import Tokens
 from lmplay.drawing.lines import Line, bar, left, right, wrap
-from lmplay.drawing.plain import plural, signed
+from lmplay.drawing.plain import plural, quotable, signed
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.gates import unit_series, unit_sites
 from lmplay.pages.inspect.view import Scene
@@ -59,6 +59,19 @@ HAPPENS = {
     "order": later("The counts of runs of {n} correct the guess of the shorter runs."),
     "word": later("One token is chosen, added to the text, and all begins again."),
 }
+# Where that differs for a model that reads the whole text, and then for a classifier.
+BOTH_WAYS = {
+    "attention": later("Each head gathers from the tokens on both sides, and that is added to x."),
+    "word": later("The likeliest token would fill the gap."),
+}
+LABELLING = {
+    "text": later(
+        "Press ↓ to follow the vector that the label is read from: the mean of the tokens', or in "
+        "BERT the first token's. A stop's push is what it adds to the score of “{word}”."
+    ),
+    "logits": later("Every label gets a score, its logit: how well its row of a table matches x."),
+    "word": later("The likeliest label is the answer."),
+}
 FIRST_ORDER = later("It starts from how common each token is, whatever came before.")
 STEPS = "▁▂▃▄▅▆▇█"
 
@@ -74,8 +87,10 @@ def title_of(stop: Stop) -> str:
 
 def draw_stop(scene: Scene, stops: list[Stop], chosen: int, width: int, height: int) -> list[Line]:
     stop, gap = stops[chosen], list[Line]([[]] * (height > 18))
-    happens = FIRST_ORDER if (stop.kind, stop.layer) == ("order", 0) else HAPPENS[stop.kind]
-    names = {"token": scene.word(scene.at), "word": scene.word(scene.at + 1), "n": stop.layer + 1}
+    told = HAPPENS | (BOTH_WAYS if scene.trace.deciding else {})
+    told |= LABELLING if scene.trace.classes else {}
+    happens = FIRST_ORDER if (stop.kind, stop.layer) == ("order", 0) else told[stop.kind]
+    names = {"token": scene.word(scene.at), "word": scene.word(scene.after), "n": stop.layer + 1}
     lines = [*wrap(_(happens, **names), width), *gap]
     for formula in _formula(scene, stops, chosen):
         lines += wrap(formula, width, scene.family)
@@ -94,12 +109,12 @@ def draw_stop(scene: Scene, stops: list[Stop], chosen: int, width: int, height: 
 
 def _shape(scene: Scene, stop: Stop) -> str:
     if stop.kind in ("text", "word"):
-        read = scene.trace.tokenizer.decode(scene.trace.tokens[: scene.at + 1])
+        read = scene.trace.tokenizer.decode(scene.trace.tokens[: scene.after])
         characters = plural(len(read), "{count:,} character", "{count:,} characters")
-        return characters if stop.kind == "text" else _("1 token")
+        return characters if stop.kind == "text" else _("1 token") * (not scene.trace.classes)
     if stop.kind == "tokens":
-        return plural(scene.at + 1, "{count:,} number", "{count:,} numbers")
-    tokens = 1 if stop.kind == "order" else scene.at + 1
+        return plural(scene.after, "{count:,} number", "{count:,} numbers")
+    tokens = 1 if stop.kind == "order" else scene.after
     return _("shape {tokens:,} × {size:,}", tokens=tokens, size=len(stop.values))
 
 
@@ -131,12 +146,13 @@ def _term(number: float) -> str:
 
 def _formula(scene: Scene, stops: list[Stop], chosen: int) -> list[str]:
     """In symbols, and then with this token's numbers."""
-    stop, before, word = stops[chosen], stops[chosen - 1], scene.word(scene.at + 1)
+    stop, before, word = stops[chosen], stops[chosen - 1], scene.word(scene.after)
     match stop.kind:
         case "embedding":
             turned = scene.trace.has("queries") and scene.config.positions == "rotary"
             told = [_("Its position comes in later, by turning queries and keys.")] * turned
-            return [_("x = table[{id}]", id=scene.id_at(scene.at)), *told]
+            ids = "…" if scene.trace.deciding[1:] else scene.id_at(scene.at)
+            return [_("x = table[{id}]", id=ids), *told]
         case "position" | "attention" | "feed_forward" | "experts":
             return _sum(scene, stop, before)
         case "recurrent":
@@ -210,10 +226,10 @@ def _listing(scene: Scene, stop: Stop, width: int, rows: int) -> list[Line]:
 
     match stop.kind:
         case "tokens":
-            places = range(max(0, at + 1 - rows), at + 1)
+            places = range(max(0, at + 1 - rows), scene.after)
             return [left(scene.label(n), 14) + right(str(scene.id_at(n)), 6) for n in places]
         case "attention":
-            weights = scene.site("attention", layer)[:, at, : at + 1]
+            weights = scene.trace.attention_of(layer, at)
             keys = [(n, int(weights[n].argmax())) for n in strongest]
             found = [
                 (n, stop.pieces[n], f"{scene.word(k)} {percent(weights[n, k])}") for n, k in keys
@@ -222,7 +238,10 @@ def _listing(scene: Scene, stop: Stop, width: int, rows: int) -> list[Line]:
         case "feed_forward":
             exciting = scene.ask(Exciting())
             words = exciting[layer][strongest].tolist() if exciting else [()] * len(strongest)
-            told = (" ".join(scene.word_of(t) for t in tokens if t >= 0) for tokens in words)
+            told = (
+                " ".join(quotable(scene.trace.tokenizer.label(t)) for t in tokens if t >= 0)
+                for tokens in words
+            )
             found = list(zip(strongest, stop.pieces[strongest], told, strict=True))
             return table(_("unit"), _("most excited by"), found)
         case "experts":

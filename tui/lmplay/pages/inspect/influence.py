@@ -8,6 +8,7 @@ from lmcore.inference.candidates import next_words
 from lmcore.inference.reader import Reader
 from lmcore.inspection.influence import Influence as WordInfluence
 from lmcore.inspection.influence import chance_of, influences
+from lmcore.inspection.trace import Trace
 from lmcore.inspection.vectors import gradient_by_distance
 from lmcore.language import _, later
 from lmcore.text.percent import fine_percent
@@ -20,6 +21,7 @@ from lmplay.pages.inspect.view import (
     TokenQuery,
     View,
     clamp,
+    says,
     sentence,
     text_rows,
     working,
@@ -33,6 +35,7 @@ class Measured(NamedTuple):
     word: str  # the guess
     probability: float
     earlier: tuple[WordInfluence, ...] = ()  # nearest first, as far as they are measured
+    spaced: bool = False  # the probability takes a space before the word as given
 
 
 class LeaveOneOut(Query[Measured], frozen=True):
@@ -44,7 +47,7 @@ class LeaveOneOut(Query[Measured], frozen=True):
         if not word:
             for best in next_words(reader, text, quick=True).candidates[:1]:
                 text, word = (text + best.adds).removesuffix(best.word), best.word
-        found = Measured(word, chance_of(reader, text, word) if word else 0.0)
+        found = Measured(word, chance_of(reader, text, word) if word else 0.0, (), text[-1:] == " ")
         yield found
         for influence in influences(reader, text, word) if word else ():
             found = found._replace(earlier=(*found.earlier, influence))
@@ -72,6 +75,8 @@ def _answer(found: Measured | None) -> str:
     if most.without >= found.probability:
         message = _("The word “{word}” has {chance}, and no earlier word helps it.")
     figures = {"chance": fine_percent(found.probability), "without": fine_percent(most.without)}
+    if found.spaced:
+        figures["chance"] = _("{chance} after a space", chance=figures["chance"])
     return message.format(word=found.word, most=most.word, **figures)
 
 
@@ -79,10 +84,13 @@ class Influence(View):
     title = later("Influence")
     keys = {"↑↓": later("scroll")}
 
+    def fits(self, trace: Trace) -> bool:
+        return not trace.deciding
+
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         gradients, found = _gradients(scene), _measured(scene)
-        says = _("How many bits each word is worth to the guess: 1 bit doubles its probability")
-        lines = [[(_answer(found), "bold")], [(says, "dim")]]
+        told = _("How many bits each word is worth to the guess: 1 bit doubles its probability")
+        lines = [*says(_answer(found), width), [(told, "dim")]]
         lines += sentence(scene, width, text_rows(height))
         rows, half = height - len(lines), min(70, max(40, width // 2))
         table = self.table(scene, found, half, rows) if found else working()
@@ -110,7 +118,7 @@ class Influence(View):
         return [[(_("The gradient's size, in powers of 10"), "dim")], *chart]
 
     def values(self, scene: Scene) -> object:
-        word, chance, earlier = _measured(scene) or Measured("", 0.0)
+        word, chance, earlier, _spaced = _measured(scene) or Measured("", 0.0)
         return {
             "word": word,
             "probability": chance,

@@ -31,7 +31,7 @@ class BestByLayer(TraceQuery[list[list[tuple[int, float]]]], frozen=True):
 
 
 def _answer(scene: Scene, guesses: Floats) -> str:
-    word, leads = scene.word(scene.at + 1), guesses.argmax(axis=1) == scene.target
+    word, leads = scene.word(scene.after), guesses.argmax(axis=1) == scene.target
     if not leads[-1]:
         rank = (guesses[-1] > guesses[-1, scene.target]).sum() + 1
         return _("After the last layer, “{word}” is guess number {rank:,}.", word=word, rank=rank)
@@ -40,7 +40,7 @@ def _answer(scene: Scene, guesses: Floats) -> str:
 
 
 class Layers(View):
-    title = later("Layers")
+    title, at_the_guess = later("Layers"), True
 
     def fits(self, trace: Trace) -> bool:
         return "1.output" in trace.sites or trace.has("products")
@@ -50,8 +50,8 @@ class Layers(View):
             return working()
         says = _("What the model would guess if it stopped after each layer (the logit lens)")
         lines = [[(_answer(scene, guesses), "bold")], [(says, "dim")]]
-        lines += [*sentence(scene, width, text_rows(height)), []]
-        target = fit([(scene.label(scene.at + 1), "underline")], 26)
+        lines += [*sentence(scene, width, text_rows(height), marked=not scene.trace.classes), []]
+        target = fit([(scene.label(scene.after), "underline")], 26)
         lines.append([*left(_("layer"), 7, "dim"), *target, (" " + _("best guesses"), "dim")])
         for layer in evenly(len(guesses), height - len(lines)):
             chance = float(guesses[layer, scene.target])
@@ -63,7 +63,7 @@ class Layers(View):
                 line += [(" ", ""), *right(percent(guesses[layer, token]), 4, "dim"), (" ", "")]
                 line += fit([(scene.name_of(token), style)], 9)
             lines.append(line)
-        rows = height - len(lines) - 2
+        rows = 0 if scene.trace.deciding else height - len(lines) - 2
         return [*lines, [], *self.every_token(scene, width, rows)] if rows >= 3 else lines
 
     def every_token(self, scene: Scene, width: int, rows: int) -> list[Line]:
@@ -85,6 +85,6 @@ class Layers(View):
         return lines
 
     def values(self, scene: Scene) -> object:
-        label, guesses = scene.trace.tokenizer.label, scene.ask(LogitLens(*scene.here))
+        label, guesses = scene.trace.output_label, scene.ask(LogitLens(*scene.here))
         rows = [] if guesses is None else list(guesses)
         return [[[label(t), float(row[t])] for t in likeliest(row, 10)] for row in rows]

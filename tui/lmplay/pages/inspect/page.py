@@ -1,5 +1,6 @@
 """Inspect: why one model made one guess."""
 
+import copy
 from contextlib import suppress
 from typing import Any
 
@@ -72,7 +73,10 @@ class Inspect(Page):
         def answer(query: Query[Any], other: str) -> object:
             return get(other or model, () if other else edits, (type(query), other), query)
 
-        return Scene(trace, place, edits, heading_of(model).family, answer, self.session.models)
+        scene = Scene(trace, place, edits, heading_of(model).family, answer, self.session.models)
+        if trace.deciding and _current_view(scene).at_the_guess:
+            return copy.replace(scene, place=scene.moved(to_end=None))
+        return scene
 
     def draw(self, width: int, height: int) -> list[Line]:
         session = self.session

@@ -10,6 +10,7 @@ from lmcore.errors import LmError
 from lmcore.inference.reader import Reader
 from lmcore.inference.words import words_of_tokens
 from lmcore.language import _, later
+from lmcore.text.gaps import filled
 from lmcore.text.merges import Merged, merges
 from lmcore.text.normal import nfc
 from lmcore.text.tokenizer import UNKNOWN, inside_a_character
@@ -33,7 +34,7 @@ class Cut(NamedTuple):
 
     def place(self, scene: Scene, to_end: int | None = None) -> int:
         """Unless one is chosen, the last token that is typed."""
-        guessed = len((scene.trace.guess or "").encode())
+        guessed = 0 if scene.trace.deciding else len((scene.trace.guess or "").encode())
         to_end = next(n for n in (to_end, scene.place.to_end, guessed) if n is not None)
         return max(0, sum(bytes_left >= to_end for bytes_left in self.to_end) - 1)
 
@@ -63,7 +64,9 @@ class Merges(Query[list[Merged]], frozen=True):
 
 
 def _text(scene: Scene) -> str:
-    return scene.trace.text + (scene.trace.guess or "")
+    if scene.trace.task == "fill":
+        return filled(scene.trace.text, scene.trace.labels[-1])
+    return scene.trace.text + ("" if scene.trace.classes else scene.trace.guess or "")
 
 
 def _cut(scene: Scene, model: str = "") -> Cut | None:

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from lmcore.inference.reader import Reader
 from lmcore.inspection.edits import Edit
-from lmcore.inspection.trace import Trace, likeliest_spelling, trace
+from lmcore.inspection.trace import Trace
+from lmcore.inspection.tracing import can_guess, likeliest_spelling, trace
 from lmcore.language import _, later
 from lmcore.models.config import Config
+from lmcore.text.gaps import MASK, around_gaps
 from lmplay.drawing.lines import Line, Span, cells, flow, pad, width_of, window, wrap
 from lmplay.drawing.plain import quotable, token_label
 from lmplay.engine.query import Query
@@ -51,10 +53,14 @@ class ForwardPass(TraceQuery[Trace], frozen=True):
     layer: int | None = None  # the one layer whose arithmetic is wanted
 
     def answer(self, reader: Reader) -> Trace:
-        guess = self.guess
+        text, guess = self.text, self.guess
+        if reader.bundle.card.task == "next-token":  # it sees only the left of a gap
+            text = around_gaps(text)[0]
+        elif guess:  # it may have been chosen in another model's column, and mean nothing here
+            guess = guess if can_guess(reader, text, guess) else None
         if guess and self.is_candidate:
-            guess = likeliest_spelling(reader, self.text, guess)
-        whole = _recent_trace(reader, self.text, guess)
+            guess = likeliest_spelling(reader, text, guess)
+        whole = _recent_trace(reader, text, guess)
 
         def is_sent(name: str) -> bool:
             layer, _dot, site = name.rpartition(".")
@@ -99,13 +105,18 @@ class Scene:
         return self.trace.place(self.place.to_end)
 
     @property
+    def after(self) -> int:
+        """The place of the guess, which follows all that was read for it."""
+        return self.trace.after(self.at)
+
+    @property
     def here(self) -> tuple[str, str | None, int]:
         return self.trace.text, self.trace.guess, self.at
 
     @property
     def target(self) -> int:
         """The id of the token that is being guessed."""
-        return self.trace.tokens[self.at + 1]
+        return self.trace.tokens[self.after]
 
     @property
     def layer(self) -> int:
@@ -134,11 +145,11 @@ class Scene:
         return quotable(self.trace.labels[at])
 
     def word_of(self, token: int) -> str:
-        return quotable(self.trace.tokenizer.label(token))
+        return quotable(self.trace.output_label(token))
 
     def name_of(self, token: int) -> str:
-        """Of the token with this id."""
-        return token_label(self.trace.tokenizer.label(token))
+        """Of the guess with this id."""
+        return token_label(self.trace.output_label(token))
 
     def moved(self, **changes: Any) -> Place:
         return replace(self.place, **changes)
@@ -164,6 +175,8 @@ type Action = Place | Edit | TextRequest | None  # an edit is switched on, or of
 
 class View:
     title = ""  # in English, like the labels of `keys`: the page translates them
+    has_tokens = True  # whether it is for the models that read a run of tokens
+    at_the_guess = False  # where a model makes one guess for a whole text, the view stays at that
     needs = ""  # a site that the model's forward pass must have
     general = False  # it is about any model, and so is not the view that a family opens at
     keys: dict[str, str] = {}  # for the footer. Each character named here reaches `press`
@@ -186,7 +199,8 @@ class View:
 
     def hints(self, scene: Scene) -> dict[str, str]:
         """The keys that work in this scene."""
-        return {"←→": later("token")} | self.keys
+        stays = self.at_the_guess and scene.trace.deciding
+        return ({} if stays else {"←→": later("token")}) | self.keys
 
     def press(self, scene: Scene, key: str) -> Action:
         """What a key does. These work in any view that has no other use for them."""
@@ -199,6 +213,8 @@ class View:
                 "Another sentence with the bracketed word. "
                 "The model sees only what comes before it."
             )
+            if scene.trace.deciding:
+                question = _("Another sentence with the bracketed word")
             words = scene.moved(view="words")
             return TextRequest(question, words.other, lambda s: replace(words, other=s[-2000:]))
         return None
@@ -227,6 +243,7 @@ def sentence(
     height: int,
     paint: Callable[[int], str] = lambda _: "",
     under: Callable[[int, int], Span] | None = None,
+    marked: bool = True,
 ) -> list[Line]:
     """The text, each token in the style `paint` gives it. The one in focus stands in brackets.
 
@@ -235,10 +252,18 @@ def sentence(
     spans: list[Span] = [("…", "faint")] * bool(scene.trace.earlier)
     shift = len(spans)
     focus, rows = shift + scene.at, max(1, height // 2 if under else height)
-    for at, label in enumerate(scene.trace.labels):
+    for at, label in enumerate(scene.trace.labels[: -1 if scene.trace.deciding else None]):
         style = paint(at) if at < len(scene.trace) else ""
-        if at == scene.at:
-            spans.append((" " * label.startswith(" ") + f"[{quotable(label)}]", f"{style} bold"))
+        if scene.trace.deciding and (at != scene.at or not marked):
+            spans.append((label, style or "dim" * (label in ("<s>", "</s>"))))
+        elif at == scene.at:
+            spans.append(
+                (
+                    " " * label.startswith(" ")
+                    + f"[{quotable(label).removeprefix(MASK) or 'MASK'}]",
+                    f"{style} bold",
+                )
+            )
         elif at == scene.at + 1:
             spans.append((label, f"{style} underline"))
         else:

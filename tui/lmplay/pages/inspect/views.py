@@ -19,6 +19,9 @@ VIEWS = [
     "layers:Layers",
     "influence:Influence",
     "words:Words",
+    "bag:BagOfWords",
+    "vectors:WordVectors",
+    "patches:Patches",
 ]
 NAMES = list(dict.fromkeys(entry.partition(":")[0] for entry in VIEWS))
 
@@ -29,4 +32,6 @@ def all_views() -> list[View]:
 
 
 def views_of(trace: Trace) -> list[View]:
-    return [view for view in all_views() if view.fits(trace)]
+    return [
+        view for view in all_views() if view.has_tokens == trace.has_tokens and view.fits(trace)
+    ]

@@ -71,13 +71,15 @@ def as_json(found: causes.Why) -> dict[str, Any]:
     whole = {
         name: value
         for name, value in vars(found).items()
-        if name not in ("left", "by_push", "listed")
+        if name not in ("left", "by_push", "listed", "both_ways")
     }
     return whole | {"summary": found.summary, "causes": [*map(cause, found.causes)], "words": words}
 
 
 def _adds(scene: Scene, word: str) -> str:
     """What a word would add to the text, were it a candidate beside the guess."""
+    if scene.trace.deciding:
+        return word
     text, begun = scene.trace.text, unfinished_word(scene.trace.text)
     read = scene.trace.tokenizer.decode(scene.trace.tokens[: scene.trace.guess_at + 1])
     if begun and not read.endswith(begun) and word.startswith(begun):
@@ -103,7 +105,7 @@ def _opened(scene: Scene, part: Part) -> Place:
 
 
 class Why(View):
-    title, general = later("Why"), True
+    title, general, at_the_guess = later("Why"), True, True
     keys = {
         "↑↓": later("choose"),
         "⏎": later("open"),
@@ -114,7 +116,7 @@ class Why(View):
     }
 
     def hints(self, scene: Scene) -> dict[str, str]:
-        return self.keys | {"←→": later("token")}
+        return self.keys | ({} if scene.trace.deciding else {"←→": later("token")})
 
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         return draw_why(scene, _found(scene), _patched(scene), width, height)
@@ -124,7 +126,9 @@ class Why(View):
         return found and as_json(found)
 
     def press(self, scene: Scene, key: str) -> Action:
-        if key in ACROSS:  # a rival and another text were about the guess's own place
+        if (
+            key in ACROSS and not scene.trace.deciding
+        ):  # a rival and another text were about the guess's own place
             to_end = scene.stepped(ACROSS[key]).to_end
             return scene.moved(to_end=to_end, versus=None, patch="", item=0)
         if key == "s":
@@ -153,14 +157,15 @@ class Why(View):
         return scene.moved(patch=other if differs else "", to_end=None, item=0)
 
     def ask_for_a_rival(self, scene: Scene) -> TextRequest:
-        at = scene.trace.guess_at
-        best = likeliest(scene.trace.probabilities[at], 6)
-        rivals = [t for t in best if t != scene.trace.tokens[at + 1] and t >= len(SPECIALS)]
+        at = scene.trace.after(scene.trace.guess_at)
+        best = likeliest(scene.trace.probabilities[scene.trace.guess_at], 6)
+        first = 0 if scene.trace.classes else len(SPECIALS)
+        rivals = [t for t in best if t != scene.trace.tokens[at] and t >= first]
 
         def then(word: str) -> Place:
             versus = _adds(scene, word.strip()[:100]) if word.strip() else None
             return scene.moved(versus=versus, to_end=None, item=0)
 
-        question = _("Why “{word}”, and not…? (Leave it empty for none.)", word=scene.word(at + 1))
+        question = _("Why “{word}”, and not…? (Leave it empty for none.)", word=scene.word(at))
         offered = scene.word_of(rivals[0]) if rivals and scene.place.versus is None else ""
         return TextRequest(question, offered, then)

@@ -27,7 +27,7 @@ from lmplay.pages.inspect.view import Scene, clamp, sentence, working
 lazy from lmplay.drawing.theme import heat
 
 WHAT = {
-    "head": later("A head gathers from earlier tokens."),
+    "head": later("A head gathers from other tokens."),
     "mlp": later("An MLP works on each token alone."),
     "expert": later("An expert is one of a layer's MLPs."),
     "unit": later("A unit is one number of the memory."),
@@ -47,7 +47,7 @@ def draw_why(
     scene: Scene, found: Why | None, patched: Patched | None, width: int, height: int
 ) -> list[Line]:
     if not found:
-        return [[(_("Why “{word}”?", word=scene.word(scene.at + 1)), "bold")], *working()]
+        return [[(_("Why “{word}”?", word=scene.word(scene.after)), "bold")], *working()]
     gap: list[Line] = [[]] * (height >= 24)
     lines = [*gap, _question(scene, found, width), *wrap(found.summary, min(width, LONGEST_LINE))]
     lines = [*pad(lines, len(gap) + (4 if width < 110 else 3)), *gap]
@@ -77,6 +77,7 @@ def _question(scene: Scene, found: Why, width: int) -> Line:
     whole = (scene.trace.guess or "").strip()
     if (
         found.rival is None
+        and not scene.trace.deciding
         and scene.at == scene.trace.guess_at < len(scene.trace) - 1
         and whole.startswith(word)
     ):
@@ -103,8 +104,10 @@ def _question(scene: Scene, found: Why, width: int) -> Line:
 
 def _longer(scene: Scene) -> str:
     """Compare's figure is for a word, and counts 但是 toward 但, so it would seem to disagree."""
+    if scene.trace.deciding:
+        return ""
     chances, pieces = scene.trace.probabilities[scene.at], scene.trace.tokenizer.pieces
-    if scene.place.versus is None and not unfinished_word(scene.word(scene.at + 1)):
+    if scene.place.versus is None and not unfinished_word(scene.word(scene.after)):
         for token in likeliest(chances, 5):
             if token != scene.target and pieces[token].startswith(pieces[scene.target] or b"\xff"):
                 names = {"word": scene.word_of(token), "chance": percent(chances[token])}
@@ -121,9 +124,10 @@ def _words(scene: Scene, found: Why, width: int, height: int) -> list[Line]:
         strength = strengths.get(at, 0)
         return ("▀" if strength > 0.6 else "▔" if strength else " ") * wide, scene.family
 
-    lines = sentence(
-        scene, width, height, lambda at: heat(scene.family, strengths.get(at, 0)), under
-    )
+    def paint(at: int) -> str:
+        return heat(scene.family, strengths.get(at, 0))
+
+    lines = sentence(scene, width, height, paint, under, marked=not scene.trace.classes)
     told = _("No one word matters much.") if found.words else ""
     for word in needed[:5]:
         message = _("Without “{word}” it falls to {chance}")

@@ -1,11 +1,12 @@
 """Words: a token's neighbours among the embeddings, and how context changes its vector."""
 
 from lmcore.inference.reader import Reader
-from lmcore.inspection.trace import trace
+from lmcore.inspection.tracing import trace
 from lmcore.inspection.vectors import Neighbour, likeness, neighbours
 from lmcore.language import _, later
-from lmplay.drawing.lines import Line, bar, beside, cells, evenly, left, right, rule
-from lmplay.drawing.plain import listed
+from lmplay.drawing.lines import Line, bar, beside, evenly, left, right, rule
+from lmplay.drawing.plain import listed, quotable, token_label
+from lmplay.drawing.scatter import draw_scatter
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.view import Scene, TokenQuery, View, sentence, text_rows, working
 
@@ -47,7 +48,8 @@ class Words(View):
     def draw(self, scene: Scene, width: int, height: int) -> list[Line]:
         if not (found := _neighbours(scene)):
             return working()
-        words = dict.fromkeys(f"“{scene.word_of(n.token)}”" for n in found)
+        label = scene.trace.tokenizer.label
+        words = dict.fromkeys(f"“{quotable(label(n.token))}”" for n in found)
         nearest = listed(list(words)[1:4] or [*words])
         says = _("To this model, “{token}” is most like {others}.")
         told = _("By the cosine of their embeddings: 1 is the same direction, 0 is unrelated")
@@ -59,30 +61,15 @@ class Words(View):
         below = self.in_context(scene, width)
         rows = max(1, min(25, height - len(lines) - len(below)))
         names = [
-            [*left(scene.name_of(n.token), LIST - 6), *right(f"{n.cosine:.2f}", 5, "dim")]
+            [*left(token_label(label(n.token)), LIST - 6), *right(f"{n.cosine:.2f}", 5, "dim")]
             for n in found[1 : rows + 1]
         ]
         wide = min(110, width - LIST - 2)
-        return lines + beside([(names, LIST), (self.map(scene, found, wide, rows), wide)]) + below
-
-    def map(self, scene: Scene, found: list[Neighbour], width: int, height: int) -> list[Line]:
-        """Names at their places, nearest first. One that would cover another is left out."""
-        xs, ys = [n.x for n in found], [n.y for n in found]
-        rows: list[list[tuple[int, str, str]]] = [[] for _ in range(height)]
-        for number, neighbour in enumerate(found):
-            name = "•" + (scene.trace.tokenizer.label(neighbour.token).strip(" ") or "·")[:12]
-            column = round((neighbour.x - min(xs)) / (max(xs) - min(xs) or 1) * max(0, width - 14))
-            row = rows[round((max(ys) - neighbour.y) / (max(ys) - min(ys) or 1) * (height - 1))]
-            if all(column > at + cells(other) or at > column + cells(name) for at, other, _ in row):
-                row.append((column, name, "bold reverse" if not number else scene.family))
-        lines = []
-        for row in rows:
-            line, used = [("│", "faint")], 0
-            for column, name, style in sorted(row):
-                line += [(" " * (column - used), ""), (name, style)]
-                used = column + cells(name)
-            lines.append(line)
-        return lines
+        spots = [
+            (label(n.token).strip(" ") or "·", n.x, n.y, scene.family if at else "bold reverse")
+            for at, n in enumerate(found)
+        ]
+        return lines + beside([(names, LIST), (draw_scatter(spots, wide, rows), wide)]) + below
 
     def in_context(self, scene: Scene, width: int) -> list[Line]:
         other, word = scene.place.other, scene.label(scene.at)

@@ -1,13 +1,14 @@
 """The settings of the next run, as rows that the arrow keys change."""
 
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lmcore import managing, store
+from lmcore import language, managing, store
 from lmcore.errors import LmError
 from lmcore.language import later
-from lmcore.models.registry import FAMILIES, MAIN_FAMILIES
-from lmcore.text.builtin import PREFIX
+from lmcore.models.registry import FAMILIES, MAIN_FAMILIES, Task
+from lmcore.text.builtin import PREFIX, builtin_at
 from lmcore.training import recipe
 from lmcore.training.events import Started
 from lmcore.training.recipe import Recipe, Source
@@ -23,6 +24,7 @@ class Row(NamedTuple):
 BASICS = {
     "text": later("What to learn from. ⏎ chooses a text; press a to add another."),
     "family": later("Which kind of model. r races the four main ones instead."),
+    "task": later("Fill the gaps of running text, or classify the rows of a labelled table."),
     "seconds": later("Time to spend in training steps."),
     "base": later("Start from random weights, or fine-tune a model that knows a language."),
     "tokenizer": later("Pieces of words, single characters, or whole words."),
@@ -33,12 +35,15 @@ BASICS = {
 }
 _OFFERED: dict[str, tuple[Any, ...]] = {
     "family": tuple(FAMILIES),
+    "task": (later("fill"), later("classify")),
     "seconds": (5.0, 10.0, 30.0, 60.0, 120.0, 300.0),
     "tokenizer": ("bpe", later("char"), later("word")),
     "cut": (later("stream"), later("lines"), later("documents")),
 }
+_TEXTS = {"classify": "reviews-", "vectors": "groups-"}  # by task, before a language's code
 _ALWAYS_SET = {"family": "transformer", "seconds": recipe.DEFAULT_SECONDS}
-FIRST = "text", "family", "seconds", "base"  # the rest are folded under MORE
+# Those of these that a family has are on show, and the rest are folded under MORE.
+FIRST = "text", "family", "task", "seconds", "base", "order", "text_column", "label_column"
 MORE = Row("more", later("The tokenizer, the shape and the learning. ⏎ shows or hides them."), ())
 SIZES = "layers", "width", "embedding", "context"
 
@@ -54,7 +59,7 @@ class Form:
 
     @property
     def basics(self) -> str:
-        names = "family", "seconds", "base", "tokenizer", "cut", "preset"
+        names = "family", "task", "seconds", "base", "tokenizer", "cut", "preset"
         return repr([*((s.path, hash(s.text)) for s in self.sources), *map(self.values.get, names)])
 
     def remember(self, started: Started) -> None:
@@ -71,19 +76,38 @@ class Form:
     def rows(self) -> list[Row]:
         """Those on show. A setting that has been changed is never hidden."""
         every = self.settings()
-        first = FIRST if FAMILIES[self.values["family"]].neural else (*FIRST, "order")
-        rest = [row for row in every if row.name not in first]
+        rest = [row for row in every if row.name not in FIRST]
         shown = [row for row in rest if self.unfolded or self.values.get(row.name) is not None]
         return [*(row for row in every if row not in rest), MORE, *shown]
 
+    @property
+    def family(self) -> str:
+        """That of the model to fine-tune, if there is one."""
+        with suppress(LmError):
+            if base := self.values.get("base"):
+                return store.card_of(base).family
+        return self.values["family"]
+
+    @property
+    def task(self) -> Task:
+        tasks = FAMILIES[self.family].tasks
+        return self.values["task"] if self.values.get("task") in tasks else tasks[0]
+
     def settings(self) -> list[Row]:
         """Only the settings that would have an effect."""
-        tuning, family = self.values.get("base"), FAMILIES[self.values["family"]]
-        hidden = {"family", "tokenizer"} if tuning else set() if family.neural else {"seconds"}
-        rows = [Row(n, help, _OFFERED.get(n, ())) for n, help in BASICS.items() if n not in hidden]
-        settings = recipe.settings_for(self.values["family"])
+        tuning, family = self.values.get("base"), FAMILIES[self.family]
+        idle = {
+            "family": tuning,
+            "task": len(family.tasks) < 2,
+            "seconds": not family.has_steps,
+            "base": not (family.neural or family.tasks == ("next-token",)) or self.family == "vit",
+            "tokenizer": tuning or family.tokenizer,
+            "cut": self.task == "classify",
+        }
+        rows = [Row(n, help, _OFFERED.get(n, ())) for n, help in BASICS.items() if not idle.get(n)]
+        settings = recipe.settings_for(self.family, self.task)
         if tuning:  # the model is as it is, and only the learning can be set
-            settings = {n: s for n, s in recipe.SETTINGS.items() if s.part == "gradient"}
+            settings = {n: s for n, s in settings.items() if s.part not in family.parts}
         for name in sorted(settings, key=lambda name: name != "preset"):  # which sets several
             offered = tuple(v for v in settings[name].offered if v != "auto")  # the row left open
             rows.append(Row(name, settings[name].help, offered))
@@ -98,8 +122,31 @@ class Form:
         if value is None and self.values.get(name) is None:  # from “as before” back to auto
             self.sizes.get(self.basics, {}).pop(name, None)
         self.values[name] = _ALWAYS_SET.get(name) if value is None else value
+        if name in ("family", "task", "base"):
+            self.fit_the_text()
         self.unfolded |= name not in (row.name for row in self.rows())  # the cursor stays on it
         self.at = next((at for at, row in enumerate(self.rows()) if row.name == name), 0)
+
+    def fit_the_text(self) -> None:
+        """A built-in text gives way to one that suits the task. One's own file stays."""
+        wanted = "clips" if self.family == "vit" else _TEXTS.get(self.task, "")
+        builtins = [builtin_at(source.path) for source in self.sources]
+        is_special = any(
+            source.path.removeprefix(PREFIX).startswith(("clips", *_TEXTS.values()))
+            for source in self.sources
+        )
+        if all(builtins) and (wanted or is_special):
+            name = wanted + language.current * wanted.endswith("-")
+            self.sources = [Source(PREFIX + (name or "python-docs"))]
+
+    def take(self, sources: list[Source]) -> None:
+        """A built-in table brings a family that can read it."""
+        self.sources, builtin = sources, builtin_at(sources[0].path)
+        if builtin and builtin.is_table:
+            wanted = "vit" if sources[0].path == PREFIX + "clips" else "bow"
+            if self.family != "encoder" or wanted == "vit":
+                self.values |= {"family": wanted, "base": None}
+            self.values["task"] = "classify"
 
     def turn(self, by: int) -> None:
         name, _help, offered = self.row

@@ -50,9 +50,11 @@ def _value(form: Form, row: Row) -> Span:
     if name == "text":
         return " + ".join(map(_title, form.sources)), ""
     if name == "family":
-        return FAMILIES[form.values[name]].title, f"bold {value}"
+        return _(FAMILIES[form.values[name]].title), f"bold {value}"
     if value is None:
-        unset = {"base": _("scratch"), "preset": _("none")}.get(name, _("auto"))
+        unset = {"task": _(form.task), "base": _("scratch"), "preset": _("none")}.get(
+            name, _("auto")
+        )
         if (kept := form.value(name)) is not None:
             unset = _("{size}, as before", size=kept)
         return form.name() if name == "name" else unset, "dim"

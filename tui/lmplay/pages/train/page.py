@@ -140,6 +140,7 @@ class Train(Page):
             hints += [("Space", _("go on"))] * bool(self.resumable())
         hints += [("←→", _("snapshots")), *[("↑↓", _("model"))] * (len(self.shown.run.tracks) > 1)]
         hints += [("Tab", _("loss or accuracy"))] * self.shown.is_task
+        hints += [("Tab", _("loss or map"))] * bool(self.shown.look and self.shown.look.word_map)
         return [*hints, ("v", _("overlay")), ("m", _("my models"))]
 
     def models_changed(self) -> None:
@@ -205,7 +206,7 @@ class Train(Page):
 
     async def action_pick_text(self, add: bool) -> None:
         def use(source: Source) -> None:
-            self.form.sources = [*self.form.sources, source] if add else [source]
+            self.form.take([*self.form.sources, source] if add else [source])
             self.show(False)
 
         async def chosen(value: str) -> None:

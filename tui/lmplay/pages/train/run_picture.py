@@ -6,13 +6,16 @@ from dataclasses import replace
 from lmcore.language import _
 from lmcore.models.registry import family_of
 from lmcore.text.percent import percent
-from lmcore.training.events import Measured
+from lmcore.training.events import Measured, Pairing, Placed
 from lmplay.drawing import lines
 from lmplay.drawing.cards import describe_score, describe_start
 from lmplay.drawing.chart import Curve, Level, draw_chart
 from lmplay.drawing.column import draw_column
 from lmplay.drawing.lines import Line, bar, beside, cells, left, pad, restyle, right, spread, wrap
 from lmplay.drawing.plain import count, duration
+from lmplay.drawing.report import draw_report
+from lmplay.drawing.scatter import draw_scatter
+from lmplay.drawing.theme import series
 from lmplay.engine.run import Run, Track
 from lmplay.pages.train.watch import Watch
 
@@ -22,6 +25,11 @@ CANDIDATES = 10
 def draw_run(watch: Watch, width: int, height: int) -> list[Line]:
     run, track, look = watch.run, watch.track, watch.look
     problem = wrap(_(run.error), width, "bad") if run.error else []
+    if track and track.finished and track.finished.report and watch.snapshot is None:
+        notes = (_("Note: {note}.", note=note) for note in track.finished.notes)
+        report = draw_report(track.finished.report, width)
+        report[2:2] = [*wrap(note, width, "ngram") for note in notes]
+        return [[(describe_start(track.started), "dim")], *report]
     if not track or not look:
         return problem or [[(_(run.doing or "starting") + "…", "dim")]]
     state = _("paused") if run.paused else _(run.doing) + "…" if run.doing else ""
@@ -45,7 +53,10 @@ def draw_run(watch: Watch, width: int, height: int) -> list[Line]:
     side = min(40, max(20, width // 4)) if width >= 50 else 0
     mark = None if watch.snapshot is None else look.point.seconds
     accuracy, wide = watch.is_task and not watch.prefers_loss, width - side - 2
-    chart = pad(_curves(run, earlier, accuracy, mark, wide, rows), rows)
+    if look.word_map and not watch.prefers_loss:
+        chart = pad(_word_map(look.word_map, wide, rows), rows)
+    else:
+        chart = pad(_curves(run, earlier, accuracy, mark, wide, rows), rows)
     return [caption, *beside([(chart, wide), (_candidates(watch, look, side, rows), side)]), *below]
 
 
@@ -56,8 +67,36 @@ def _candidates(watch: Watch, look: Measured, width: int, height: int) -> list[L
     title = _("step {step:,}", step=point.step) if watch.column_look else _("saved model")
     share = "" if point.accuracy is None else _("{share} right", share=percent(point.accuracy))
     column = replace(column, heading=column.heading._replace(title=title, detail=share))
-    longest = column.candidates[0].probability if column.candidates else 1.0
+    longest = max([1e-9, *(candidate.probability for candidate in column.candidates[:1])])
     return draw_column(column, width, min(CANDIDATES, height - 3), longest)
+
+
+def _word_map(words: list[Placed], width: int, height: int) -> list[Line]:
+    spots = [
+        (one.word, one.x, one.y, series(one.group) if one.group else "skipgram") for one in words
+    ]
+    told = _("Words that keep like company move together")
+    return [[(told, "bold")], *draw_scatter(spots, width, height - 1)]
+
+
+def _pairing(asked: Pairing) -> list[Line]:
+    """With how sure the model is that each pair is real."""
+    styles = {asked.beside: "bold underline good", asked.middle: "bold reverse"}
+    window = [*[(word, styles.get(at, "")), (" ", "")] for at, word in enumerate(asked.window)]
+    middle, beside = asked.window[asked.middle], asked.window[asked.beside]
+    fakes = [
+        *[(word + " ", "bad"), (percent(chance) + "  ", "dim")] for word, chance in asked.negatives
+    ]
+    real = [(f"{middle} + {beside} ", "good"), (percent(asked.real), "")]
+    return [
+        left(_("window"), 10, "dim") + window,
+        [
+            *left(_("real pair"), 10, "dim"),
+            *real,
+            ("  " + _("should rise; the negatives, fall"), "dim"),
+        ],
+        left(_("negatives"), 10, "dim") + fakes,
+    ]
 
 
 def _points(track: Track, field: str, scale: float = 1.0) -> tuple[tuple[float, float], ...]:
@@ -71,7 +110,7 @@ def _curves(
 ) -> list[Line]:
     """The legend, and the chart under it."""
     tracks = list(run.tracks.values())
-    neural = [track for track in tracks if family_of(track.started.family).neural]
+    neural = [track for track in tracks if family_of(track.started.family).has_steps]
     field, scale = ("accuracy", 100.0) if accuracy else ("valid_loss", 1.0)
     curves = [Curve(_points(track, field, scale), "faint") for track in earlier]
     legend: Line = [(_("% right") if accuracy else _("loss in nats"), "bold"), (" ", "")]
@@ -88,7 +127,11 @@ def _curves(
         levels.append(Level(run.baseline.loss, run.baseline.title, "ngram"))
     for track in tracks:
         if track not in neural:
-            title = f"{track.started.config.order}-gram"
+            title = (
+                f"{track.started.config.order}-gram"
+                if "counts" in family_of(track.started.family).parts
+                else track.name
+            )
             levels[1:] = [Level(y, title, "ngram") for _x, y in _points(track, field, scale)]
 
     values = [y for curve in curves for _x, y in curve.points] + [level.value for level in levels]
@@ -110,6 +153,11 @@ def _progress(track: Track, mark: str, width: int) -> Line:
     line = [(mark, family), *left(lines.shortened(track.name, wide), wide, f"bold {family}")]
     if finished and finished.score:
         line += [(f" {_('held out:')} ", "dim"), (describe_score(finished.score), "")]
+    elif finished and finished.valid_loss:
+        line += [
+            (f" {_('held out:')} ", "dim"),
+            (_("{loss:.3f} nats a guess", loss=finished.valid_loss), ""),
+        ]
     elif finished:
         line += [(" " + _("saved after {seconds:.1f} s", seconds=finished.train_seconds), "dim")]
     elif latest:
@@ -128,6 +176,7 @@ def _progress(track: Track, mark: str, width: int) -> Line:
 def _measurements(look: Measured, roomy: bool) -> list[Line]:
     """What the model wrote at this point, and how it used its experts."""
     drawn = [[*left(_("writes"), 8, "dim"), (look.sample, "")]] if look.sample else []
+    drawn += _pairing(look.pairing) if look.pairing else []
     loads = {_("layer {layer}", layer=n + 1): load for n, load in enumerate(look.expert_load)}
     if roomy:
         for layer, load in loads.items():

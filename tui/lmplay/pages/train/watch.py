@@ -1,6 +1,5 @@
 """Watching a run: which model and which snapshot are on show, and their candidates."""
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +9,7 @@ from lmcore import store
 from lmcore.card import Card
 from lmcore.errors import LmError
 from lmcore.store import card_of
-from lmcore.training.events import Baseline, Finished, Measured, Order, Started
+from lmcore.training.events import Baseline, Finished, Measured, Order, Report, Started
 from lmplay.drawing.column import Column
 from lmplay.engine.run import Run, Track, track_of
 from lmplay.state.findings import Finding
@@ -28,7 +27,7 @@ def saved_track(name: str, card: Card) -> Track:
         read=[],
         text_tokens=0,
         text_digest=history.text_digest,
-        uniform_loss=math.log(card.config.vocabulary - 1),
+        uniform_loss=card.uniform_loss,
         curve=history.curve,
     )
     finished = Finished(
@@ -40,6 +39,7 @@ def saved_track(name: str, card: Card) -> Track:
         score=history.score,
         accuracy=None,
         notes=history.notes,
+        report=Report.of(card.labels, history.confusion, []) if history.confusion else None,
     )
     return replace(track_of(started), finished=finished, card=card)
 
