@@ -75,8 +75,16 @@ def test_an_old_card_loses_its_quotation_and_nothing_else(home):
     file.write_text(json.dumps(card | {"history": history | old}))
     assert cli.run(["models"]) == 0
     new = json.loads(file.read_bytes())
-    assert new["history"] == history | {"score": score, "notes": ["short", note + "a token"]}
+    kept = history | {"score": score, "notes": ["short", note + "a token"]}
+    assert without_new_fields(new["history"], kept) == kept
     assert new["weights_file"] == card["weights_file"]
+
+
+def without_new_fields(now, saved):
+    """A card spells out every field, so it gains those that were added since."""
+    if not isinstance(now, dict):
+        return now
+    return {key: without_new_fields(now[key], saved[key]) for key in now if key in saved}
 
 
 def test_a_race_that_was_stopped_with_private_folders_resumes(home):
@@ -93,7 +101,8 @@ def test_a_race_that_was_stopped_with_private_folders_resumes(home):
 def test_a_finding_opens_whole(name):
     file = SAVED / f"{name}.lmplay"
     opened = msgspec.json.encode(findings.read(file))
-    assert json.loads(opened) == json.loads(file.read_bytes())
+    saved = json.loads(file.read_bytes())
+    assert without_new_fields(json.loads(opened), saved) == saved
 
 
 def test_a_lesson_still_holds(home):

@@ -60,7 +60,7 @@ def test_it_agrees_with_scikit_learn(weighting, theirs, labels):
         rows[:130], valid=[{"text": tsv(held_out)}], shape={"weighting": weighting}
     )
     features = theirs(analyzer=TermTokenizer.split)
-    fitted = LogisticRegression(alpha=0.1 / 130, tol=1e-8, max_iter=5000).fit(
+    fitted = LogisticRegression(alpha=0.1, tol=1e-8, max_iter=5000).fit(
         features.fit_transform(texts), truth
     )
     unseen = features.transform([text for text, _label in held_out])
@@ -119,7 +119,7 @@ def test_no_held_out_text_is_trained_on_or_quoted_in_the_card():
     [api.next_words, api.next_tokens, api.generate, api.score, api.surprisal, api.why, api.flow],
 )
 def test_a_classifier_says_that_it_is_not_a_language_model(use):
-    with pytest.raises(LmError, match="is a classifier|no parts"):
+    with pytest.raises(LmError, match=r"is a classifier|no parts"):
         use(trained()[1], "good")
 
 

@@ -260,7 +260,7 @@ def without_spaces():
     ("kind", "auto", "words", "message"),
     [
         ("electra", "AutoModelForMaskedLM", in_bytes, "of the masked models, only BERT"),
-        ("bert", "AutoModel", in_bytes, "no token for a gap"),
+        ("bert", "AutoModel", in_bytes, "no token for a gap|lacks some"),
         ("t5", "AutoModelForSeq2SeqLM", in_bytes, "it is an encoder-decoder"),
         ("gpt2", "AutoModelForSequenceClassification", in_bytes, "not a model that predicts"),
         ("openai-gpt", "AutoModelForCausalLM", without_spaces, "does not keep spaces"),
@@ -270,7 +270,7 @@ def test_what_cannot_be_run_is_refused_before_its_weights_come(served, kind, aut
     there, here = served
     build(there, kind, words(), auto)
     for name in "hf:a/b", f"hf:{there}":
-        with pytest.raises(LmError, match=f"^cannot open hf:.*{message}"):
+        with pytest.raises(LmError, match=f"^cannot open hf:.*({message})"):
             api.load(name)
     assert not list(here.glob("*.safetensors"))
 

@@ -144,7 +144,7 @@ def test_chat_from_the_shell(name, capsys):
 
 
 async def test_a_folder_is_added_by_typing_its_path(name):
-    async with playing("Once") as app:
+    async with playing("Once", size=(80, 40)) as app:
         await app.press("escape", "a")
         assert "Apache-2.0" in app.line_with("Qwen")
         await app.paste(name.removeprefix("hf:"))

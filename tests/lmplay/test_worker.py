@@ -105,7 +105,7 @@ async def test_a_killed_worker_is_reported_and_started_again(real_workers):
         await app.settle()
         assert "the model's process was killed" in app.screen()
         await app.press("a")
-        assert "killed" not in app.screen() and "100%" in app.line_with(" a+m ")
+        assert "killed" not in app.screen() and "100%" in app.line_with("a+m  ")
 
 
 @pytest.mark.parametrize("discreet", [False, True])

@@ -119,7 +119,7 @@ def _curves(
         legend.append((" ⠂⠄ " + _("training"), "dim"))
     curves += [Curve(_points(track, field, scale), track.started.family) for track in neural]
     style = neural[0].started.family if len(neural) == 1 else "dim"
-    legend.append((" ⠒⠒ " + _("held-out sample"), style))
+    legend.append((" ⠒⠒ " + (_("held out") if earlier else _("held-out sample")), style))
     legend += [(" ⠒⠒ " + _("earlier runs"), "faint")] * bool(earlier)
 
     levels = [] if accuracy else [Level(tracks[0].started.uniform_loss, _("uniform guess"), "dim")]
