@@ -22,6 +22,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.library
 	$(BIN)/python -m tests.benchmarks.classroom
 	$(BIN)/python -m tests.benchmarks.guests
+	$(BIN)/python -m tests.benchmarks.families
 
 screenshot: .venv/installed-dev
 	$(BIN)/python -m tests.screenshot

@@ -11,6 +11,7 @@ def test_every_option_in_the_docs_exists():
     options = {name for c in commands for p in c.params for name in p.opts + p.secondary_opts}
     for page in (
         "commands.md",
+        "families.md",
         "guests.md",
         "training.md",
         "models.md",

@@ -122,6 +122,8 @@ def _whole_text(reader: Reader, text: str, guess: str | None) -> Trace:
         deciding: TokenIds = (shown.index(GAP),)
     else:  # BERT's head reads its first token, and ours the mean of all
         deciding = (0,) if tokenizer.shift else tuple(range(len(shown)))
+    # ImageNet's labels are lists of synonyms, too long for a line.
+    classes = tuple(one.partition(",")[0] if card.config.patch else one for one in card.labels)
     sizes = [len(label.encode()) for label in labels[1:]]
     return Trace(
         text=text,
@@ -129,7 +131,7 @@ def _whole_text(reader: Reader, text: str, guess: str | None) -> Trace:
         tokenizer=tokenizer.vocabulary,
         config=reader.model.config,
         tokens=(*shown, target),
-        labels=[*labels, card.labels[target] if card.labels else tokenizer.label(target)],
+        labels=[*labels, classes[target] if classes else tokenizer.label(target)],
         earlier=earlier,
         sites=sites,
         probabilities=np.broadcast_to(now, (len(shown), len(now))),
@@ -138,7 +140,7 @@ def _whole_text(reader: Reader, text: str, guess: str | None) -> Trace:
         guess_at=deciding[-1],
         task=card.task,
         deciding=deciding,
-        classes=tuple(card.labels),
+        classes=classes,
     )
 
 

@@ -39,7 +39,8 @@ class RoundedLinear(nn.Linear):
     packed: object
 
     def __call__(self, x: Tensor) -> Tensor:
-        return super().__call__(x) if self._forward_pre_hooks else self.forward(x)
+        is_tapped = self._forward_pre_hooks or self._forward_hooks
+        return super().__call__(x) if is_tapped else self.forward(x)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.requires_grad:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from statistics import mean
 from typing import NamedTuple
+from unicodedata import normalize
 
 from lmcore.errors import LmError
 from lmcore.limits import MAX_LABELS, MAX_PROMPT
@@ -50,11 +51,13 @@ def read_labelled(
 
 
 def with_one_spelling(examples: list[Example], known: list[str]) -> list[Example]:
-    """`Positive` and `positive` are one label, spelled as it is known or else as it mostly is."""
+    """`Positive.` and `positive` are one label, spelled as it is known or else as it mostly is."""
     usual: dict[str, str] = {}
-    for label in *known, *(name for name, _n in Counter(e.label for e in examples).most_common()):
-        usual.setdefault(label.casefold(), label)
-    return [Example(text, usual[label.casefold()]) for text, label in examples]
+    spelled = {
+        label: usual.setdefault(normalize("NFKC", label).casefold().rstrip(".。"), label)
+        for label in (*known, *dict(Counter(e.label for e in examples).most_common()))
+    }
+    return [Example(text, spelled[label]) for text, label in examples]
 
 
 def labels_of(examples: list[Example]) -> list[str]:

@@ -137,6 +137,7 @@ CSV = 'text,label\n"Good, very good.",yes\nBad film,no\nCafé was nice,yes\nDull
             "utf-8",
         ),
         (CSV.replace("text,label", "phrase,mood"), "utf-8"),
+        (CSV.replace("film,no", "film,No.").replace("nice,yes", "nice,ｙｅｓ"), "utf-8"),
         (CSV.partition("\n")[2], "utf-8"),
         ("".join(f"{n};{label};{text}\n" for n, (text, label) in enumerate(CLEAN)), "utf-8"),
         (CSV.replace("Café", "text,label\nCafé"), "utf-8"),

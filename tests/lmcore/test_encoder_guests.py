@@ -55,7 +55,10 @@ def test_its_numbers_are_transformers_own_and_its_pushes_add_up(kind, head, tmp_
     stops = api.flow(model, text)
     assert sum(stop.push or 0 for stop in stops) == pytest.approx(float(logits.max()), abs=1e-3)
     assert sum(stop.parameters for stop in stops) == network.num_parameters()
-    cause = api.why(model, text).causes[0]
+    cause, rounded = (
+        api.why(one, text).causes[0] for one in (model, api.load(model.bundle.name, exact=False))
+    )
+    assert (rounded.part, rounded.direct) == (cause.part, pytest.approx(cause.direct, abs=0.05))
     edited = api.trace(model.edited((cause.part.edit,)), text)
     assert edited.probabilities[0, seen.tokens[-1]] == pytest.approx(cause.probability, rel=1e-3)
 

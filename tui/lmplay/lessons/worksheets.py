@@ -13,9 +13,9 @@ from lmcore.errors import LmError
 from lmplay.engine.query import Query
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inference.similar import unit
-lazy from lmcore.inspection.vectors import vectors_of
 lazy from lmcore.inspection.blockwise import Running, attend_in_blocks
 lazy from lmcore.inspection.tracing import trace
+lazy from lmcore.inspection.vectors import vectors_of
 lazy from lmcore.models.config import Config
 lazy from lmcore.models.layers.attention import attend
 lazy from lmcore.models.layers.positions import sinusoids

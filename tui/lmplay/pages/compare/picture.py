@@ -89,10 +89,14 @@ def draw_comparison(
         used = min(grid.width, len(blocks) * (width + grid.gap) - grid.gap)
         below = _contexts(session.text, [*columns.values()], max(used, min(grid.width, 78)))
     fresh = [column for index, column in columns.items() if index not in behind]
-    return [*_caption(grid, fresh), *lines.beside(blocks, grid.gap), *below[: grid.below]]
+    return [
+        *_caption(grid, fresh, here.task),
+        *lines.beside(blocks, grid.gap),
+        *below[: grid.below],
+    ]
 
 
-def _caption(grid: Grid, columns: list[Column]) -> list[Line]:
+def _caption(grid: Grid, columns: list[Column], task: str) -> list[Line]:
     session, note = grid.session, ""
     listed = (c for column in columns for c in column.candidates[: grid.rows])
     if completion := next((c for c in listed if c.word[: c.typed].strip()), None):
@@ -105,7 +109,7 @@ def _caption(grid: Grid, columns: list[Column]) -> list[Line]:
         says = _("The next word: without → with the retrieved passages")
     else:
         says = (
-            verdict(columns, has_gap(session.text))
+            verdict(columns, has_gap(session.text), task)
             if session.text
             else _("How each model would begin a text")
         )

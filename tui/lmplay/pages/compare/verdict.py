@@ -6,11 +6,17 @@ from lmplay.drawing.column import Column
 from lmplay.drawing.plain import listed, plural
 
 
-def verdict(columns: list[Column], has_gap: bool = False) -> str:
-    """Of the language models, or else of the others. At a gap, an encoder speaks first."""
+def verdict(columns: list[Column], has_gap: bool, task: str) -> str:
+    """Of the models whose task is that of the current one. At a gap, an encoder speaks first."""
     columns = [column for column in columns if column.candidates]
     causal = [column for column in columns if column.task == "next-token"]
     encoders = [column for column in columns if column.task == "fill"]
+    if task in ("classify", "vectors"):
+        columns = [column for column in columns if column.task == task]
+        if task == "classify" or not (columns and (first := columns[0].prediction)):
+            return _agreement(columns)
+        names = {"word": first.seen, "nearest": first.candidates[0].word}
+        return _("The word nearest to “{word}” is “{nearest}”.", **names)
     if has_gap and encoders and causal:
         names = {"word": encoders[0].candidates[0].word, "model": encoders[0].heading.title}
         others = dict.fromkeys(f"“{column.candidates[0].word}”" for column in causal)
@@ -20,13 +26,7 @@ def verdict(columns: list[Column], has_gap: bool = False) -> str:
             **names,
             others=listed(list(others)),
         )
-    if not causal and not encoders and columns and columns[0].prediction:
-        first = columns[0].prediction
-        if first.task == "vectors":
-            names = {"word": first.seen, "nearest": first.candidates[0].word}
-            return _("The word nearest to “{word}” is “{nearest}”.", **names)
-        columns = [column for column in columns if column.task == "classify"]
-    return _agreement(causal + encoders or columns)
+    return _agreement(causal + encoders)
 
 
 def _agreement(columns: list[Column]) -> str:

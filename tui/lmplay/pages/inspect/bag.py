@@ -64,14 +64,15 @@ class BagOfWords(View):
         header = (
             left(word, 14) + right(count, 6) + right(value, 7) + right(other, 7 * len(bags[1:]))
         )
-        sides = f"  ◂ {found.rival} │ {found.label} ▸"
-        lines.append(restyle([*header, *right(weight, 8), *right(push, 7), (sides, "")], "dim"))
+        wide = min(40, width - 52)
+        sides = [*right(f"◂ {found.rival} ", wide // 2 + 1), (f"│ {found.label} ▸", "")]
+        lines.append(restyle([*header, *right(weight, 8), *right(push, 7), *sides], "dim"))
         longest, rows = (
             max([1e-9, *(abs(entry.push) for entry in found.words)]),
             height - len(lines) - 1,
         )
         for row in window(len(found.words), scene.place.back + rows // 2, rows):
-            lines.append(self.row(scene, found.words[row], others, longest, min(40, width - 52)))
+            lines.append(self.row(scene, found.words[row], others, longest, wide))
         total = found.bias + sum(entry.push for entry in found.words)
         sums = {"bias": signed(found.bias, 2), "total": signed(total, 2)}
         told = _("push = value × weight. With the bias, {bias}, they add up to {total}.", **sums)

@@ -12,7 +12,18 @@ from lmplay.pages.inspect.view import Scene
 def draw_outcome(scene: Scene, width: int) -> list[Line]:
     def row(title: str, style: str, probabilities: Floats) -> Line:
         figure = f" {fine_percent(float(probabilities[scene.target]))}".ljust(9)
-        end = [(" │ ", "faint"), (shortened(scene.label(scene.after), 24), "underline")]
+        end = [
+            (" │ ", "faint"),
+            (
+                shortened(
+                    scene.name_of(scene.target)
+                    if scene.trace.classes
+                    else scene.label(scene.after),
+                    24,
+                ),
+                "underline",
+            ),
+        ]
         end.append((figure, f"bold {scene.family}"))
         best = ((scene.name_of(t), float(probabilities[t])) for t in likeliest(probabilities, 12))
         start = left(title, 6, style) + draw_guesses(best, width - 7 - width_of(end))

@@ -13,6 +13,7 @@ from lmcore.models.protocol import Floats
 from lmcore.text.percent import percent
 from lmplay.drawing.lines import Line, bar, beside, right, wrap
 from lmplay.drawing.pixels import draw_pixels, draw_shades, resized, spread_over
+from lmplay.drawing.plain import count
 from lmplay.engine.query import Query
 from lmplay.pages.inspect.view import LAYERS, PARTS, Action, Scene, View, says, working
 
@@ -52,7 +53,7 @@ def _where(patch: int, across: int) -> str:
 
 def _guess(scene: Scene, chances: Floats) -> dict[str, str]:
     best = int(chances.argmax())
-    return {"label": scene.word_of(best).partition(",")[0], "chance": percent(chances[best])}
+    return {"label": scene.word_of(best), "chance": percent(chances[best])}
 
 
 def _head(scene: Scene) -> dict[str, int]:
@@ -65,7 +66,7 @@ def _picture(scene: Scene, looks: Looks, width: int, height: int) -> list[Line]:
         "It sees “{label}” ({chance}). In layer {layer}, head {head}, "
         "{who} looks most at {where} ({share})."
     )
-    who = _("the token that gives the label") if looks.patch is None else _("the marked patch")
+    who = _("the token that gives the label") if looks.patch is None else _("the white patch")
     most = {"where": _where(int(weights.argmax()), across), "share": percent(weights.max())}
     guess = _guess(scene, scene.trace.probabilities[0])
     lines = says(message.format(**guess, **_head(scene), **most, who=who), width)
@@ -75,7 +76,7 @@ def _picture(scene: Scene, looks: Looks, width: int, height: int) -> list[Line]:
     strengths = (weights / weights.max()) ** 0.5
     lit = plain * (0.1 + 0.9 * spread_over(strengths, side))
     if looks.patch is not None:
-        plain = np.where(spread_over(np.arange(across**2) == looks.patch, side), CHOSEN, plain)
+        plain = np.where(spread_over(np.arange(across**2) == looks.patch, side), 255, plain)
     titles = _("{count} × {count} patches", count=across), _("lit where it looks")
     blocks = [
         ([[(t, "dim")], *draw_pixels(p)], side) for t, p in zip(titles, (plain, lit), strict=True)
@@ -120,8 +121,8 @@ def _clip(scene: Scene, looks: Looks, width: int, height: int) -> list[Line]:
         )
     ours, theirs = scores_a_layer(*space.shape), scores_a_layer(*PAPER)
     cost = _(
-        "Scores a head: divided {a:,}, joint {b:,}. For 8 real frames: {c:,} and {d:,}.",
-        **dict(zip("abcd", ours + theirs, strict=True)),
+        "Scores a head: divided {a}, joint {b}. For 8 real frames: {c} and {d}.",
+        **dict(zip("abcd", [f"{n:,}" for n in ours] + [*map(count, theirs)], strict=True)),
     )
     return [*lines, *beside(blocks), *wrap(told.format(**names), width), *wrap(cost, width, "dim")]
 

@@ -149,7 +149,8 @@ class Scene:
 
     def name_of(self, token: int) -> str:
         """Of the guess with this id."""
-        return token_label(self.trace.output_label(token))
+        label = self.trace.output_label(token)
+        return label if self.trace.classes else token_label(label)
 
     def moved(self, **changes: Any) -> Place:
         return replace(self.place, **changes)

@@ -12,7 +12,7 @@ from lmcore.errors import LmError
 from lmcore.language import _, later
 from lmcore.models.registry import family_of
 from lmcore.store import card_of
-from lmcore.text.builtin import builtin_at
+from lmcore.text.builtin import BUILTINS, builtin_at
 from lmcore.training.events import Event, Finished, Order, Started
 from lmcore.training.recipe import Source
 from lmplay.dialogs.basic import Ask, Hints, Pick
@@ -245,7 +245,8 @@ class Train(Page):
             recipe = self.form.recipe(race)
             builtin = builtin_at(recipe.sources[0].path)
             await self.begin(Order(recipe, race))
-            if builtin and not self.session.text + self.session.after:
+            offered = ["", *(other.prompt for other in BUILTINS.values())]
+            if builtin and self.session.text + self.session.after in offered:
                 self.host.write(builtin.prompt)
 
     async def begin(self, order: Order) -> None:
