@@ -54,7 +54,7 @@ class Driver:
             while quiet < 3:
                 await self.breathe()
                 main = self.app.main
-                undrawn = any(c._stale and c.size.area for c in self.app.screen.query(Canvas))
+                undrawn = any(c.is_stale and c.size.area for c in self.app.screen.query(Canvas))
                 quiet = 0 if main.engine.busy or undrawn or not main.painted else quiet + 1
 
     async def breathe(self):

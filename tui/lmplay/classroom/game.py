@@ -5,31 +5,24 @@ from collections import Counter
 from msgspec import Struct
 
 from lmplay.classroom.messages import Entry, Turn
+from lmplay.lessons.questions import folded, same_word
 
 CLASS = "class"  # in place of a family
 
 
 class Round(Struct, frozen=True):
     text: str
-    word: str
+    word: str  # empty if it was never revealed
     guesses: dict[int, str]  # by person
     entries: list[Entry]
 
 
-def same_word(one: str, other: str) -> bool:
-    return _key(one) == _key(other)
-
-
-def _key(word: str) -> str:
-    return word.casefold().replace("’", "'")
-
-
 def class_entry(guesses: list[str], word: str) -> Entry:
     """Each word's share of the guesses."""
-    votes = Counter(map(_key, guesses))
-    spelled = {_key(guess): guess for guess in [*reversed(guesses), word]}
+    votes = Counter(map(folded, guesses))
+    spelled = {folded(guess): guess for guess in [*reversed(guesses), word]}
     shares = [(spelled[key], count / len(guesses)) for key, count in votes.most_common(10)]
-    return Entry("", CLASS, shares, votes[_key(word)] / max(1, len(guesses)))
+    return Entry("", CLASS, shares, votes[folded(word)] / max(1, len(guesses)))
 
 
 def _leads(entry: Entry, word: str) -> bool:
@@ -63,6 +56,11 @@ class Game:
         self.played.append(Round(self.text, word, self.guesses, entries))
         self.text = None
         return self.played[-1]
+
+    def drop(self) -> list[Round]:
+        """End the open round unrevealed. Gives it, if anyone has guessed."""
+        text, self.text = self.text, None
+        return [Round(text, "", self.guesses, [])] if text is not None and self.guesses else []
 
     def turn(self, person: int) -> Turn | None:
         if self.text is not None:

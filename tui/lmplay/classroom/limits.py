@@ -18,3 +18,4 @@ MAX_NOTE = 200  # characters
 JOB_SECONDS = 60  # of training, for each model of a job
 JOB_DEADLINE = 240  # seconds by the clock, pauses included
 JOB_PAUSE = 60  # seconds of pause after which a job gives way to one that waits
+MAX_PREDICTIONS = 2000  # of one person, in lessons at their own pace

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from lmcore.training.events import Event, Order
 from lmplay.engine.run import Steer
+from lmplay.lessons.questions import Question
 from lmplay.state.findings import Finding
 from lmplay.state.session import Session, Text, Word
 
@@ -18,7 +19,7 @@ class Message(Struct, frozen=True, tag=True):
 
 
 class Entry(Struct, frozen=True):
-    """A column of the guessing game: a model's, or the class's."""
+    """A column of guesses or answers: a model's, or the class's."""
 
     title: str
     family: str
@@ -39,6 +40,45 @@ class Turn(Struct, frozen=True):
     my_hits: int = 0
 
 
+class Asking(Struct, frozen=True):
+    """A question to the class, as one person sees it. The answers come once it is revealed."""
+
+    number: int
+    question: Question
+    source: str  # the ballot of the lesson's step that asks it, if any
+    answered: int  # how many people have
+    mine: str
+    revealed: bool = False
+    right: str = ""
+    tally: list[tuple[str, int]] = []  # each answer with its count, the commonest first
+    entries: list[Entry] = []  # the models' answers
+
+
+class Beat(Struct, frozen=True, tag=True):
+    """The challenge to find a text on which one model is less surprised than another."""
+
+    winner: str
+    loser: str
+
+
+class LowestLoss(Struct, frozen=True, tag=True):
+    """The challenge to train the best model of a built-in text, in so many seconds."""
+
+    text: str
+    seconds: int
+
+
+class Attempt(Message, frozen=True):
+    score: float  # bits a byte: saved by the winner, or spent by the trained model
+    what: Text  # the text, or the model
+
+
+class Standings(Struct, frozen=True):
+    rules: Beat | LowestLoss
+    is_open: bool
+    ranked: list[tuple[int, str, Attempt]]  # by place and name: the best, and the reader's own
+
+
 class Listed(Struct, frozen=True):
     number: int
     name: str
@@ -47,6 +87,7 @@ class Listed(Struct, frozen=True):
     following: bool
     notes: list[str]  # of their findings
     hits: int
+    place: str  # the lesson and the step that they are on
 
 
 class Queued(Struct, frozen=True):
@@ -61,6 +102,8 @@ class Board(Message, frozen=True):
     queue: list[Queued] = []
     turn: Turn | None = None
     votes: dict[str, tuple[int, int]] = {}  # for and against, by lesson and step
+    asking: Asking | None = None
+    standings: Standings | None = None
     # Only the teacher gets these.
     people: list[Listed] = []
     followers: int = 0
@@ -120,12 +163,28 @@ class Reveal(Message, frozen=True):
     entries: list[Entry]
 
 
+class Put(Message, frozen=True):
+    question: Question
+    source: str = ""
+
+
+class RevealAnswers(Message, frozen=True):
+    right: str
+    entries: list[Entry]
+
+
+class SetChallenge(Message, frozen=True):
+    rules: Beat | LowestLoss
+
+
 class Remove(Message, frozen=True):
     number: int
 
 
 class Do(Message, frozen=True):
-    what: Literal["end the game", "change the passcode", "export"]
+    what: Literal[
+        "end the game", "close the question", "end the challenge", "change the passcode", "export"
+    ]
 
 
 # From anyone
@@ -142,6 +201,25 @@ class Guess(Message, frozen=True):
 class Vote(Message, frozen=True):
     ballot: str
     yes: bool
+    about: Text = ""  # what the step says
+
+
+class Answer(Message, frozen=True):
+    number: int  # of the question, so that a late answer does not land on the next
+    said: Word
+
+
+class Predicted(Message, frozen=True):
+    """An answer in a lesson that is taken at one's own pace."""
+
+    source: str
+    question: Question
+    said: Word
+    right: str
+
+
+class At(Message, frozen=True):
+    place: Text
 
 
 class HandIn(Message, frozen=True):
@@ -158,6 +236,8 @@ class Cancel(Message, frozen=True):
     """Take their job out of the queue. If it is running, it leaves a checkpoint."""
 
 
-FromTeacher = Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
-ToServer = FromTeacher | Follow | Guess | Vote | HandIn | Train | Steer | Cancel
+Putting = Put | RevealAnswers | SetChallenge
+Answering = Answer | Predicted | Vote | Attempt
+FromTeacher = Putting | Showing | SendPrompt | Gather | StartRound | Reveal | Remove | Do
+ToServer = FromTeacher | Answering | Follow | At | Guess | HandIn | Train | Steer | Cancel
 ToPerson = Board | Notice | Began | Reported | Ended | Showing | SendPrompt | Gather

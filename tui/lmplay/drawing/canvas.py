@@ -39,11 +39,14 @@ class Canvas(Widget):
         self.lines: list[Line] = []
         self._strips: dict[int, Strip] = {}
         self._look = (0, True)  # the width and the darkness that the strips were made for
-        self._stale, self._marked = True, False
+        self.is_stale, self._marked = True, False
         self._caret: Offset | None = None
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
+
+    def lit(self, lines: list[Line]) -> list[Line]:
+        return lines
 
     @property
     def in_focus(self) -> bool:
@@ -52,7 +55,7 @@ class Canvas(Widget):
 
     def redraw(self) -> None:
         """Draw again soon. Many changes in a row cost one drawing."""
-        self._stale = True
+        self.is_stale = True
         self.check_idle()
 
     def on_resize(self) -> None:
@@ -60,10 +63,10 @@ class Canvas(Widget):
 
     def on_idle(self) -> None:
         width, height = self.size
-        if not (self._stale and width and height):
+        if not (self.is_stale and width and height):
             return
-        self._stale = False
-        old, self.lines = self.lines, pad(self.draw(width, height), height)
+        self.is_stale = False
+        old, self.lines = self.lines, self.lit(pad(self.draw(width, height), height))
         self._caret = _find_caret(self.lines, width)
         look, marked = (width, self.app.current_theme.dark), self.marks_focus and self.in_focus
         if look != self._look or len(old) != height or marked != self._marked:

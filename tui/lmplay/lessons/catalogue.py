@@ -1,6 +1,7 @@
-"""Where lessons are: the shipped ones, and a person's own, to which a screen can be added."""
+"""Where lessons are: a course in each language, and a person's own, which can be added to."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from lmcore.errors import LmError
 from lmcore.files import check_portable, write_atomically
+from lmcore.language import LANGUAGES
 from lmcore.paths import ASSETS, home
 from lmcore.text.reading import read_file
 from lmplay.lessons import lesson
@@ -22,11 +24,26 @@ def own_folder() -> Path:
     return home() / "lessons"
 
 
-def listed(own: Path) -> dict[str, Path]:
-    """By name. A shipped file's number gives its place, and is no part of its name."""
-    shipped = {file.stem.partition("-")[2]: file for file in sorted(SHIPPED.glob("*" + ENDING))}
+def course(code: str) -> dict[str, Path]:
+    """By name, such as `counting` and `zh/counting`. A file's number only gives its place."""
+    start = "" if code == "en" else code + "/"
+    files = sorted((SHIPPED / code).glob("*" + ENDING))
+    return {start + file.stem.partition("-")[2]: file for file in files}
+
+
+def listed(own: Path, codes: Iterable[str] = LANGUAGES) -> dict[str, Path]:
+    """The courses in these languages, and then the person's own lessons."""
+    shipped = {name: file for code in codes for name, file in course(code).items()}
     files = (file for file in sorted(own.glob("[!.]*")) if file.suffix.lower() == ENDING)
-    return shipped | {"my " * (file.stem in shipped) + file.stem: file for file in files}
+    taken = course("en")
+    return shipped | {"my " * (file.stem in taken) + file.stem: file for file in files}
+
+
+def twin(name: str, code: str) -> str:
+    """A shipped lesson's counterpart in a language. Any other lesson is its own."""
+    is_shipped = any(name in course(other) for other in LANGUAGES)
+    same = (one for one in course(code) if one.rpartition("/")[2] == name.rpartition("/")[2])
+    return next(same, name) if is_shipped else name
 
 
 def check_name(name: str) -> None:

@@ -7,11 +7,11 @@ from lmcore.language import _
 from lmplay.drawing.chart import Curve, draw_chart
 from lmplay.drawing.heading import heading_of
 from lmplay.drawing.lines import Line, bar, beside, cells, left, right
+from lmplay.drawing.plain import count
 from lmplay.drawing.theme import series
 from lmplay.lessons.claims import Points, Value
 from lmplay.lessons.kinds import KINDS
-from lmplay.lessons.lesson import in_language
-from lmplay.lessons.measure import Kind, Measure
+from lmplay.lessons.measure import Kind, Measure, in_language
 
 type Row = tuple[str, str, Value | None]  # the label, the style and the value
 type Group = tuple[Kind, list[Row]]
@@ -34,6 +34,35 @@ def draw_measures(
         wide, tall = (width + 2) // len(curves) - 2, min(28, height - len(lines))
         lines += beside([(_chart(kind, rows, wide, tall), wide) for kind, rows in curves])
     return lines
+
+
+def draw_scaling(
+    measures: dict[str, Measure], values: dict[str, Value], width: int, height: int
+) -> list[Line]:
+    """Each model's `held_out` against its `parameters`."""
+    found = {
+        (m.model, m.of): v for n, m in measures.items() if isinstance(v := values.get(n), float)
+    }
+    points = sorted(
+        (size, found[model, "held_out"])
+        for (model, of), size in found.items()
+        if of == "parameters" and size and math.isfinite(found.get((model, "held_out"), math.inf))
+    )
+    if len({size for size, _bits in points}) < 2:
+        return []
+    placed = tuple((math.log10(size / points[0][0]), bits) for size, bits in points)
+    curves = Curve(placed, "transformer"), Curve(placed, "bold ngram", joined=False)
+    losses = [bits for _size, bits in points]
+    bounds = placed[-1][0], min(losses) - 0.05, max(losses) + 0.05
+    labels = (
+        count(points[0][0]),
+        _("parameters, on a logarithmic axis") + f": {count(points[-1][0])}",
+    )
+    legend = [
+        span for s, b in points for span in ((f"   {count(s)} ", "dim"), (f"{b:.2f}", "bold"))
+    ]
+    chart = draw_chart(curves, (), bounds, labels, min(width, 110), min(height, 28) - 1)
+    return [[(_("bits a byte"), "bold transformer"), *legend], *chart]
 
 
 def _family(measure: Measure) -> str:

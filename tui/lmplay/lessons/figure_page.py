@@ -10,7 +10,7 @@ from lmplay.drawing.lines import Line, centred, wrap
 from lmplay.engine.answers import Answers
 from lmplay.engine.query import Query
 from lmplay.lessons import figures, worksheets
-from lmplay.lessons.charts import draw_measures
+from lmplay.lessons.charts import draw_measures, draw_scaling
 from lmplay.lessons.guide import LessonHost
 from lmplay.pages.page import Page
 
@@ -29,7 +29,8 @@ class FigurePage(Page[LessonHost]):
         key("down,j", "move(3)", "", ""),
         key("plus,equals_sign", "nudge(0.1)", "", "", "Raise it (-: lower it)"),
         key("minus", "nudge(-0.1)", "", ""),
-        key("enter", "enter", "", "", "Type a number"),
+        key("enter,e", "enter", "", "", "Type a number (e, or ⏎ after an arrow)"),
+        key("D", "download", "", "", "Download the model that the step needs"),
         key("y", "screen.vote(True)", "", ""),
         key("n", "screen.vote(False)", "", ""),
     ]
@@ -65,7 +66,11 @@ class FigurePage(Page[LessonHost]):
 
     def picture(self, width: int, height: int) -> list[Line] | None:
         session, guide, figure = self.session, self.host.guide, self.figure
+        if guide.missing:
+            return [[], [("D", "accent"), (" " + _("downloads it, after asking"), "")]]
         match figure:
+            case "scaling" if guide.step:
+                return draw_scaling(guide.step.measures, guide.measured(), width, height - 1)
             case "measures" if guide.step:
                 return draw_measures(guide.step.measures, guide.measured(), width, height - 1)
             case "attention" | "router":
@@ -88,10 +93,16 @@ class FigurePage(Page[LessonHost]):
         return wrap(_("This figure's lesson is not here."), width, "dim")
 
     def keys_now(self) -> list[tuple[str, str]]:
+        if self.host.guide.missing:
+            return [("D", _("download"))]
         if self.figure == "vote":
             return [("y", _("yes")), ("n", _("no"))]
-        hints = [("↑↓←→", _("choose")), ("+-", _("change")), ("⏎", _("edit"))]
+        hints = [("↑↓←→", _("choose")), ("+-", _("change")), ("e", _("edit"))]
         return hints if self.numbers() else []
+
+    async def action_download(self) -> None:
+        if self.host.guide.missing:
+            await self.host.guide.download()
 
     def action_move(self, by: int) -> None:
         if numbers := self.numbers():

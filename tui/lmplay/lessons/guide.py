@@ -1,7 +1,6 @@
-"""Leading through a lesson: setting each step's screen, and saying what the step says."""
+"""Leading through a lesson: setting each step's screen, and measuring its figures."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,23 +9,26 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from lmcore import managing
-from lmcore.errors import LmError, explain
+from lmcore import managing, store
+from lmcore.errors import LmError
+from lmcore.guests import hub
 from lmcore.language import _
+from lmcore.paths import home
 from lmcore.training.events import Event, Order, Started
-from lmplay.dialogs.basic import Ask
-from lmplay.drawing.lines import Line, wrap
 from lmplay.engine.answers import Answers
 from lmplay.engine.run import Run
 from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED, Value, look_up
 from lmplay.lessons.kinds import KINDS, TakeMeasure
-from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Step, in_language
-from lmplay.lessons.measure import Words
+from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Step
+from lmplay.lessons.measure import Words, in_language
+from lmplay.lessons.progress import Progress
+from lmplay.lessons.questions import Question
 from lmplay.pages.host import Host
 from lmplay.pages.page import Page
-from lmplay.state.session import Session
+from lmplay.state.session import Session, new_session
 lazy from lmcore.inference.retrieval import Document
+lazy from lmplay.dialogs.download import Download
 lazy from lmplay.pages.train.page import Train
 lazy from lmplay.pages.write.page import Write
 
@@ -50,6 +52,12 @@ class LessonHost(Host, Protocol):
     def redraw_frame(self) -> None:
         """It holds the step's words."""
 
+    async def put(self, question: Question, session: Session) -> None:
+        """Ask a step's question, and call `Guide.reveal` once it is answered."""
+
+    def predicted(self, question: Question, answer: str, right: str) -> None:
+        """A class keeps each answer."""
+
     def votes(self) -> tuple[bool | None, int, int]:
         """This person's vote on the step, and how many have said yes and no."""
 
@@ -66,7 +74,9 @@ class Guide:
         self.host, self.own = host, own
         self.opened: dict[str, Path] = {}  # lessons from elsewhere, by name
         self.lessons: dict[str, Lesson | None] = {}
-        self.reached: dict[str, int] = {}
+        self.progress = Progress(home())
+        self.said: dict[str, str] = {}  # the answers to questions, by ballot
+        self.tried: set[str] = set()  # the ballots of the steps whose task is done
         self.answers = Answers(host.engine, self.redraw)
         self.mirrored: dict[str, Value] | None = None  # the teacher's figures, while following
         self.inherited: dict[str, Value] = {}  # the same, after leaving them
@@ -96,6 +106,13 @@ class Guide:
     def step(self) -> Step | None:
         return self.lesson.steps[self.number] if self.lesson else None
 
+    @property
+    def missing(self) -> list[str]:
+        """The step's guests that are not here."""
+        if not self.step or self.host.session.page != "figure" or self.mirrored is not None:
+            return []
+        return [name for name in self.step.guests if not hub.on_disk(name)]
+
     # Moving
 
     async def start(self, name: str, number: int | None = None) -> None:
@@ -104,7 +121,10 @@ class Guide:
             found = self.lessons[name] = lesson.read(file)
             if not self.host.session.lesson:
                 self.before = self.host.session, self.host.document
-            await self.go(name, found, self.reached.get(name, 0) if number is None else number)
+            number = self.progress.saved.reached.get(name, 0) if number is None else number
+            if not number:  # its questions are asked again
+                self.said, self.tried = {}, set()
+            await self.go(name, found, number)
 
     def put_aside(self) -> Session:
         """What was on screen before the lesson. Undo brings back the lesson's text."""
@@ -125,20 +145,49 @@ class Guide:
         if self.lesson and number < len(self.lesson.steps):
             await self.go(name, self.lesson, max(0, number))
         else:
-            self.reached[name] = 0
+            self.progress.reach(name, 0, finished=True)
             await self.stop_training()
             await self.host.open_page("lessons")
             self.host.say(_("That was the last step"), "good")
 
     async def go(self, name: str, found: Lesson, number: int) -> None:
         host, number = self.host, min(number, len(found.steps) - 1)
-        step, self.reached[name], host.document = found.steps[number], number, None
+        step, host.document = found.steps[number], None
+        self.progress.reach(name, number)
         host.remember(host.session)
         self.answers.forget()
         self.inherited = {}
         await self.stop_training()
-        await host.show(replace(step.session, lesson=name, step=number))
+        session = replace(step.session, lesson=name, step=number)
+        if not all(map(hub.on_disk, step.guests)):
+            await host.show(replace(new_session(), page="figure", lesson=name, step=number))
+        elif step.ask and session.ballot not in self.said:
+            await host.put(step.ask.question, session)
+        else:
+            await host.show(session)
+            await self.set_going(step)
         host.focus_page()
+        self.redraw()
+
+    async def reveal(self, answer: str) -> None:
+        """Go from the step's question to its screen."""
+        self.said[self.host.session.ballot] = answer
+        if answer and self.step and self.step.ask:
+            self.host.predicted(self.step.ask.question, answer, self.right_answer())
+        await self.turn(0)
+
+    async def download(self) -> None:
+        """One of the missing guests after the other, and then the step."""
+        if not self.missing:
+            await self.turn(0)
+        elif hub.offered is not None:
+            self.host.say(_("The teacher has not offered {name}", name=self.missing[0]), "bad")
+        else:
+            dialog = Download(self.missing[0], lambda _name: self.download())
+            await self.host.page.app.push_screen(dialog)
+
+    async def set_going(self, step: Step) -> None:
+        host = self.host
         if step.session.page == "write" and isinstance(page := host.page, Write):
             page.clear()
             if step.write:
@@ -151,7 +200,6 @@ class Guide:
             if not busy and (run := page.running):
                 self.run, self.train_page = run, page
                 run.on_event = partial(_timed, run, run.on_event)
-        self.redraw()
 
     async def stop_training(self) -> None:
         if self.run and self.run.active and self.train_page:
@@ -165,10 +213,16 @@ class Guide:
         if self.mirrored is not None:
             return dict(self.mirrored)
         found: dict[str, Value | LmError] = dict(self.inherited)
-        for name, measure in self.step.measures.items() if self.step and self.host.painted else ():
-            if measure.model.startswith(TRAINED) and not self.has_trained(measure.model):
+        if not (step := self.step) or not self.host.painted or self.missing:
+            return found
+        for name, measure in step.measures.items():
+            trains_it = step.recipe and step.recipe.name == measure.model
+            if trains_it and not self.has_trained(measure.model):
                 continue
-            query = TakeMeasure(replace(measure, label=""))  # a query must be hashable
+            if measure.model.startswith(TRAINED) and measure.model not in store.own_names():
+                found[name] = LmError("Go back with <, and let each step finish its training")
+                continue
+            query = TakeMeasure(replace(measure.on(self.host.session), label=""))  # to be hashable
             try:
                 if (value := self.answers.get(measure.model, (), name, query)) is not None:
                     found[name] = value
@@ -187,47 +241,47 @@ class Guide:
         self.host.redraw_frame()
         self.host.page.redraw()
 
-    def lines(self, width: int) -> list[Line]:
-        if not self.lesson or not (step := self.step):
+    def problems(self) -> list[str]:
+        return [str(value) for value in self.values().values() if isinstance(value, LmError)]
+
+    def figure(self, cited: str) -> str:
+        """As it is shown, or empty while it is being measured."""
+        with suppress(KeyError, LmError):
+            if self.step:
+                kind = KINDS[self.step.measures[cited.partition(".")[0]].of]
+                return kind.shown(look_up(cited, self.measured()))
+        return ""
+
+    def filled(self, words: Words) -> str:
+        said = in_language(words).strip().replace("\n", " ")
+        return CITED.sub(lambda cited: self.figure(cited[1]) or "…", said)
+
+    def marks(self) -> list[str]:
+        """Only while the screen is as the step set it."""
+        session = replace(self.host.session, lesson="", step=0)
+        if not self.step or session != replace(self.step.session, chat=session.chat):
             return []
-        values = self.measured()
+        return self.step.marks
 
-        def figure(cited: re.Match[str]) -> str:
-            with suppress(KeyError, LmError):
-                kind = KINDS[step.measures[cited[1].partition(".")[0]].of]
-                return kind.shown(look_up(cited[1], values))
-            return "…"
+    # What the learner has done
 
-        def filled(words: Words) -> str:
-            return CITED.sub(figure, in_language(words).strip()).replace("\n", " ")
+    @property
+    def is_asking(self) -> bool:
+        return self.host.session.page == "question"
 
-        place = f"{self.number + 1}/{len(self.lesson.steps)}"
-        lines = wrap(f"{place} {filled(step.say)}", width)
-        lines[0] = [(place, "bold accent"), (lines[0][0][0].removeprefix(place), "")]
-        lines += wrap("▸ " + filled(step.do), width, "accent") if step.do else []
-        problems = [str(v) for v in self.values().values() if isinstance(v, LmError)]
-        return lines + [[(problem, "bad")] for problem in problems[:1]]
+    @property
+    def answer(self) -> str:
+        return self.said.get(self.host.session.ballot, "")
 
-    # Writing one's own
+    def right_answer(self) -> str:
+        if not (self.step and (ask := self.step.ask)):
+            return ""
+        return self.figure(ask.right) if ask.question.kind == "number" else ask.right
 
-    async def offer_to_add(self) -> None:
-        session, push = self.host.session, self.host.page.app.push_screen
-        if session.page in ("lessons", "figure", "class"):
-            self.host.say(_("Press N on the screen that the step should show"))
-            return
-
-        async def add(name: str, saying: str) -> None:
-            try:
-                number = catalogue.add_step(self.own, name, saying, session)
-            except (LmError, OSError) as error:  # what was written is offered again
-                await push(Ask(explain(error), partial(add, name), saying, rows=4))
-                return
-            self.last_saved = name
-            self.host.say(_("Saved as step {number} of {name}", number=number, name=name), "good")
-
-        async def named(name: str) -> None:
-            with self.host.reporting():
-                catalogue.check_name(name.strip())
-                await push(Ask(_("What does the step say?"), partial(add, name.strip()), rows=4))
-
-        await push(Ask(_("Add this screen to which lesson of yours?"), named, self.last_saved))
+    def is_done(self) -> bool:
+        """Whether the step's “try this” has been done, now or earlier."""
+        claims, ballot = self.step.done if self.step else [], self.host.session.ballot
+        with suppress(KeyError, LmError):  # it is being measured
+            if claims and all(claim.holds(self.measured()) for claim in claims):
+                self.tried.add(ballot)
+        return ballot in self.tried

@@ -2,12 +2,13 @@
 
 from lmcore.errors import LmError
 from lmplay.engine.query import Query
-from lmplay.lessons import measuring, probing
+from lmplay.lessons import measuring, probing, tasks
 from lmplay.lessons.claims import Value
 from lmplay.lessons.measure import Kind, Measure
 lazy from lmcore.inference.reader import Reader
 
-KINDS = {n: k for n, k in (vars(measuring) | vars(probing)).items() if isinstance(k, Kind)}
+_DECLARED = vars(measuring) | vars(probing) | vars(tasks)
+KINDS = {name: one for name, one in _DECLARED.items() if isinstance(one, Kind)}
 
 
 class TakeMeasure(Query[Value], frozen=True):

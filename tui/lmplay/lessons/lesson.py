@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from lmcore import language, store
+from lmcore import store
 from lmcore.checking import checked
 from lmcore.errors import LmError
+from lmcore.guests import is_guest
 from lmcore.text.builtin import builtin_at
 from lmcore.text.reading import read_file
 from lmcore.training.recipe import Recipe, check_settings, make_recipe
@@ -17,6 +18,7 @@ from lmplay.drawing.lines import cells
 from lmplay.lessons.claims import CITED, Claim, read_claim
 from lmplay.lessons.kinds import KINDS
 from lmplay.lessons.measure import Measure, Words
+from lmplay.lessons.questions import MOST_CHOICES, AnswerKind, Question
 from lmplay.state.session import Session
 
 FORMAT = 1
@@ -24,19 +26,29 @@ LONGEST_SAYING = 600  # cells
 LONGEST_TRAINING = 30  # seconds
 TRAINED = "lesson."  # begins the name of a model that a step trains, which the next run replaces
 
-Figure = Literal["measures", "attention", "router", "sinusoids", "vectors", "blocks", "vote"]
+Figure = Literal[
+    "measures", "scaling", "attention", "router", "sinusoids", "vectors", "blocks", "vote"
+]
+Mark = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
-def in_language(words: Words) -> str:
-    if isinstance(words, str):
-        return words
-    said: dict[Any, str] = words
-    return said.get(language.current) or next(iter(said.values()), "")
+class _Ask(Struct, forbid_unknown_fields=True):
+    question: Words
+    choices: Annotated[tuple[Words, ...], Meta(max_length=MOST_CHOICES)] = ()
+    right: int = 0  # the choice, from 1
+    number: str = ""  # the measure that answers it
+    word: str = ""
+    next: bool = False  # it is about what follows the screen's text
 
 
 class _Step(Struct, forbid_unknown_fields=True):
     say: Words
+    title: Words = ""
+    mark: Annotated[list[Mark], Meta(max_length=12)] | Mark = []
+    ask: _Ask | None = None
     do: Words = ""
+    done: list[str] = []
+    solution: dict[str, Any] | None = None
     figure: Figure | None = None
     screen: dict[str, Any] = {}
     write: bool = False
@@ -49,18 +61,35 @@ class _File(Struct, forbid_unknown_fields=True):
     title: Words
     step: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=200)]
     about: Words = ""
+    language: Literal["en", "zh"] = "en"  # of the models, where a step names none
     format: int = FORMAT
 
 
+class Asked(NamedTuple):
+    question: Question
+    right: str  # the answer, if there is one; for a number, the measure that gives it
+
+
 class Step(NamedTuple):
+    title: Words
     say: Words
+    marks: list[str]  # what to notice on the screen
+    ask: Asked | None  # a prediction, before the screen is shown
     do: Words  # something to try
+    done: list[Claim]  # they all hold once it has been tried
+    solution: Session | None  # a screen on which they do
     figure: Figure | None
     session: Session
     write: bool  # the models start writing
     recipe: Recipe | None
     measures: dict[str, Measure]
     claims: list[Claim]
+
+    @property
+    def guests(self) -> list[str]:
+        """The models that must be downloaded for it."""
+        names = *self.session.models, *(measure.model for measure in self.measures.values())
+        return list(dict.fromkeys(filter(is_guest, names)))
 
 
 class Lesson(NamedTuple):
@@ -82,18 +111,20 @@ def parse(text: str, name: str) -> Lesson:
         whole, steps = checked(values, _File), []
         for number, step in enumerate(whole.step, start=1):
             where = f"{name}, step {number}"
-            steps.append(_step(checked(step, _Step)))
+            steps.append(_step(checked(step, _Step), whole.language))
     except (tomllib.TOMLDecodeError, RecursionError, LmError) as error:
         raise LmError(f"{where}: {error}") from None
     return Lesson(whole.title, whole.about, steps)
 
 
-def _step(given: _Step) -> Step:
+def _step(given: _Step, spoken: str) -> Step:
     recipe = _recipe(given.train) if given.train is not None else None
     page = {"page": "figure"} if given.figure else {"page": "train"} if recipe else {}
-    usual = {"models": store.default_names("en"), "follow_language": "models" not in given.screen}
-    session = checked(usual | given.screen | page, Session).tidied()
-    if session.page in ("class", "lessons") or (session.page == "figure") != bool(given.figure):
+    usual = {"models": store.default_names(spoken), "follow_language": "models" not in given.screen}
+    session = checked(screen := usual | given.screen | page, Session).tidied()
+    if session.page in ("class", "lessons", "question") or (session.page == "figure") != bool(
+        given.figure
+    ):
         raise LmError(f"a step cannot open the page {session.page}")
     if recipe and given.figure:
         raise LmError("a step shows a figure or trains, not both")
@@ -103,16 +134,34 @@ def _step(given: _Step) -> Step:
             measures[name] = _measure(checked(values, Measure), session, recipe)
         except LmError as error:
             raise LmError(f"measure {name}: {error}") from None
-    claims = list(map(read_claim, given.checks))
-    cited = [term.name for claim in claims for term in claim.terms if term.name]
-    for words in given.say, given.do:
+    claims, done = (list(map(read_claim, texts)) for texts in (given.checks, given.done))
+    ask = _asked(given.ask, session) if given.ask else None
+    cited = [term.name for claim in claims + done for term in claim.terms if term.name]
+    cited += [ask.right] if ask and ask.question.kind == "number" else []
+    asking = [ask.question.words, *ask.question.choices] if ask else []
+    for words in given.title, given.say, given.do, *asking:
         for saying in [words] if isinstance(words, str) else words.values():
             cited += CITED.findall(saying)
             if cells(saying) > LONGEST_SAYING:
-                raise LmError(f"it says more than the limit of {LONGEST_SAYING} characters")
+                raise LmError(
+                    "it says more than the limit of {most} characters", most=LONGEST_SAYING
+                )
     for name in cited:
         _check_name(name, measures)
-    return Step(given.say, given.do, given.figure, session, given.write, recipe, measures, claims)
+    solution = checked(screen | given.solution, Session) if given.solution else None
+    marks = [given.mark] if isinstance(given.mark, str) else given.mark
+    said = given.title, given.say, marks, ask, given.do, done, solution
+    return Step(*said, given.figure, session, given.write, recipe, measures, claims)
+
+
+def _asked(given: _Ask, session: Session) -> Asked:
+    if sum(map(bool, (given.choices, given.number, given.word))) > 1:
+        raise LmError("a question has `choices`, a `number` or a `word`, and only one of them")
+    if len(given.choices) == 1 or not 0 <= given.right <= len(given.choices):
+        raise LmError("a question needs two `choices` or more, and `right` counts them from 1")
+    kind: AnswerKind = "choice" if given.choices else "number" if given.number else "word"
+    question = Question(given.question, kind, given.choices, session.text * given.next)
+    return Asked(question, given.number or given.word or str(given.right or ""))
 
 
 def _check_name(cited: str, measures: dict[str, Measure]) -> None:
@@ -140,14 +189,7 @@ def _measure(measure: Measure, session: Session, recipe: Recipe | None) -> Measu
     if missing := [name for name in KINDS[measure.of].needs if not getattr(measure, name)]:
         raise LmError(f"{measure.of} needs `{missing[0]}`")
     model = measure.model or (recipe.name if recipe else session.model)
-    on_screen = {
-        "text": session.text,
-        "edits": session.edits_of(model),
-        "passages": session.passages,
-        "weight": session.weight,
-        "sampling": session.sampling,
-    }
-    left_out = {name: v for name, v in on_screen.items() if getattr(measure, name) is None}
-    for text in measure.text or "", measure.other:
+    for text in measure.text or session.text, measure.other:
         builtin_at(text)  # refuses a name that no built-in text has
-    return replace(measure, model=model, **left_out)
+    measure = replace(measure, model=model)
+    return measure if measure.live else measure.on(session)

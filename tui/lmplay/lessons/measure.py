@@ -6,23 +6,32 @@ The screen reads the kinds too, so their files import what they compute with laz
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice, product
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 lazy import numpy as np
 
+from lmcore import language
 from lmcore.errors import LmError
 from lmcore.inference.settings import Sampling
 from lmcore.inspection.edits import Edit, Index
 from lmcore.text.builtin import builtin_at
 from lmplay.lessons.claims import Value
-from lmplay.state.session import Text, Word
+from lmplay.state.session import Session, Text, Word
 lazy from lmcore.inference.reader import Reader
 
 MOST_CASES = 200
 whole = "{:,.0f}".format
 
 Words = str | dict[Literal["en", "zh"], str]  # in one language for all, or in each
+
+
+def in_language(words: Words) -> str:
+    if isinstance(words, str):
+        return words
+    said: dict[Any, str] = words
+    return said.get(language.current) or next(iter(said.values()), "")
 
 
 class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,6 +52,19 @@ class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     index: Index | None = None
     back: Index = 0
     numbers: tuple[float, ...] = ()  # in place of a worksheet's first ones
+    live: bool = False  # it follows the screen as the learner changes it
+
+    def on(self, session: Session) -> Measure:
+        """With what it leaves out taken from this screen."""
+        on_screen = {
+            "text": session.text,
+            "edits": session.edits_of(self.model),
+            "passages": session.passages,
+            "weight": session.weight,
+            "sampling": session.sampling,
+        }
+        left_out = {name: v for name, v in on_screen.items() if getattr(self, name) is None}
+        return replace(self, numbers=self.numbers or session.numbers * self.live, **left_out)
 
 
 type Compute = Callable[[Reader, Measure], Value]

@@ -1,12 +1,14 @@
 """Lessons: the list to choose from."""
 
+from lmcore import language
 from lmcore.errors import LmError, explain
 from lmcore.language import _, later
 from lmplay.drawing.canvas import key
 from lmplay.drawing.lines import Line, centred, left, right, window, wrap
-from lmplay.lessons import lesson
+from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.guide import LessonHost
-from lmplay.lessons.lesson import Lesson, in_language
+from lmplay.lessons.lesson import Lesson
+from lmplay.lessons.measure import in_language
 from lmplay.pages.page import Page
 
 
@@ -30,7 +32,8 @@ class Lessons(Page[LessonHost]):
         self.stamps: object = None
 
     def follow(self) -> None:
-        files = self.host.guide.files()
+        guide = self.host.guide
+        files = catalogue.listed(guide.own, [language.current]) | guide.opened
         stamps = [(file, file.stat().st_mtime_ns) for file in files.values() if file.exists()]
         if stamps != self.stamps:
             self.found, self.stamps = {}, stamps
@@ -43,18 +46,21 @@ class Lessons(Page[LessonHost]):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        listed, reached = list(self.found.items()), self.host.guide.reached
-        lines: list[Line] = [[(_("From counting to experts, about five minutes each"), "dim")]]
-        lines.append(right(_("steps"), 34, "dim"))
-        for row in window(len(listed), self.row, height - 5):
+        listed, progress = list(self.found.items()), self.host.guide.progress.saved
+        lines: list[Line] = [[(_("From counting to chat, ten minutes or less each"), "dim")], []]
+        for row in window(len(listed), self.row, height - 4):
             name, found = listed[row]
             style = "bold reverse" if row == self.row else "bold"
-            line = right(f"{row} ", 4, "dim")
+            line = [
+                ("✓" if name in progress.finished else " ", "good"),
+                *right(f"{row} ", 3, "dim"),
+            ]
             if isinstance(found, str):
-                line += [*left(name, 25, style), *left("", 7), (found, "bad")]
+                line += [*left(name, 24, style), *left("", 7), (found, "bad")]
             else:
-                steps = f"{reached[name] + 1}/" if reached.get(name) else ""
-                line += left(in_language(found.title), 25, style)
+                reached = progress.reached.get(name)
+                steps = f"{min(reached + 1, len(found.steps))}/" if reached else ""
+                line += left(in_language(found.title), 24, style)
                 line += [*right(f"{steps}{len(found.steps)}  ", 7, "dim")]
                 line += [(in_language(found.about), "dim")]
             lines += [line, *[[]] * (height > 2 * len(listed) + 6)]

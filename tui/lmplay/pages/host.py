@@ -31,6 +31,9 @@ class Host(Protocol):
     def reporting(self) -> AbstractContextManager[None]:
         """Turn a failure that a person can mend into a message."""
 
+    def marks(self) -> list[str]:
+        """What a lesson wants noticed on the page."""
+
     def focus_prompt(self) -> None: ...
 
     def focus_page(self) -> None: ...

@@ -4,6 +4,8 @@ from typing import Any
 
 from lmplay.dialogs.basic import Hints
 from lmplay.drawing.canvas import Canvas, key
+from lmplay.drawing.lines import Line
+from lmplay.drawing.spotlight import spotlight
 from lmplay.pages.host import Host
 from lmplay.state.findings import Finding
 from lmplay.state.session import Session
@@ -45,6 +47,9 @@ class Page[H: Host = Host](Canvas, can_focus=True):
 
     def take_up(self, finding: Finding) -> None:
         """Show what `add_to` added. The finding's session is in place already."""
+
+    def lit(self, lines: list[Line]) -> list[Line]:
+        return spotlight(lines, marks) if (marks := self.host.marks()) else lines
 
     def redraw(self) -> None:
         super().redraw()

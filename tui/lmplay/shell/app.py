@@ -6,6 +6,7 @@ from rich.color import ColorSystem
 from textual import events
 from textual.app import App
 
+from lmcore import language
 from lmcore.language import _
 from lmplay.dialogs.basic import Dialog, Menu, Sheet, confirm
 from lmplay.drawing.canvas import key
@@ -18,6 +19,7 @@ from lmplay.shell.tabs import titles_of
 from lmplay.state import preferences
 from lmplay.state.session import in_language, language_of, new_session
 lazy from lmplay.dialogs.scoreboard import Scoreboard
+lazy from lmplay.lessons import catalogue
 
 
 class Playground(App[None]):
@@ -101,8 +103,11 @@ class Playground(App[None]):
         actions = {title: partial(self.run_action, action) for title, action in commands.items()}
         await self.push_screen(Menu(_("Commands"), actions))
 
-    def action_switch_language(self) -> None:
+    async def action_switch_language(self) -> None:
         preferences.switch_language()
+        name, step = self.main.session.lesson, self.main.session.step
+        if name and (twin := catalogue.twin(name, language.current)) != name:
+            await self.main.guide.start(twin, step)
         self.main.models_changed()  # their answers have words in them
         self.main.redraw_all()
 

@@ -1,4 +1,4 @@
-"""What stays around the page: the top line, the banner and the footer."""
+"""What stays around the page: the top line, the banners and the footer."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
@@ -18,6 +18,8 @@ from lmplay.shell.help import key_name
 from lmplay.shell.tabs import STANDS_FOR, Tab, titles_of
 from lmplay.state.session import Session, languages_of
 
+SENDS_ON_ENTER = "write", "chat"  # on the other pages of a lesson, Enter only leaves the text
+
 
 def usual_status(session: Session, activity: str) -> Line:
     """The newest edit to a model, or else what goes on, or else the models' languages."""
@@ -31,23 +33,29 @@ def usual_status(session: Session, activity: str) -> Line:
 
 def typing_hints(page: Page[Any]) -> tuple[Hints, Hints]:
     hints = [*page.prompt_hints(), ("^Z", _("undo")), ("^U", _("clear")), ("^C", _("quit"))]
-    leads_to = _("back to the lesson") if page.session.lesson else _("keys, screens and help")
-    return hints, [("Esc", leads_to)]
+    if not page.session.lesson:
+        return hints, [("Esc", _("keys, screens and help"))]
+    if page.session.page in SENDS_ON_ENTER:
+        return hints, [("Esc", _("back to the lesson"))]
+    return [hint for hint in hints if hint[0] != "⏎"], [("⏎", _("back to the lesson"))]
 
 
-def page_hints(page: Page[Any], can_type: bool) -> tuple[Hints, Hints]:
+def page_hints(page: Page[Any], can_type: bool, has_moved: bool) -> tuple[Hints, Hints]:
     active = [found.binding for found in page.screen.active_bindings.values()]
     shown = {b.action: (key_name(b), _(b.description)) for b in reversed(active) if b.show}
     hints = page.hints(page.keys_now() or list(shown.values())[::-1])
     last = [*[("Esc", _("type"))] * can_type, ("?", _("help"))]
+    if page.session.page == "question":
+        return hints, [("<", _("go back")), ("Esc", _("leave"))]
     if page.session.lesson:
-        steps = [("Space", _("go on")), ("<", _("go back")), ("0", _("reset")), ("6", _("leave"))]
-        return [hint for hint in hints if hint[0] != "Space"], [*steps, *last[:1]]
+        on = "Space" if has_moved else "⏎"
+        steps = [(on, _("go on")), ("<", _("go back")), ("0", _("reset")), ("6", _("leave"))]
+        return [hint for hint in hints if hint[0] not in ("Space", on)], [*steps, *last[:1]]
     return hints, last
 
 
 class TopLine(Canvas):
-    """The tabs, and a status at the right."""
+    """The tabs, or the place in a lesson, and a status at the right."""
 
     def __init__(
         self, tabs: Mapping[str, Tab], open_page: Callable[[str], Awaitable[None]]
@@ -55,15 +63,18 @@ class TopLine(Canvas):
         super().__init__()
         self.tabs, self.open_page, self.here = tabs, open_page, ""
         self.status: Line = []
+        self.place: Line = []
 
-    def show(self, page: str, status: Line) -> None:
+    def show(self, page: str, status: Line, place: Line) -> None:
         here = STANDS_FOR.get(page, page)
-        if (here, status) != (self.here, self.status):
-            self.here, self.status = here, status
+        if (here, status, place) != (self.here, self.status, self.place):
+            self.here, self.status, self.place = here, status, place
             self.redraw()
 
     def labels(self, width: int) -> list[tuple[str, Span]]:
         """With the page that each opens. Where room is short, the brand goes, then the titles."""
+        if self.place:
+            return [("lessons", span) for span in self.place]
         titles, room = titles_of(self.tabs), width - width_of(self.status)
         current = [*titles].index(self.here) + 1
         for brand, titled in ("lmplay  ", True), ("", True), ("", False):
@@ -90,7 +101,7 @@ class TopLine(Canvas):
 
 
 class Banner(Canvas):
-    """A few lines under the page, which take no room when there is nothing to say."""
+    """A few lines above or under the page, which take no room when there is nothing to say."""
 
     def __init__(self, content: Callable[[int], list[Line]]) -> None:
         super().__init__()

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 from textual import events, on
 from textual.app import ComposeResult
 from textual.screen import Screen
 
-from lmcore import store
+from lmcore import language, store
 from lmcore.errors import LmError
 from lmcore.guests import hub, is_guest
 from lmcore.language import _
@@ -32,10 +32,13 @@ lazy from lmcore.training.events import Event
 lazy from lmplay.dialogs.download import Download
 lazy from lmplay.dialogs.texts import FilePicker
 lazy from lmplay.engine.run import Run
-lazy from lmplay.lessons import catalogue
+lazy from lmplay.lessons import authoring, catalogue, slide
 lazy from lmplay.lessons.guide import Guide
+lazy from lmplay.lessons.question_page import QuestionPage
+lazy from lmplay.lessons.questions import Question
 
 STEP_KEYS = {"space": 1, "greater_than_sign": 1, "less_than_sign": -1, "0": 0}
+MOVING_KEYS = "up", "down", "left", "right", "h", "j", "k", "l"
 
 
 class Main(Screen[None], inherit_bindings=False):
@@ -84,8 +87,10 @@ class Main(Screen[None], inherit_bindings=False):
         self.guests = set(filter(is_guest, session.models))  # they stay in the picker
         self.voted: dict[str, bool] = {}  # by ballot
         self.painted = self.offers_tour = False
+        self.has_moved = False  # the last key was an arrow, so in a lesson Enter is the page's
         self.top_line = frame.TopLine(self.tabs, self.open_page)
         self.prompt = Prompt(self, lambda: self.page.confirm())
+        self.slide = frame.Banner(self.slide_lines)
         self.banner, self.footer = frame.Banner(self.banner_lines), frame.Footer(self.hints)
         self.pages: dict[str, Page[Any]] = {}
         self.pages[self.session.page] = self.tabs[self.session.page].page_class()(self)
@@ -101,7 +106,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self.page_changed()
-        yield from (self.top_line, self.prompt, self.page, self.banner, self.footer)
+        yield from (self.top_line, self.slide, self.prompt, self.page, self.banner, self.footer)
 
     async def on_mount(self) -> None:
         self.set_focus(self.prompt if self.session.page == "compare" else self.page)
@@ -110,7 +115,7 @@ class Main(Screen[None], inherit_bindings=False):
     async def after_first_paint(self) -> None:
         self.painted = True
         self.page.follow()
-        self.banner.redraw()
+        self.redraw_frame()
         if isinstance(self.opening, str):
             await self.guide.start(self.opening)
         elif self.opening:
@@ -122,23 +127,23 @@ class Main(Screen[None], inherit_bindings=False):
     async def take(self, event: events.Key | events.Paste) -> bool:
         """Handle a key if it is typing, Esc or a lesson's. A paste is text, whatever has focus."""
         self.say("")
+        if self.session.lesson and await self.take_in_lesson(event):
+            return True
         if self.typing or isinstance(event, events.Paste):
             return self.prompt.take(event)
         if event.key == "escape":
             self.focus_prompt()
-        elif event.key in STEP_KEYS and self.session.lesson:
-            await self.guide.turn(STEP_KEYS[event.key])
-        else:
-            return False
-        return True
+        return event.key == "escape"
 
     # What `Host` promises
 
     def change(self, **changes: Any) -> None:
         self.session = replace(self.session, **changes)
         self.page.follow()
-        self.top_line.show(self.session.page, self.status())
+        self.redraw_top()
         self.prompt.redraw()
+        if self.session.lesson:  # a figure may follow the screen
+            self.slide.redraw()
 
     def write(self, text: str, after: str | None = None) -> None:
         self.prompt.write(text, after)
@@ -148,6 +153,9 @@ class Main(Screen[None], inherit_bindings=False):
 
     def reporting(self) -> AbstractContextManager[None]:
         return reporting(self.say)
+
+    def marks(self) -> list[str]:
+        return self.guide.marks() if self.session.lesson else []
 
     def focus_prompt(self) -> None:
         if self.shows_prompt():
@@ -172,7 +180,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     def page_changed(self) -> None:
         self.prompt.display = self.shows_prompt()
-        self.top_line.show(self.session.page, self.status())
+        self.redraw_top()
         if self.focused is not self.prompt:  # the prompt's keys are always the same
             self.footer.redraw()
 
@@ -257,16 +265,41 @@ class Main(Screen[None], inherit_bindings=False):
     def guide(self) -> Guide:
         return Guide(self, self.lessons_folder or catalogue.own_folder())
 
+    async def take_in_lesson(self, event: events.Key | events.Paste) -> bool:
+        pressed, page = getattr(event, "key", ""), self.session.page
+        had_moved, self.has_moved = self.has_moved, pressed in MOVING_KEYS
+        self.footer.redraw()
+        if page == "question" and await cast("QuestionPage", self.page).take(event):
+            return True
+        if self.typing:
+            if leaves := pressed == "enter" and page not in frame.SENDS_ON_ENTER:
+                self.focus_page()
+            return leaves
+        by = (
+            1
+            if pressed == "enter" and not had_moved and page != "class"
+            else STEP_KEYS.get(pressed)
+        )
+        if by is not None:
+            await self.guide.turn(by)
+        return by is not None
+
+    async def put(self, question: Question, session: Session) -> None:
+        await self.show(replace(session, page="question"))
+
+    def predicted(self, question: Question, answer: str, right: str) -> None:
+        """Alone, there is nobody to tell."""
+
     def remember(self, session: Session) -> None:
         """Let undo bring back this session's text."""
         self.prompt.history.record(draft_of(session))
 
     async def action_tour(self) -> None:
         self.offers_tour = False
-        await self.guide.start("tour", 0)
+        await self.guide.start(catalogue.twin("tour", language.current), 0)
 
     async def action_add_step(self) -> None:
-        await self.guide.offer_to_add()
+        await authoring.offer_to_add(self)
 
     def action_vote(self, yes: bool) -> None:
         self.voted[self.session.ballot] = yes
@@ -281,29 +314,35 @@ class Main(Screen[None], inherit_bindings=False):
 
     def shows_prompt(self) -> bool:
         if self.session.page == "figure":
-            return bool(self.guide.step and self.guide.step.session.text)
-        return self.session.page != "lessons"
+            step = self.guide.step
+            return bool(step and step.session.text and not self.guide.missing)
+        return self.session.page not in ("lessons", "question")
 
     def status(self) -> Line:
         return frame.usual_status(self.session, "".join(p.activity for p in self.pages.values()))
 
+    def slide_lines(self, width: int) -> list[Line]:
+        return slide.draw_slide(self.guide, width) if self.session.lesson else []
+
     def banner_lines(self, width: int) -> list[Line]:
-        if self.session.lesson:
-            return self.guide.lines(width)
-        if self.offers_tour:
+        if self.offers_tour and not self.session.lesson:
             return [[(_("New here? Ctrl+T takes a one-minute tour."), "accent")]]
         return []
 
     def hints(self) -> tuple[Hints, Hints]:
         if self.focused is self.prompt:
             return frame.typing_hints(self.page)
-        return frame.page_hints(self.page, self.shows_prompt())
+        return frame.page_hints(self.page, self.shows_prompt(), self.has_moved)
+
+    def redraw_top(self) -> None:
+        place = slide.draw_place(self.guide) if self.session.lesson else []
+        self.top_line.show(self.session.page, self.status(), place)
 
     @on(events.DescendantFocus)
     @on(events.DescendantBlur)
     def redraw_frame(self) -> None:
-        self.top_line.show(self.session.page, self.status())
-        for part in self.prompt, self.banner, self.footer:
+        self.redraw_top()
+        for part in self.slide, self.prompt, self.banner, self.footer:
             part.redraw()
 
     def redraw_all(self) -> None:

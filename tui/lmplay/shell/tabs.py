@@ -10,6 +10,7 @@ from lmplay.drawing.canvas import key
 from lmplay.pages.page import Page
 lazy from lmplay.lessons.figure_page import FigurePage
 lazy from lmplay.lessons.page import Lessons
+lazy from lmplay.lessons.question_page import QuestionPage
 lazy from lmplay.pages.chat.page import ChatPage
 lazy from lmplay.pages.compare.page import Compare
 lazy from lmplay.pages.inspect.page import Inspect
@@ -31,9 +32,11 @@ TABS = {
     "train": Tab(later("Train"), lambda: Train),
     "lessons": Tab(later("Lessons"), lambda: Lessons),
     "figure": Tab(later("Lessons"), lambda: FigurePage),
+    "question": Tab(later("Lessons"), lambda: QuestionPage),
     "chat": Tab(later("Write"), lambda: ChatPage),
 }
-STANDS_FOR = {"figure": "lessons", "chat": "write"}  # these have no digit of their own
+# These have no digit of their own.
+STANDS_FOR = {"figure": "lessons", "question": "lessons", "chat": "write"}
 
 
 def titles_of(tabs: Mapping[str, Tab]) -> dict[str, str]:

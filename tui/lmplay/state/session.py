@@ -23,7 +23,7 @@ MAX_EDITS = 64
 Text = Annotated[str, Meta(max_length=MAX_PROMPT)]
 Word = Annotated[str, Meta(min_length=1, max_length=40)]
 PageName = Literal[
-    "compare", "inspect", "read", "write", "chat", "train", "lessons", "figure", "class"
+    "compare", "inspect", "read", "write", "chat", "train", "lessons", "figure", "question", "class"
 ]
 
 

@@ -2,11 +2,12 @@
 
 from lmcore.language import _
 from lmcore.text.percent import fine_percent, percent
-from lmplay.classroom.game import CLASS, same_word
+from lmplay.classroom.game import CLASS
 from lmplay.classroom.messages import Board, Entry, Listed, Queued, Turn
 from lmplay.drawing import lines as layout
 from lmplay.drawing.editing import Draft, draw_draft
 from lmplay.drawing.lines import Line, bar, beside, left, right, rule, spread, wrap
+from lmplay.lessons.questions import same_word
 
 
 def draw_welcome(board: Board, name: str, code: str, width: int) -> list[Line]:
@@ -36,6 +37,7 @@ def draw_roster(
             *left(person.name, min(26, width // 3), "bold reverse" * (row == chosen)),
             *left(" " + state, 11, "dim"),
         ]
+        line += [(person.place + " ", "")] * bool(person.place)
         if person.notes:
             line += [(f"✎{len(person.notes)} ", "accent"), (person.notes[-1], "")]
         lines.append(line)

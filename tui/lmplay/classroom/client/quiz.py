@@ -1,18 +1,17 @@
 """The teacher's side of the guessing game: which word is asked for, and what the models say."""
 
 from contextlib import suppress
-from functools import partial
 
 from lmcore.errors import LmError
 from lmcore.inference.words import is_one_word, unfinished_word, word_spans
 from lmcore.language import _
 from lmplay.classroom import messages
 from lmplay.classroom.client.host import ClassHost
-from lmplay.classroom.client.queries import GuessWord
+from lmplay.classroom.client.queries import GuessWord, awaited
 from lmplay.classroom.messages import Entry
 from lmplay.drawing.heading import heading_of
 from lmplay.engine.answers import Answers
-from lmplay.pages.columns import FIRST_ROWS, LONGEST_WAIT
+from lmplay.pages.columns import FIRST_ROWS
 
 MOST_MODELS = 6
 
@@ -51,11 +50,8 @@ class Quiz:
             return
         query = GuessWord(self.text, word, FIRST_ROWS)
         for name in session.models[:MOST_MODELS]:
-            ask = partial(self.answers.get, name, session.edits_of(name), name, query)
             with suppress(LmError):  # a damaged model sits the round out
-                ask()
-                await self.answers.settled(LONGEST_WAIT)
-                if guesses := ask():
+                if guesses := await awaited(self.answers, name, session.edits_of(name), query):
                     heading = heading_of(name, session.models)
                     entries.append(Entry(heading.title, heading.family, *guesses))
         self.host.server.send(messages.Reveal(word, entries))

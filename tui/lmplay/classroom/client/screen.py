@@ -13,11 +13,11 @@ from textual import events
 from lmcore.language import _, later
 from lmcore.training.events import Event
 from lmplay.classroom import messages
-from lmplay.classroom.client import kept
+from lmplay.classroom.client import challenges, kept, polling
 from lmplay.classroom.client.connection import QueuedRun
 from lmplay.classroom.client.following import Follower, showing
 from lmplay.classroom.client.page import ClassPage
-from lmplay.classroom.messages import Board, Message
+from lmplay.classroom.messages import Asking, Board, Message
 from lmplay.classroom.people import TEACHER, Arrival
 from lmplay.dialogs.basic import Ask, Choice, Hints, Pick, Sheet
 from lmplay.drawing.canvas import key
@@ -25,10 +25,13 @@ from lmplay.drawing.editing import Draft
 from lmplay.drawing.lines import Line, wrap
 from lmplay.engine.child import Link
 from lmplay.engine.engine import Engine
+from lmplay.lessons.measure import in_language
+from lmplay.lessons.questions import Question
 from lmplay.pages.train.page import Train
 from lmplay.shell.main import Main
 from lmplay.shell.tabs import TABS, Tab, page_keys
 from lmplay.state import findings
+from lmplay.state.session import PageName, Session
 
 SAVE_AFTER = 5.0  # seconds; leaving saves too, so this is for a crash
 SHOW_AFTER = 0.08  # seconds between the teacher's screens
@@ -58,6 +61,8 @@ class ClassMain(Main, inherit_bindings=False):
         key("S", "save", "", "", "Hand in this view to the teacher"),
         page_keys(tabs)[-1],
         key("F,ctrl+f", "follow", "", "", "Follow; as the teacher, call all (Ctrl+F anywhere)"),
+        key("Q", "ask", "", "", "As the teacher, put a question or set a challenge"),
+        key("C", "challenge", "", "", "Enter the challenge"),
     ]
 
     def __init__(self, last: kept.Kept, engine: Engine, me: Arrival, server: Link) -> None:
@@ -66,6 +71,9 @@ class ClassMain(Main, inherit_bindings=False):
         self.shows_code, self.follower = me.is_new, Follower(self, server)
         self.run: QueuedRun | None = None
         self.reported_run = 0  # the number of the run that the server's reports are of
+        self.place = ""  # in a lesson, as the server last heard it
+        self.is_putting = False  # a question is on its way to the server
+        self.interrupted: tuple[PageName, bool] = "compare", False  # the page, and if following
         self.keeping = threading.Lock()
         self.keep_soon = Throttle(SAVE_AFTER, lambda: threading.Thread(target=self.keep).start())
         self.lead_soon = Throttle(SHOW_AFTER, lambda: server.send(showing(self)))
@@ -80,17 +88,26 @@ class ClassMain(Main, inherit_bindings=False):
 
     @property
     def round_is_open(self) -> bool:
-        return bool(self.board.turn and not self.board.turn.word)
+        turn, asking = self.board.turn, self.board.asking
+        return not asking.revealed if asking else bool(turn and not turn.word)
 
     @property
     def shows_game(self) -> bool:
-        return self.session.page == "class" and self.board.turn is not None
+        return self.session.page == "class" and bool(self.board.turn or self.board.asking)
 
     # What is kept
 
     def change(self, **changes: Any) -> None:
         super().change(**changes)
         self.keep_soon()
+        if (place := self.place_in_lesson()) != self.place:
+            self.place = place
+            self.server.send(messages.At(place))
+
+    def place_in_lesson(self) -> str:
+        if not self.session.lesson or self.follower.own or not (lesson := self.guide.lesson):
+            return ""
+        return f"{in_language(lesson.title)[:40]} {self.guide.number + 1}/{len(lesson.steps)}"
 
     def keep(self) -> None:
         with self.keeping, suppress(OSError):
@@ -130,8 +147,7 @@ class ClassMain(Main, inherit_bindings=False):
             case messages.Showing() if self.follower.own and not self.round_is_open:
                 await self.follower.mirror(message)
             case messages.Gather():
-                if isinstance(dialog := self.app.screen, Pick | Sheet):  # not one with typed words
-                    await dialog.close()
+                await self.close_dialog()
                 self.follow_teacher()
             case messages.SendPrompt(text) if not self.round_is_open:
                 self.follower.explore(has_run=run is not None)
@@ -141,13 +157,26 @@ class ClassMain(Main, inherit_bindings=False):
                 self.focus_prompt()
                 self.say(_(SENT))
 
+    async def close_dialog(self) -> None:
+        if isinstance(dialog := self.app.screen, Pick | Sheet):  # not one with typed words
+            await dialog.close()
+
     async def take_board(self, board: Board) -> None:
-        was_open, followers, self.board = self.round_is_open, self.board.followers, board
+        was_open, before, self.board = self.round_is_open, self.board, board
         if self.round_is_open and not was_open:
+            follows = self.follower.own is not None
             await self.follower.go_back()
+            if not self.is_teacher:
+                await self.close_dialog()
+            if self.session.page != "class" or not (before.asking or before.turn):
+                self.interrupted = self.session.page, follows
             await self.show(replace(self.session, page="class"))
             self.focus_page()
-        if board.followers > followers:
+        if board.asking:
+            self.is_putting = False
+        elif before.asking and self.session.page == "class":
+            await self.carry_on_after(before.asking)
+        if board.followers > before.followers:
             self.lead_soon()
         for ahead, job in enumerate(board.queue):
             if job.number == self.me.number and not job.running and self.run:
@@ -155,8 +184,45 @@ class ClassMain(Main, inherit_bindings=False):
                 self.pages["train"].redraw()
         if self.session.page in ("class", "figure"):
             self.change()
-        if self.session.page == "class" or self.follower.own or self.is_teacher:
+        is_news = board.standings != before.standings
+        if self.session.page == "class" or self.follower.own or self.is_teacher or is_news:
             self.redraw_frame()
+
+    # Questions and challenges
+
+    async def action_ask(self) -> None:
+        if not self.is_teacher:
+            self.say(_("Only the teacher asks the class"))
+        elif not self.round_is_open:
+            await polling.offer(self)
+
+    async def put(self, question: Question, session: Session) -> None:
+        """The step of a teacher who is followed asks the whole class."""
+        if self.is_teacher and self.board.followers:
+            await self.show(replace(session, page="class"))
+            self.ask_class(messages.Put(question, session.ballot))
+        else:
+            await super().put(question, session)
+
+    def ask_class(self, put: messages.Put) -> None:
+        self.is_putting = True
+        self.server.send(put)
+
+    async def carry_on_after(self, asked: Asking) -> None:
+        (page, follows), self.interrupted = self.interrupted, ("compare", False)
+        if self.is_teacher and asked.source == self.session.ballot:
+            await self.guide.reveal("")
+        else:
+            await self.show(replace(self.session, page=page))
+            self.focus_page()
+        if follows:
+            self.follow_teacher()
+
+    def predicted(self, question: Question, answer: str, right: str) -> None:
+        self.server.send(messages.Predicted(self.session.ballot, question, answer, right))
+
+    async def action_challenge(self) -> None:
+        await challenges.enter(self)
 
     # Following and leading
 
@@ -182,7 +248,7 @@ class ClassMain(Main, inherit_bindings=False):
     def page_changed(self) -> None:
         if self.board.followers:
             self.lead_soon()
-        if self.session.page == "class" and not self.board.turn:  # the page itself shows it
+        if self.session.page == "class" and not self.shows_game:  # the page itself shows it
             self.shows_code = False
         super().page_changed()
 
@@ -192,7 +258,9 @@ class ClassMain(Main, inherit_bindings=False):
         pressed = event.key if isinstance(event, events.Key) else ""
         if pressed in ("ctrl+c", "ctrl+q", "ctrl+f"):
             return False
-        if pressed == "F" and self.follower.own:  # even where the teacher's caret is in the text
+        if self.is_putting or (
+            pressed == "F" and self.follower.own
+        ):  # even where the teacher's caret is in the text
             return True
         if self.shows_game:
             self.say("")
@@ -216,7 +284,8 @@ class ClassMain(Main, inherit_bindings=False):
 
     def action_vote(self, yes: bool) -> None:
         super().action_vote(yes)
-        self.server.send(messages.Vote(self.session.ballot, yes))
+        about = self.guide.filled(self.guide.step.say) if self.guide.step else ""
+        self.server.send(messages.Vote(self.session.ballot, yes, about))
 
     def votes(self) -> tuple[bool | None, int, int]:
         ballot = self.session.ballot
@@ -263,9 +332,16 @@ class ClassMain(Main, inherit_bindings=False):
             return [(_("{count} following", count=self.board.followers), "good")]
         return super().status()
 
+    def slide_lines(self, width: int) -> list[Line]:
+        return super().slide_lines(width) if self.session.page != "class" else []
+
     def banner_lines(self, width: int) -> list[Line]:
         if self.follower.own and not self.board.teacher_here:
             return wrap(_("The teacher is not here yet."), width, "accent")
+        standings = self.board.standings
+        if standings and standings.is_open and self.session.page != "class":
+            how = _("Outside the text, C enters and 7 shows the board.")
+            return wrap(f"{challenges.describe(standings.rules)} {how}", width, "accent")
         if self.shows_code and not self.session.lesson:
             reminder = _("To come back, use this password: {code}", code=self.me.code)
             return wrap(reminder, width, "accent")

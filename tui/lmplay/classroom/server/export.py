@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from lmcore.card import CARD, read_card
 from lmcore.errors import LmError
-from lmplay.classroom.game import same_word
+from lmplay.classroom.messages import Beat
 from lmplay.classroom.server.roster import Person, Roster
 from lmplay.drawing.plain import as_csv_text
+from lmplay.lessons.measure import in_language
+from lmplay.lessons.questions import Question, same_word
 from lmplay.state import findings
 
 type Rows = Iterator[list[object]]
@@ -55,6 +57,46 @@ def guesses(roster: Roster) -> Rows:
             yield [*start, "", entry.title, entry.guesses[0][0] if entry.guesses else ""]
 
 
+def answers(roster: Roster) -> Rows:
+    def row(
+        kind: str, source: str, question: Question, n: int, said: str, right: str
+    ) -> list[object]:
+        asked = f"{in_language(question.words)} {question.text[-200:]}".strip()
+        is_right = ("no", "yes")[question.is_right(said, right)] if right else ""
+        answer = roster.people[n].name, question.spelled(said), question.spelled(right), is_right
+        return [kind, *_step_of(source), asked, n, *answer]
+
+    yield ["kind", "lesson", "step", "question", "number", "name", "answer", "expected", "right"]
+    for count, poll in enumerate(roster.answers.polls, start=1):
+        for number, said in poll.said.items():
+            yield row(f"question {count}", poll.source, poll.question, number, said, poll.right)
+    for number, predictions in roster.answers.predictions.items():
+        for one in predictions:
+            yield row("prediction", one.source, one.question, number, one.said, one.right)
+    for source, ballot in roster.answers.ballots.items():
+        for number, yes in ballot.votes.items():
+            yield row(
+                "vote", source, Question(ballot.about, "word"), number, ("no", "yes")[yes], ""
+            )
+
+
+def _step_of(ballot: str) -> tuple[str, int | str]:
+    lesson, _space, step = ballot.rpartition(" ")
+    return lesson, int(step) + 1 if step.isdecimal() else ""
+
+
+def challenges(roster: Roster) -> Rows:
+    yield ["challenge", "rules", "place", "number", "name", "bits_per_byte", "entry"]
+    for count, challenge in enumerate(roster.answers.challenges, start=1):
+        if isinstance(rules := challenge.rules, Beat):
+            asked = f"{rules.winner} beats {rules.loser}"
+        else:
+            asked = f"the lowest loss on {rules.text} in {rules.seconds} s"
+        for place, (number, attempt) in enumerate(challenge.ranked(), start=1):
+            name = roster.people[number].name
+            yield [count, asked, place, number, name, attempt.score, attempt.what]
+
+
 def models(roster: Roster) -> Rows:
     figures = ["parameters", "tokens", "seconds", "loss", "bits_per_byte"]
     yield ["number", "name", "model", "family", "text", *figures, "notes"]
@@ -78,4 +120,11 @@ def handed_in(roster: Roster) -> Rows:
             yield [person.number, person.name, note, _finding_name(person, index)]
 
 
-TABLES = {"people": people, "guesses": guesses, "models": models, "findings": handed_in}
+TABLES = {
+    "people": people,
+    "guesses": guesses,
+    "answers": answers,
+    "challenges": challenges,
+    "models": models,
+    "findings": handed_in,
+}

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from lmcore.errors import LmError, explain
@@ -43,7 +44,6 @@ class Room:
         self.workers = SharedWorkers(roster.home(roster.people[TEACHER]), provided.guests)
         self.visits: dict[int, Visit] = {}  # by person
         self.tasks: set[asyncio.Task[None]] = set()
-        self.votes: dict[str, dict[int, bool]] = {}  # by ballot and person
         self.showing: messages.Showing | None = None
 
     # Coming and going
@@ -75,7 +75,9 @@ class Room:
             if self.visits[person.number] is visit:
                 del self.visits[person.number]
             if person.number == TEACHER:  # nobody must be left waiting in a round
-                self.showing, self.game.text = None, None
+                self.showing = None
+                with suppress(OSError):
+                    self.drop_round()
             job = self.jobs.by_person.get(person.number)
             if job and job.ended and visit.log is job.log and visit.reported == len(job.log):
                 del self.jobs.by_person[person.number]
@@ -142,18 +144,23 @@ class Room:
     def board(self, number: int) -> Board:
         people, visits = self.roster.people, self.visits
         queue = [Queued(n, people[n].name, bool(j.task)) for n, j in self.jobs.queue().items()]
-        votes = {k: (yes := sum(v.values()), len(v) - yes) for k, v in self.votes.items()}
+        answers, names = self.roster.answers, [person.name * bool(person.code) for person in people]
+        asking = answers.asking(number) if TEACHER in visits else None  # it waits for their return
         turn = self.game.turn(number) if TEACHER in visits else None
-        public = len(self.students), TEACHER in visits, queue, turn, votes
+        public = len(self.students), TEACHER in visits, queue, turn, answers.votes()
+        asked = asking, answers.standings(number, names)
         if number != TEACHER:
-            return Board(*public)
+            return Board(*public, *asked)
         following = {visit.person.number for visit in self.students if visit.following}
+        hits, at = self.game.hits, {n: visit.place for n, visit in visits.items()}
         listed = [
-            Listed(n, p.name, p.code, n in visits, n in following, [*p.notes], self.game.hits[n])
+            Listed(
+                n, p.name, p.code, n in visits, n in following, [*p.notes], hits[n], at.get(n, "")
+            )
             for n, p in enumerate(people)
             if n != TEACHER and p.code
         ]
-        return Board(*public, listed, len(following), self.passcode)
+        return Board(*public, *asked, listed, len(following), self.passcode)
 
     # What people ask for
 
@@ -178,8 +185,11 @@ class Room:
                     visit.send(self.showing)
             case messages.Guess(word):
                 self.game.guess(person.number, word)
-            case messages.Vote(ballot, yes):
-                self.votes.setdefault(ballot, {})[person.number] = yes
+            case messages.At(place):
+                visit.place = place
+            case _ if isinstance(message, messages.Answering):
+                self.roster.answers.take(person.number, message)
+                self.roster.save()
             case messages.HandIn(note, finding):
                 self.roster.hand_in(person, note, finding)
                 visit.send(Notice(later("Handed in"), good=True))
@@ -190,7 +200,7 @@ class Room:
             case messages.Cancel():
                 self.jobs.cancel(person.number)
 
-    async def obey_teacher(self, teacher: Visit, message: Message) -> None:
+    async def obey_teacher(self, teacher: Visit, message: messages.FromTeacher) -> None:
         match message:
             case messages.Showing():
                 self.showing = message
@@ -213,6 +223,7 @@ class Room:
                     self.visits[number].terminal.leave(REMOVED)
                 self.roster.save()
             case messages.Do("end the game"):
+                self.drop_round()
                 self.game = Game()
             case messages.Do("change the passcode"):
                 old, self.passcode = self.passcode, new_code(2)
@@ -222,3 +233,11 @@ class Room:
                 await asyncio.to_thread(lambda: write_atomically(file, export.archive(self.roster)))
                 saved = translate(teacher.terminal.language, "Saved {file}", file=file)
                 teacher.send(Notice(saved, good=True))
+            case _:
+                self.roster.answers.lead(message)
+                self.roster.save()
+
+    def drop_round(self) -> None:
+        if dropped := self.game.drop():
+            self.roster.rounds += dropped
+            self.roster.save()

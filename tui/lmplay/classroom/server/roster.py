@@ -1,10 +1,10 @@
-"""What a class keeps on disk: its people, what they handed in, its games and its passcodes."""
+"""What a class keeps on disk: its people, what they handed in, its answers and its passcodes."""
 
 import secrets
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lmcore.checking import decode_saved
 from lmcore.errors import LmError
@@ -13,6 +13,7 @@ from lmcore.language import later
 from lmplay.classroom import limits
 from lmplay.classroom.game import Round
 from lmplay.classroom.people import TEACHER, finding_file
+from lmplay.classroom.server.answers import Answers
 from lmplay.drawing.plain import visible
 from lmplay.state import findings
 
@@ -38,6 +39,7 @@ class Saved(Struct):
     rounds: list[Round] = []
     withdrawn: list[str] = []  # class passcodes
     successor: str = ""  # the passcode that took the place of the last of them
+    answers: Answers = field(default_factory=Answers)
 
 
 class Roster:
@@ -49,11 +51,13 @@ class Roster:
                 saved = decode_saved((folder / FILE).read_bytes(), Saved, FORMAT)
             except (msgspec.DecodeError, ValueError, LmError) as error:
                 raise LmError(f"cannot open {folder / FILE}: {error}") from None
-        self.people, self.rounds = saved.people, saved.rounds
+        self.people, self.rounds, self.answers = saved.people, saved.rounds, saved.answers
         self.withdrawn, self.successor = saved.withdrawn, saved.successor
 
     def save(self) -> None:
-        saved = Saved(FORMAT, self.people, self.rounds, self.withdrawn, self.successor)
+        saved = Saved(
+            FORMAT, self.people, self.rounds, self.withdrawn, self.successor, self.answers
+        )
         write_atomically(self.folder / FILE, msgspec.json.encode(saved))
 
     def home(self, person: Person) -> Path:

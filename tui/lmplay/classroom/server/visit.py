@@ -14,7 +14,7 @@ GAP = 0.05  # seconds between deliveries, so that a burst of news costs one
 class Visit:
     def __init__(self, person: Person, terminal: Terminal) -> None:
         self.person, self.terminal = person, terminal
-        self.following = False
+        self.following, self.place = False, ""
         self.over = asyncio.Event()
         # Only the newest message of each kind waits, so a stalled process holds little memory.
         self.outbox: dict[type, Message] = {}
