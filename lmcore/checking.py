@@ -13,7 +13,11 @@ def checked[Kind](values: dict[str, Any], kind: type[Kind]) -> Kind:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         problem, _at, place = str(error).partition(" - at `$.")
-        problem = problem.replace("`float`", "a number").replace("`int`", "a whole number")
+        problem = problem.replace("`float`", _("a number")).replace("`int`", _("a whole number"))
+        problem = problem.replace(
+            "Object contains unknown field", _("Object contains unknown field")
+        )
+        problem = problem.replace("Expected", _("Expected")).replace(", got", _(", got"))
         setting = place.rstrip("`") or kind.__name__.lower()
         raise LmError("{setting}: {problem}", setting=setting, problem=problem) from None
 
@@ -25,7 +29,9 @@ def check_fields(value: msgspec.Struct) -> None:
 
 def check_range(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
-        raise LmError(f"{name} must be from {least:,} to {most:,}")
+        raise LmError(
+            "{name} must be from {least:,} to {most:,}", name=name, least=least, most=most
+        )
 
 
 class NewerFormat(LmError):

@@ -34,7 +34,7 @@ def import_vectors(file: Path, name: str) -> Bundle:
         sizes = {"vocabulary": len(SPECIALS) + len(words), "dimensions": vectors.shape[1]}
         config = checked(sizes, Config)
     except LmError as error:
-        raise LmError(f"cannot import {file.name}: {error}") from None
+        raise LmError("cannot import {name}: {error}", name=file.name, error=error) from None
     model = SkipGram(config, np.pad(vectors, [(len(SPECIALS), 0), (0, 0)]))
     card = Card(
         family="skipgram",
@@ -55,7 +55,7 @@ def import_arpa(file: Path, name: str, kind: Literal["char", "word"] | None = No
         ours = _OURS.search(arpa.comments.decode(errors="replace"))
         tokenizer = _tokenizer(words, kind or (ours[1] if ours else _kind_of(words)))
     except LmError as error:
-        raise LmError(f"cannot import {file.name}: {error}") from None
+        raise LmError("cannot import {name}: {error}", name=file.name, error=error) from None
     config = Config(vocabulary=len(tokenizer), order=len(arpa.orders))
     model = Listed(config, arrange(arpa.orders, config.vocabulary))
     notes = ["the file has no <unk>, so an unknown word has a probability of 1e-100, as in KenLM"]
@@ -103,7 +103,7 @@ def _tokenizer(words: list[str], kind: str) -> Tokenizer:
         return WordTokenizer(json.dumps(words).encode())
     if kind == "char":
         if long := [word for word in words if len(_spelled(word)) != 1]:
-            raise LmError(f"“{long[0][:40]}” is not one character")
+            raise LmError("“{word}” is not one character", word=long[0][:40])
         return CharTokenizer(json.dumps([_spelled(word) for word in words]).encode())
     if words[: len(BYTES)] != BYTES:
         raise LmError("its 1-grams do not begin with the 256 bytes, as they did when exported")

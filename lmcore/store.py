@@ -52,7 +52,11 @@ def languages() -> list[str]:
 
 def default_names(language: str) -> list[str]:
     if language not in languages():
-        raise LmError(f"no models ship for {language}; there are {', '.join(languages())}")
+        raise LmError(
+            "no models ship for {language}; there are {known}",
+            language=language,
+            known=", ".join(languages()),
+        )
     return [f"{language}/{family}" for family in MAIN_FAMILIES]
 
 

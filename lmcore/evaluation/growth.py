@@ -66,7 +66,7 @@ def costs_by_length(family: str) -> Iterator[tuple[int, float, int]]:
     Neither depends on what a model has learned, so a new one of a standard size is measured.
     """
     if not family_named(family).neural:
-        raise LmError(f"{family} is not a neural family")
+        raise LmError("{family} is not a neural family", family=family)
     config = Config(vocabulary=64, context=LENGTHS[-1], **SIZE)
     model = TorchModel(family_named(family).build(config))
     tokens = tuple(np.random.default_rng(0).integers(3, config.vocabulary, LENGTHS[-1]).tolist())

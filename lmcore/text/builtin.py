@@ -85,5 +85,9 @@ def builtin_at(path: str) -> Builtin | None:
     if not path.startswith(PREFIX):
         return None
     if (name := path.removeprefix(PREFIX)) not in BUILTINS:
-        raise LmError(f"no built-in text is named {name}; there are {', '.join(BUILTINS)}")
+        raise LmError(
+            "no built-in text is named {name}; there are {known}",
+            name=name,
+            known=", ".join(BUILTINS),
+        )
     return BUILTINS[name]

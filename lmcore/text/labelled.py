@@ -7,6 +7,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_LABELS, MAX_PROMPT
 from lmcore.text.tables import NUMBER, Table, column_named, parse_table
 
@@ -41,12 +42,15 @@ def read_labelled(
         rows = rows[min(others.values(), default=0) > 1 :]  # a label of its own: it is a heading
     for row in rows:
         if len(row.cells) > table.width:
-            problem = f"expected {table.width} columns, found {len(row.cells)}"
-            raise table.wrong(row, f"{problem}; a text that holds the separator needs quotes")
-        for column, what, most in (at_text, "text", MAX_PROMPT), (at_label, "label", LONGEST_LABEL):
+            hint = _("; a text that holds the separator needs quotes")
+            raise table.wrong(row, table.too_wide(row) + hint)
+        for column, most in (at_text, MAX_PROMPT), (at_label, LONGEST_LABEL):
             if not 0 < len(row.cell(column)) <= most:
-                problem = f"is over {most:,} characters" if row.cell(column) else "is empty"
-                raise table.wrong(row, f"the {what} {problem}")
+                what = _("the text") if column == at_text else _("the label")
+                long = _("{what} is over {most:,} characters", what=what, most=most)
+                raise table.wrong(
+                    row, long if row.cell(column) else _("{what} is empty", what=what)
+                )
     return [Example(row.cells[at_text], row.cells[at_label]) for row in rows]
 
 

@@ -6,6 +6,7 @@ from itertools import batched
 from pathlib import Path
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.text.tables import FULL_STOP, NUMBER, Row, Table, column_named, read_table
 
 _NOUN = "(?:sentences?|sent|form|version|example|text|的?句子?)"
@@ -31,25 +32,25 @@ def read_pairs(
 
     table = read_table(path, encoding, is_headings)
     if not table.rows:
-        raise LmError(f"{table.name} holds no pairs")
+        raise LmError("{name} holds no pairs", name=table.name)
     if not table.headings and _begins_with_headings(table.rows):
         table = Table(table.name, table.rows[0].cells, table.rows[1:])
     columns = _named_columns(table.headings or [""] * table.width, good, bad)
     if not (columns or good or bad):
         columns = _sentence_columns(table)
     if not columns:
-        problem = f"name two columns with --good and --bad; {table.describe_columns()}"
-        raise LmError(f"{table.name}: {problem}")
+        problem = _("name two columns with --good and --bad; ") + table.describe_columns()
+        raise LmError("{name}: {problem}", name=table.name, problem=problem)
     for row in table.rows:
         if len(row.cells) > table.width:  # as when a sentence holds the separator
-            raise table.wrong(row, f"expected {table.width} columns, found {len(row.cells)}")
+            raise table.wrong(row, table.too_wide(row))
         for column in columns:
             if not row.cell(column):
                 name = table.headings[column] if table.headings else column + 1
-                raise table.wrong(row, f"no sentence in column {name}")
+                raise table.wrong(row, _("no sentence in column {name}", name=name))
     sentences = [row.cells[column] for row in table.rows for column in columns]
     if len(sentences) % 2:
-        raise table.wrong(table.rows[-1], "this sentence has no partner")
+        raise table.wrong(table.rows[-1], _("this sentence has no partner"))
     if all(map(_NUMBERING.match, sentences[::2])):
         sentences = [s[n.end() :] if (n := _NUMBERING.match(s)) else s for s in sentences]
     # Linguists put a star before a bad sentence, which would decide the pair by itself.

@@ -55,7 +55,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
     try:
         return _tidy(name, data.decode(encoding), encoding)
     except LookupError:
-        raise LmError(f"{encoding} is not a known encoding") from None
+        raise LmError("{encoding} is not a known encoding", encoding=encoding) from None
     except UnicodeError as error:
         kind = NotText if b"\0" in data else LmError
         raise kind(f"{name} is not valid {encoding}: {error}") from None

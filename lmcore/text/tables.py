@@ -14,6 +14,7 @@ import msgspec
 lazy import python_calamine
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.text.normal import nfc
 from lmcore.text.reading import ZIP, cannot_read, check_archive, decode, read_bytes
 
@@ -52,12 +53,19 @@ class Table:
         return len(self.headings) or mode(parted or [1])
 
     def wrong(self, row: Row, problem: str) -> LmError:
-        return LmError(f"{self.name}, line {row.line}: {problem}")
+        return LmError(
+            "{name}, line {line}: {problem}", name=self.name, line=row.line, problem=problem
+        )
+
+    def too_wide(self, row: Row) -> str:
+        return _("expected {width} columns, found {found}", width=self.width, found=len(row.cells))
 
     def describe_columns(self) -> str:
         names = self.headings or self.rows[0].cells
         listed = ", ".join(f"{n} “{name[:30]}”" for n, name in enumerate(names[:20], start=1))
-        return f"its columns {'are' if self.headings else 'begin'} {listed}"
+        if self.headings:
+            return _("its columns are {listed}", listed=listed)
+        return _("its columns begin {listed}", listed=listed)
 
 
 def column_named(headings: list[str], name: str) -> int | None:
@@ -145,7 +153,8 @@ def _json_items(text: str, name: str) -> list[tuple[int, Any]]:
         try:
             items.append((number, msgspec.json.decode(source)))
         except (msgspec.DecodeError, RecursionError) as error:
-            raise LmError(f"{name}{f', line {number}' * by_line}: {error}") from None
+            where = _("{name}, line {line}", name=name, line=number) if by_line else name
+            raise LmError("{name}: {problem}", name=where, problem=error) from None
     if not by_line:
         whole = items[0][1]
         for value in whole.values() if isinstance(whole, dict) else [whole]:

@@ -50,12 +50,18 @@ def read_vectors(file: Path) -> tuple[list[str], NDArray[np.float32]]:
             vector = np.array([np.nan], np.float32)
         size, listed = size or len(vector), listed + 1
         if len(vector) != size or not np.isfinite(vector).all():
-            raise LmError(f"line {number:,}: expected a word and {size} numbers")
+            raise LmError(
+                "line {number:,}: expected a word and {size} numbers", number=number, size=size
+            )
         if listed > MAX_VOCABULARY - 3:
-            raise LmError(f"it is over the limit of {MAX_VOCABULARY - 3:,} words")
+            raise LmError("it is over the limit of {limit:,} words", limit=MAX_VOCABULARY - 3)
         found.setdefault(nfc(word), vector)
     if not found or count not in (None, listed):
-        raise LmError(f"its first line promises {count or 1:,} words, and it has {listed:,}")
+        raise LmError(
+            "its first line promises {count:,} words, and it has {listed:,}",
+            count=count or 1,
+            listed=listed,
+        )
     return list(found), np.stack(list(found.values()))
 
 

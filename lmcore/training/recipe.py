@@ -179,7 +179,11 @@ def make_recipe(values: dict[str, Any]) -> Recipe:
     if recipe.seconds and recipe.steps:
         raise LmError("give seconds or steps, not both")
     if recipe.preset and recipe.preset not in PRESETS:
-        raise LmError(f"no preset is named {recipe.preset}; there is {', '.join(PRESETS)}")
+        raise LmError(
+            "no preset is named {preset}; there is {known}",
+            preset=recipe.preset,
+            known=", ".join(PRESETS),
+        )
     if recipe.base and (recipe.settings or recipe.tokenizer or recipe.vocabulary):
         raise LmError("fine-tuning keeps the shape and the tokenizer of {name}", name=recipe.base)
     config = checked({"vocabulary": 4} | recipe.settings, Config)  # it also turns "32" into 32
@@ -205,7 +209,11 @@ def check_settings(recipe: Recipe) -> None:
     family, has = family_named(recipe.family), settings_for(recipe.family, recipe.task)
     title = _(family.title)
     if recipe.objective not in family.tasks:
-        raise LmError(f"the family {recipe.family} is for --task {' or '.join(family.tasks)}")
+        raise LmError(
+            "the family {family} is for --task {known}",
+            family=recipe.family,
+            known=" or ".join(family.tasks),
+        )
     if family.tokenizer and recipe.tokenizer not in (None, family.tokenizer):
         raise LmError("the {family} has no setting {setting}", family=title, setting="tokenizer")
     if recipe.objective == "classify" and recipe.cut:
@@ -240,8 +248,10 @@ def read_recipe(file: Path, text_folder: Path | None = None) -> dict[str, Any]:
         checked({"name": "any"} | values, Recipe)
     except (tomllib.TOMLDecodeError, LmError) as error:
         bad_escape = re.search(r"hex|escape", str(error))
-        hint = "; write a path with \\ in 'single quotes'" if bad_escape else ""
-        raise LmError(f"recipe {file.name}: {error}{hint}") from None
+        hint = _("; write a path with \\ in 'single quotes'") if bad_escape else ""
+        raise LmError(
+            "recipe {name}: {error}{hint}", name=file.name, error=error, hint=hint
+        ) from None
     for source in values.get("sources", []) + values.get("valid", []):
         if source.get("path", "-") != "-" and not builtin_at(source["path"]):
             source["path"] = str((text_folder or file.parent) / user_path(source["path"]))

@@ -66,7 +66,7 @@ def race(recipe: Recipe, control: Control | None = None) -> Iterator[Event]:
         raise LmError("a race starts from scratch, so it takes no model to fine-tune")
     recipes = [recipe.for_family(family) for family in MAIN_FAMILIES]
     if stray := recipe.settings.keys() - {name for r in recipes for name in r.settings}:
-        raise LmError(f"no family in a race has the setting {min(stray)}")
+        raise LmError("no family in a race has the setting {setting}", setting=min(stray))
     with ExitStack() as claims:
         for entrant in recipes:
             check_settings(entrant)

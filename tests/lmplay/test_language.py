@@ -1,11 +1,15 @@
 """The Chinese interface: its catalogue, its line breaks and its screens."""
 
 import ast
+import os
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 from string import Formatter
 
+import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +18,8 @@ from lmcore import language
 from lmcore.inspection.edits import Edit
 from lmcore.models.settings import label
 from lmcore.training.recipe import SETTINGS
+from lmplay.cli import lmplay
+from lmplay.cli.translating import CLICKS, help_texts
 from lmplay.drawing.chart import Level, draw_chart
 from lmplay.drawing.lines import cells, width_of, wrap
 from lmplay.pages.compare.page import examples
@@ -40,8 +46,6 @@ def arguments_in(file):
     for call in ast.walk(ast.parse(file.read_text())):
         if isinstance(call, ast.Call):
             name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-            if name == "LmError" and call.args and isinstance(call.args[0], ast.JoinedStr):
-                continue  # one of the command line's, which speaks English only
             yield from (call.args[n] for n in MESSAGES.get(name, []) if n < len(call.args))
             yield from (k.value for k in call.keywords if (name, k.arg) == ("key", "help"))
 
@@ -61,6 +65,7 @@ def messages():
     }
     for name, setting in SETTINGS.items():
         found |= {label(name): "settings", setting.help: "settings"}
+    found |= {text: "cli" for _holder, _field, text in help_texts(lmplay)}
     return found | {lesson: "examples.tsv" for _prompt, lesson in examples()}
 
 
@@ -115,6 +120,27 @@ def test_a_chinese_label_keeps_the_charts_width():
 
 def test_an_edit_is_described_in_the_current_language(chinese):
     assert str(Edit("hold", 0, 4, 1.0, "forget_gate")) == "遗忘门 1.5 锁定为 1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--help"], "用法：.*语言模型.*命令:.*predict +[一-鿿]"),
+        (["predict", "--top", "0", "a"], "^lmplay: '--top' 的值无效：0 不在"),
+        (["predict", "--model", "nowhere", "a"], "^lmplay: 没有.*nowhere"),
+        (["predict", "--model", "nowhere", "--json", "a"], "^lmplay: no model is named nowhere"),
+    ],
+)
+def test_the_command_line_speaks_chinese_but_not_to_programs(arguments, said, home):
+    command, environment = [sys.executable, "-m", "lmplay"], os.environ | {"LC_ALL": "zh_CN.UTF-8"}
+    ran = subprocess.run(command + arguments, env=environment, capture_output=True, check=False)
+    assert re.search(said, (ran.stdout + ran.stderr).decode(), re.DOTALL)
+    assert not (home / "preferences.json").exists()  # the tour is still to be offered
+
+
+def test_clicks_messages_are_the_ones_that_click_has():
+    source = "".join(file.read_text() for file in Path(click.__file__).parent.glob("*.py"))
+    assert [message for message in CLICKS if f'"{message}"' not in source] == []
 
 
 async def test_every_page_and_view_is_in_chinese(chinese):

@@ -23,6 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.limits import MAX_LISTED, MAX_ORDER, MAX_VOCABULARY
 from lmcore.models.ngram.listed import LOG_OF_ZERO, Entries
 from lmcore.text.tokenizer import SPECIALS, UNKNOWN
@@ -53,13 +54,13 @@ class Lines:
         last = 0
         for self.number, line in enumerate(source, start=1):
             if len(line) == LONGEST_LINE or self.number - last > MOST_IDLE_LINES:
-                raise self.wrong("this is not what an ARPA file holds")
+                raise self.wrong(_("this is not what an ARPA file holds"))
             if line := line.strip():
                 last = self.number
                 yield line
 
     def wrong(self, problem: str) -> LmError:
-        return LmError(f"line {self.number:,}: {problem}")
+        return LmError("line {number:,}: {problem}", number=self.number, problem=problem)
 
 
 def read_arpa(file: Path) -> Arpa:
@@ -76,7 +77,7 @@ def _parse(lines: Lines) -> Arpa:
     while declared := _COUNT.fullmatch(line := next(lines.rest, b"")):
         counts.append(int(declared[2]))
         if int(declared[1]) != len(counts):
-            raise lines.wrong(f"expected ngram {len(counts)}=COUNT")
+            raise lines.wrong(_("expected ngram {n}=COUNT", n=len(counts)))
     _check_size(counts)
 
     tokens = {word.encode(): token for token, word in enumerate(SPECIALS)} | {b"<UNK>": UNKNOWN}
@@ -84,7 +85,9 @@ def _parse(lines: Lines) -> Arpa:
     for n, count in enumerate([*counts, None], start=1):
         heading = "\\end\\" if count is None else f"\\{n}-grams:"
         if line != heading.encode():
-            raise lines.wrong(f"expected {heading}, by the counts at the top of the file")
+            raise lines.wrong(
+                _("expected {heading}, by the counts at the top of the file", heading=heading)
+            )
         if count is not None:
             orders.append(_section(lines, n, count, tokens, words))
             line = next(lines.rest, b"")
@@ -116,12 +119,17 @@ def _check_size(counts: list[int]) -> None:
     if not counts or not counts[0]:
         raise LmError("it lists no words")
     for size, limit, what in (
-        (len(counts), MAX_ORDER, "orders"),
-        (counts[0], MAX_VOCABULARY - len(SPECIALS), "words"),
+        (len(counts), MAX_ORDER, _("orders")),
+        (counts[0], MAX_VOCABULARY - len(SPECIALS), _("words")),
         (sum(counts), MAX_LISTED, "N-grams"),
     ):
         if size > limit:
-            raise LmError(f"it has {size:,} {what}, and the limit is {limit:,}")
+            raise LmError(
+                "it has {size:,} {what}, and the limit is {limit:,}",
+                size=size,
+                what=what,
+                limit=limit,
+            )
 
 
 def _section(
@@ -139,7 +147,9 @@ def _section(
             if len(fields) <= n or not (chance <= ROUNDING and weight_log <= MOST_BACKOFF):
                 raise ValueError
         except ValueError:
-            problem = f"expected a log10 probability, a {n}-gram, and perhaps a back-off weight"
+            problem = _(
+                "expected a log10 probability, a {n}-gram, and perhaps a back-off weight", n=n
+            )
             raise lines.wrong(problem) from None
         if n == 1 and tokens.setdefault(fields[1], len(words)) == len(words):
             words.append(fields[1])
@@ -147,10 +157,17 @@ def _section(
             ngrams.extend(map(tokens.__getitem__, fields[1 : n + 1]))
         except KeyError as error:
             word = error.args[0].decode(errors="replace")[:40]
-            raise lines.wrong(f"“{word}” is not among the 1-grams") from None
+            raise lines.wrong(_("“{word}” is not among the 1-grams", word=word)) from None
         log10.append(chance)
         backoff.append(weight_log)
     if len(log10) < count:
-        raise lines.wrong(f"the {n}-grams end after {len(log10):,} of the {count:,} promised")
+        raise lines.wrong(
+            _(
+                "the {n}-grams end after {found:,} of the {count:,} promised",
+                n=n,
+                found=len(log10),
+                count=count,
+            )
+        )
     logs, weights = (np.nan_to_num(np.array(a), neginf=LOG_OF_ZERO) for a in (log10, backoff))
     return Entries(np.asarray(ngrams).reshape(-1, n), logs.clip(max=0), weights)

@@ -8,7 +8,8 @@ from contextlib import suppress
 import click
 
 from lmcore.errors import LmError, explain, is_out_of_memory
-from lmplay.cli import output
+from lmcore.language import _
+from lmplay.cli import output, translating
 from lmplay.cli.chat import chat
 from lmplay.cli.classify import classify
 from lmplay.cli.fill import fill
@@ -51,8 +52,12 @@ class PlayByDefault(click.Group):
         named = args and (args[0] in self.commands or args[0] in ("-h", "--help", "--version"))
         if not named and len(args) > 1 and not any(word.startswith("-") for word in args[:2]):
             close = difflib.get_close_matches(args[0], self.commands, n=1)
-            hint = f"did you mean {close[0]}?" if close else "put a text of several words in quotes"
-            raise click.UsageError(f"there is no command {args[0]}; {hint}")
+            hint = (
+                _("did you mean {name}?", name=close[0])
+                if close
+                else _("put a text of several words in quotes")
+            )
+            raise click.UsageError(_("there is no command {name}; {hint}", name=args[0], hint=hint))
         return super().parse_args(ctx, args if named or ctx.resilient_parsing else ["play", *args])
 
 
@@ -74,6 +79,7 @@ def main() -> None:
     # numpy's matrices here are small, and its idle threads would take time from torch's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     output.make_safe()
+    translating.take_up_language(lmplay, sys.argv[1:])
     status = run(sys.argv[1:])
     output.flush()
     sys.exit(status)
@@ -88,7 +94,7 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as error:
         problem, status = error.format_message(), error.exit_code
     except click.Abort:
-        problem, status = "interrupted", 130
+        problem, status = _("interrupted"), 130
     except Exception as error:
         if not (isinstance(error, LmError | OSError) or is_out_of_memory(error)):
             raise

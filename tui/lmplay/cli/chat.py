@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from lmcore.language import _
 from lmcore.limits import MAX_CHAT
 from lmplay.cli import common
 lazy from lmcore import api
@@ -39,7 +40,7 @@ def chat(
     """Answer MESSAGE. A model without a chat template simply continues it."""
     if not names:
         raise click.UsageError(
-            "name a model, such as --model hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+            _("name a model, such as --model hf:HuggingFaceTB/SmolLM2-135M-Instruct")
         )
     message, sampling, rows = common.read_prompt(message), checked(settings, api.Sampling), []
     passages = (

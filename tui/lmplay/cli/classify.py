@@ -2,6 +2,7 @@
 
 import click
 
+from lmcore.language import _
 from lmplay.cli import common
 lazy from lmcore import api
 
@@ -13,7 +14,7 @@ lazy from lmcore import api
 def classify(text: str, names: common.Names, as_json: bool, as_csv: bool) -> None:
     """Print each classifier's labels for TEXT, the likeliest first."""
     if not names:
-        raise click.UsageError("name a classifier with --model; train --task classify makes one")
+        raise click.UsageError(_("name a classifier with --model; train --task classify makes one"))
     text, models = common.read_prompt(text), common.load_models(names, None)
     rows = [common.row_of(model, labels=api.classify(model, text)) for model in models]
     listed = [(row["name"], one.label, one.probability) for row in rows for one in row["labels"]]

@@ -13,7 +13,7 @@ lazy from rich.console import Console
 lazy from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from lmcore.errors import LmError
-from lmcore.language import LANGUAGES
+from lmcore.language import LANGUAGES, _
 from lmcore.limits import MAX_PROMPT, MAX_TOP
 from lmcore.text.percent import percent
 from lmplay.drawing.plain import as_csv_text, visible
@@ -25,7 +25,7 @@ type Names = tuple[str, ...]
 type Row = dict[str, Any]
 
 
-def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+def complete_model(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
     return [name for name in store.shipped_names() + store.own_names() if name.startswith(typed)]
 
 
@@ -92,12 +92,14 @@ def read_prompt(text: str) -> str:
         data = sys.stdin.buffer.read(4 * MAX_PROMPT + 4)
         text = decode(data, "standard input").content.removesuffix("\n") if data.strip() else ""
     if len(text) > MAX_PROMPT:
-        raise LmError(f"the text is over the limit of {MAX_PROMPT:,} characters")
+        raise LmError("the text is over the limit of {limit:,} characters", limit=MAX_PROMPT)
     return text.encode(errors="replace").decode()  # arguments can hold bytes that are not text
 
 
 def warn_of_no_chance(name: str) -> None:
-    click.echo(visible(f"{name} never saw this context, so no word has a chance"), err=True)
+    click.echo(
+        visible(_("{name} never saw this context, so no word has a chance", name=name)), err=True
+    )
 
 
 def show(text: str) -> None:

@@ -53,7 +53,7 @@ def inspect(
     try:
         changes = tuple(msgspec.json.decode(edit, type=Edit) for edit in edits)
     except msgspec.DecodeError as error:
-        raise LmError(f"--edit: {error}") from None
+        raise LmError("--edit: {error}", error=error) from None
     text, found, shown = read_prompt(text), [], False
     place = Place(guess=guess, layer=layer - 1, head=head - 1, other=other)
     readers = []
@@ -81,7 +81,7 @@ def inspect(
             click.secho(as_text([[(f"{name}: {view.name}", "")]], WIDTH), bold=True, nl=False)
             click.echo(as_text(view.draw(scene, WIDTH, HEIGHT) + draw_outcome(scene, WIDTH), WIDTH))
     if not shown:
-        raise LmError(f"none of these models has the {wanted[0]} view")
+        raise LmError("none of these models has the {view} view", view=wanted[0])
     if as_json:
         print_json({"models": found})
 

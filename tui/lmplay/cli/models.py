@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmplay.cli import common
 from lmplay.drawing.plain import visible
 lazy from lmcore import managing, store
@@ -154,7 +155,7 @@ def import_(
         common.print_json({"models": [{"name": name, "family": card.family} | facts]})
     else:
         _print_card(card)
-        click.echo(f"Try it: lmplay --model {name}")
+        click.echo(_("Try it: lmplay --model {name}", name=name))
 
 
 @click.command()
@@ -166,9 +167,9 @@ def import_(
 def export(name: str, file: Path, overwrite: bool) -> None:
     """Write an N-gram as an ARPA file, for KenLM or SRILM, or a skip-gram as word2vec text."""
     if file.exists() and not overwrite:
-        raise LmError(f"{file} exists; --overwrite replaces it")
+        raise LmError("{file} exists; --overwrite replaces it", file=file)
     if not file.parent.is_dir():
-        raise LmError(f"there is no folder {file.parent}")
+        raise LmError("there is no folder {folder}", folder=file.parent)
     bundle = store.load(name)
     if isinstance(model := bundle.model, SkipGram):
         words = [piece.decode().strip() for piece in bundle.tokenizer.pieces[len(SPECIALS) :]]
@@ -177,7 +178,9 @@ def export(name: str, file: Path, overwrite: bool) -> None:
         lines = arpa_lines(model, bundle.tokenizer, bundle.card.cut)
     else:
         raise LmError(
-            f"only an N-gram or a skip-gram can be exported; {name} is saved in {store.find(name)}"
+            "only an N-gram or a skip-gram can be exported; {name} is saved in {folder}",
+            name=name,
+            folder=store.find(name),
         )
     data = "".join(line + "\n" for line in lines).encode()
     if str(file) == "-":

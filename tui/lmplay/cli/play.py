@@ -32,7 +32,7 @@ def play(text: str, names: tuple[str, ...], lang: str | None, light: bool) -> in
         return open_playground(None, light)
     text = read_prompt(text)
     if len(models := tuple(model_names(names, lang, text))) > MAX_COLUMNS:
-        raise LmError(f"the playground shows at most {MAX_COLUMNS} models")
+        raise LmError("the playground shows at most {limit} models", limit=MAX_COLUMNS)
     session = replace(new_session(), text=text, models=models, follow_language=not (names or lang))
     if not names:  # a gap brings the encoder, as it does when it is typed
         session = replace(session, text="").with_text(text, "")

@@ -8,7 +8,9 @@ lazy import asyncio
 import click
 lazy import ifaddr
 
+from lmcore import language
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmplay.classroom import limits
 lazy from lmcore.files import write_atomically
 lazy from lmcore.guests import PREFIX, hub, is_guest, refusing
@@ -69,13 +71,15 @@ def serve(
     folder = (folder or home() / "class").absolute()
     if exported:
         if not (folder / roster.FILE).exists():
-            raise LmError(f"no class is kept in {folder}")
+            raise LmError("no class is kept in {folder}", folder=folder)
         if exported.exists():
-            raise LmError(f"{exported} exists already")
+            raise LmError("{exported} exists already", exported=exported)
         write_atomically(exported, export.archive(roster.Roster(folder)))
         return
     if passcode is not None and len(roster.plain_code(passcode)) < SHORTEST_PASSCODE:
-        raise LmError(f"a passcode needs at least {SHORTEST_PASSCODE} letters or digits")
+        raise LmError(
+            "a passcode needs at least {limit} letters or digits", limit=SHORTEST_PASSCODE
+        )
     with server.holding(folder):
         kept = roster.Roster(folder)
         if passcode and kept.with_code(passcode):
@@ -89,8 +93,11 @@ def serve(
         def announce(bound: int) -> None:
             secret = kept.people[TEACHER].code
             if passcode and passcode != room.passcode:
-                click.echo("The passcode given was withdrawn with P, so its successor stays.\n")
+                click.echo(
+                    _("The passcode given was withdrawn with P, so its successor stays.") + "\n"
+                )
             click.echo(welcome(host, bound, room.passcode, secret, fingerprint))
+            language.current = "en"  # from here on, each message is put into its reader's language
 
         asyncio.run(server.serve(room, host, port, announce))
 
@@ -101,7 +108,7 @@ def _fetched(names: tuple[str, ...]) -> dict[str, Path]:
     for name in names:
         if not is_guest(name):
             raise LmError(
-                f"--model takes a guest, such as hf:openai-community/gpt2, and not {name}"
+                "--model takes a guest, such as hf:openai-community/gpt2, and not {name}", name=name
             )
         folder, source = hub.fetch(name).absolute(), name.removeprefix(PREFIX)
         with refusing(name):
@@ -113,12 +120,12 @@ def _fetched(names: tuple[str, ...]) -> dict[str, Path]:
 def welcome(host: str, port: int, passcode: str, secret: str, fingerprint: str) -> str:
     address = own_address() if host in ("0.0.0.0", "::", "") else host
     line = click.style(f"ssh -p {port} YOUR-NAME@{address}    password: {passcode}", bold=True)
-    closed = "Only this machine can join. To open it to the room, add --host 0.0.0.0\n"
+    closed = _("Only this machine can join. To open it to the room, add --host 0.0.0.0") + "\n"
     return (
-        f"For the board:\n\n    {line}\n\n"
-        f"For you alone:\n\n    ssh -p {port} teacher@{address}    password: {secret}\n\n"
-        f"Host key: {fingerprint}\n{closed * (host in LOOPBACK)}"
-        "Ctrl+C stops the server; everyone's work is kept."
+        f"{_('For the board:')}\n\n    {line}\n\n"
+        f"{_('For you alone:')}\n\n    ssh -p {port} teacher@{address}    password: {secret}\n\n"
+        f"{_('Host key:')} {fingerprint}\n{closed * (host in LOOPBACK)}"
+        + _("Ctrl+C stops the server; everyone's work is kept.")
     )
 
 

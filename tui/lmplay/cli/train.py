@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 
 from lmcore.errors import LmError
+from lmcore.language import _
 from lmcore.models.registry import FAMILIES, Task
 from lmcore.text.parts import TokenizerKind
 from lmcore.training.recipe import SETTINGS, Precision, make_recipe, merge, nested, read_recipe
@@ -94,7 +95,7 @@ def train(
         given["base"] and given["family"] and (store.card_of(given["base"]).family, given["family"])
     )
     if change and len(set(change)) > 1 and change != ("transformer", "encoder"):
-        raise LmError(f"fine-tuning keeps the family of {given['base']}")
+        raise LmError("fine-tuning keeps the family of {name}", name=given["base"])
     if not resume:
         recipe = make_recipe(_values(**given))
         name = recipe.name
@@ -121,9 +122,9 @@ def train(
         return
     again = f"--resume {name}" + " --race" * (race and store.can_resume(name))
     if control.leave:
-        raise LmError(f"the run was cut off; {again} carries it on")
+        raise LmError("the run was cut off; {again} carries it on", again=again)
     if not as_json:
-        click.echo(f"to carry on: lmplay train {again}")
+        click.echo(_("to carry on: lmplay train {again}", again=again))
 
 
 def _guarded(events: Iterator[Event], control: Control) -> Generator[Event]:

@@ -47,7 +47,7 @@ def read_claim(text: str) -> Claim:
     parts = re.split(f"({'|'.join(SIGNS)})", text)
     found = [_TERM.fullmatch(part.strip()) for part in parts[::2]]
     if len(found) < 2 or not all(found):
-        raise LmError(f"cannot read the check {text!r}; write it as in “0.5 < a < 2 * b”")
+        raise LmError("cannot read the check {text!r}; write it as in “0.5 < a < 2 * b”", text=text)
     terms = [Term(float(t["alone"] or t["factor"] or 1), t["name"] or "") for t in found if t]
     return Claim(text, terms, parts[1::2])
 
@@ -59,5 +59,5 @@ def look_up(cited: str, values: dict[str, Value]) -> float:
         return value
     at = {f"{x:g}": y for x, y in value} | {"first": value[0][1], "last": value[-1][1]}
     if point not in at:
-        raise LmError(f"{name} has no point at {point}")
+        raise LmError("{name} has no point at {point}", name=name, point=point)
     return at[point]

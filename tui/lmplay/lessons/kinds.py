@@ -20,5 +20,5 @@ class TakeMeasure(Query[Value], frozen=True):
         if not isinstance(found, list):
             return float(found)
         if not found:
-            raise LmError(f"{measure.of} needs a `text` with words in it")
+            raise LmError("{kind} needs a `text` with words in it", kind=measure.of)
         return [(float(x), float(y)) for x, y in found]

@@ -11,6 +11,7 @@ from lmcore import store
 from lmcore.checking import checked
 from lmcore.errors import LmError
 from lmcore.guests import is_guest
+from lmcore.language import _
 from lmcore.text.builtin import builtin_at
 from lmcore.text.reading import read_file
 from lmcore.training.recipe import Recipe, check_settings, make_recipe
@@ -110,10 +111,10 @@ def parse(text: str, name: str) -> Lesson:
             raise LmError("it was saved by a newer lmplay; upgrade to open it")
         whole, steps = checked(values, _File), []
         for number, step in enumerate(whole.step, start=1):
-            where = f"{name}, step {number}"
+            where = _("{file}, step {step}", file=name, step=number)
             steps.append(_step(checked(step, _Step), whole.language))
     except (tomllib.TOMLDecodeError, RecursionError, LmError) as error:
-        raise LmError(f"{where}: {error}") from None
+        raise LmError("{where}: {error}", where=where, error=error) from None
     return Lesson(whole.title, whole.about, steps)
 
 
@@ -125,7 +126,7 @@ def _step(given: _Step, spoken: str) -> Step:
     if session.page in ("class", "lessons", "question") or (session.page == "figure") != bool(
         given.figure
     ):
-        raise LmError(f"a step cannot open the page {session.page}")
+        raise LmError("a step cannot open the page {page}", page=session.page)
     if recipe and given.figure:
         raise LmError("a step shows a figure or trains, not both")
     measures = {}
@@ -133,7 +134,7 @@ def _step(given: _Step, spoken: str) -> Step:
         try:
             measures[name] = _measure(checked(values, Measure), session, recipe)
         except LmError as error:
-            raise LmError(f"measure {name}: {error}") from None
+            raise LmError("measure {name}: {error}", name=name, error=error) from None
     claims, done = (list(map(read_claim, texts)) for texts in (given.checks, given.done))
     ask = _asked(given.ask, session) if given.ask else None
     cited = [term.name for claim in claims + done for term in claim.terms if term.name]
@@ -167,9 +168,13 @@ def _asked(given: _Ask, session: Session) -> Asked:
 def _check_name(cited: str, measures: dict[str, Measure]) -> None:
     name, _dot, point = cited.partition(".")
     if name not in measures:
-        raise LmError(f"it has no measure named {name}")
+        raise LmError("it has no measure named {name}", name=name)
     if bool(point) != bool(KINDS[measures[name].of].across):
-        raise LmError(f"{cited}: only a curve has points, and one must be named, as in {name}.last")
+        raise LmError(
+            "{cited}: only a curve has points, and one must be named, as in {name}.last",
+            cited=cited,
+            name=name,
+        )
 
 
 def _recipe(values: dict[str, Any]) -> Recipe:
@@ -178,16 +183,18 @@ def _recipe(values: dict[str, Any]) -> Recipe:
     if any(s.path and not builtin_at(s.path) for s in recipe.sources + recipe.valid):
         raise LmError("a lesson trains on a built-in text or on its own `text`, never on a file")
     if recipe.budget > LONGEST_TRAINING:
-        raise LmError(f"a lesson trains for at most {LONGEST_TRAINING} seconds")
+        raise LmError("a lesson trains for at most {limit} seconds", limit=LONGEST_TRAINING)
     store.own_folder(TRAINED + recipe.name)
     return replace(recipe, name=TRAINED + recipe.name, overwrite=True)
 
 
 def _measure(measure: Measure, session: Session, recipe: Recipe | None) -> Measure:
     if measure.of not in KINDS:
-        raise LmError(f"nothing is called {measure.of}; there are {', '.join(KINDS)}")
+        raise LmError(
+            "nothing is called {kind}; there are {known}", kind=measure.of, known=", ".join(KINDS)
+        )
     if missing := [name for name in KINDS[measure.of].needs if not getattr(measure, name)]:
-        raise LmError(f"{measure.of} needs `{missing[0]}`")
+        raise LmError("{kind} needs `{field}`", kind=measure.of, field=missing[0])
     model = measure.model or (recipe.name if recipe else session.model)
     for text in measure.text or session.text, measure.other:
         builtin_at(text)  # refuses a name that no built-in text has

@@ -95,7 +95,7 @@ def cases(template: str | None) -> list[str]:
     choices = [part.split("|") if n % 2 else [part] for n, part in enumerate(parts)]
     found = ["".join(case) for case in islice(product(*choices), MOST_CASES + 1)]
     if len(found) > MOST_CASES:
-        raise LmError(f"the text stands for more than the limit of {MOST_CASES} cases")
+        raise LmError("the text stands for more than the limit of {limit} cases", limit=MOST_CASES)
     return found
 
 

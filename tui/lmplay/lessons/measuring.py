@@ -118,7 +118,7 @@ def recall(reader: Reader, m: Measure) -> Points:
 
 def _held_out(reader: Reader) -> Score:
     if not (found := reader.bundle.card.history.score):
-        raise LmError(f"{reader.bundle.name} has no held-out score")
+        raise LmError("{name} has no held-out score", name=reader.bundle.name)
     return found
 
 
@@ -141,7 +141,7 @@ def setting(reader: Reader, m: Measure) -> float:
     """A number of the model's config; or with `other`, 1 if the setting has that value, else 0."""
     found = asdict(reader.bundle.card.config).get(m.word)
     if found is None or (isinstance(found, str) and not m.other):
-        raise LmError(f"no setting that is a number is called {m.word}")
+        raise LmError("no setting that is a number is called {word}", word=m.word)
     return float(str(found).lower() == m.other if m.other else found)
 
 
@@ -230,9 +230,9 @@ def variety(reader: Reader, m: Measure) -> float:
 def worksheet(reader: Reader, m: Measure) -> float:
     """A weight of the attention or router worksheet, or a figure of its result `other`."""
     if m.word not in worksheets.SHEETS:
-        raise LmError(f"the worksheets are {' and '.join(worksheets.SHEETS)}")
+        raise LmError("the worksheets are {known}", known=" and ".join(worksheets.SHEETS))
     sheet = worksheets.SHEETS[m.word]
     found = sheet.work(m.numbers + sheet.numbers[len(m.numbers) :])
     if (result := m.other or "weights") not in found:
-        raise LmError(f"the worksheet's results are {', '.join(found)}")
+        raise LmError("the worksheet's results are {known}", known=", ".join(found))
     return float(found[result][m.index or 0])

@@ -76,7 +76,7 @@ def induction(reader: Reader, m: Measure) -> float:
 def attention(reader: Reader, m: Measure) -> float:
     """A head's weight from the last token to the one `back` tokens before it."""
     if not (found := trace(reader, m.text or "", "")).has("attention"):
-        raise LmError(f"{reader.bundle.name} has no attention")
+        raise LmError("{name} has no attention", name=reader.bundle.name)
     return float(found.sites[f"{m.layer or 0}.attention"][m.index or 0, -1, -1 - m.back])
 
 

@@ -98,7 +98,11 @@ class Embed(Query[Embeddings], frozen=True):
         tokenizer, tokens = reader.bundle.tokenizer, []
         for word in self.words:
             if len(pieces := tokenizer.encode_word(word)) != 1:
-                raise LmError(f"{word} is {len(pieces)} tokens, so it has no one embedding")
+                raise LmError(
+                    "{word} is {count} tokens, so it has no one embedding",
+                    word=word,
+                    count=len(pieces),
+                )
             tokens += pieces
         vectors = vectors_of(reader).token_vectors()[tokens]
         cosines = unit(vectors) @ unit(vectors).T
@@ -125,7 +129,7 @@ class AttendInBlocks(Query[Blocks], frozen=True):
     def answer(self, reader: Reader) -> Blocks:
         found, names = trace(reader, self.text, ""), ("scores", "values", "mix")
         if not found.has("mix"):
-            raise LmError(f"{reader.bundle.name} has no attention")
+            raise LmError("{name} has no attention", name=reader.bundle.name)
         scores, values, mix = (found.sites[f"{self.layer}.{name}"][self.head] for name in names)
         words = ["".join(block) for block in batched(found.labels[:-1], BLOCK, strict=False)]
         return Blocks(words, list(attend_in_blocks(scores[-1], values, BLOCK)), mix[-1])

@@ -20,15 +20,20 @@ class Preferences(msgspec.Struct):
     language: Literal["", "en", "zh"] = ""  # none follows the locale
 
 
+def spoken(environment: Mapping[str, str] = os.environ) -> str:
+    """The language that was chosen, or else the locale's."""
+    kept = Preferences()
+    with suppress(OSError, ValueError, msgspec.DecodeError):  # nothing here is worth stopping for
+        kept = msgspec.json.decode((home() / FILE).read_bytes(), type=Preferences)
+    system = locale.setlocale(locale.LC_CTYPE)  # only asks; Python set it at its start
+    return kept.language or language.of_locale(environment, system)
+
+
 def take_up(environment: Mapping[str, str] = os.environ) -> bool:
     """Set the language, and tell whether this is the first launch."""
-    file, kept = home() / FILE, Preferences()
-    with suppress(OSError, ValueError, msgspec.DecodeError):  # nothing here is worth stopping for
-        kept = msgspec.json.decode(file.read_bytes(), type=Preferences)
-    system = locale.setlocale(locale.LC_CTYPE)  # only asks; Python set it at its start
-    language.current = kept.language or language.of_locale(environment, system)
-    if is_first := not os.path.exists(file):  # noqa: PTH110
-        _keep(kept)
+    language.current = spoken(environment)
+    if is_first := not os.path.exists(home() / FILE):  # noqa: PTH110
+        _keep(Preferences())
     return is_first
 
 

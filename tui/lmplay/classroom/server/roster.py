@@ -50,7 +50,9 @@ class Roster:
             try:
                 saved = decode_saved((folder / FILE).read_bytes(), Saved, FORMAT)
             except (msgspec.DecodeError, ValueError, LmError) as error:
-                raise LmError(f"cannot open {folder / FILE}: {error}") from None
+                raise LmError(
+                    "cannot open {file}: {error}", file=folder / FILE, error=error
+                ) from None
         self.people, self.rounds, self.answers = saved.people, saved.rounds, saved.answers
         self.withdrawn, self.successor = saved.withdrawn, saved.successor
 

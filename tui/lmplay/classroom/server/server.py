@@ -30,7 +30,9 @@ def holding(folder: Path) -> Iterator[None]:
     try:
         held = filelock.FileLock(folder / "lock").acquire(blocking=False)
     except filelock.Timeout:
-        raise LmError(f"another server is using {folder}; give this one a --folder") from None
+        raise LmError(
+            "another server is using {folder}; give this one a --folder", folder=folder
+        ) from None
     with held:
         yield
 
@@ -43,7 +45,7 @@ def host_key(folder: Path) -> asyncssh.SSHKey:
     try:
         return asyncssh.read_private_key(file)
     except asyncssh.KeyImportError:
-        raise LmError(f"{file} is damaged; delete it to get a new host key") from None
+        raise LmError("{file} is damaged; delete it to get a new host key", file=file) from None
 
 
 @asynccontextmanager
@@ -74,7 +76,9 @@ async def listening(room: Room, host: str, port: int) -> AsyncIterator[int]:
         )
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else explain(error)
-        raise LmError(f"cannot listen on {host} port {port}: {reason}") from None
+        raise LmError(
+            "cannot listen on {host} port {port}: {reason}", host=host, port=port, reason=reason
+        ) from None
     try:
         processes.prepare()  # whoever connects meanwhile waits
         room.workers.open()

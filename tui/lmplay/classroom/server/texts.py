@@ -17,7 +17,9 @@ def offered(given: Iterable[Path]) -> dict[Path, str]:
             if file.is_file():
                 found[file] = top.name if file == top else str(file.relative_to(top))
             if len(found) > limits.MAX_TEXTS:
-                raise LmError(f"--texts holds more than the limit of {limits.MAX_TEXTS:,} files")
+                raise LmError(
+                    "--texts holds more than the limit of {limit:,} files", limit=limits.MAX_TEXTS
+                )
     return found
 
 
