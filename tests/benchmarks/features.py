@@ -124,7 +124,7 @@ def walk(terminal, scale):
         "scoreboard": timed("b", 5),
         "close": timed(ESC, 0.5),
         "lessons": timed("6"),
-        "open a lesson": timed("\r", first=[DOWN]),
+        "open a lesson": timed("r", first=[DOWN]),
     }
 
 

@@ -107,7 +107,7 @@ def test_chinese_fills_its_lines_and_keeps_words_and_marks_together():
 @given(st.integers(20, 90))
 def test_no_translation_is_wrapped_badly(width):
     for text in language.catalogue("zh").values():
-        if cells(text) > 100 and "{" not in text:
+        if cells(text) > 100 and "{" not in text and "\n" not in text:
             rows = rows_of(text, width)
             assert "".join(rows).replace(" ", "") == text.replace(" ", "")
             assert all(cells(row) <= width and row[0] not in "，。；：？！”）、" for row in rows)

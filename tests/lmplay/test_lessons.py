@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -12,8 +13,11 @@ from lmcore import language
 from lmcore.errors import LmError
 from lmcore.inspection.blockwise import attend_in_blocks
 from lmplay.cli import run
+from lmplay.drawing.lines import merged
+from lmplay.drawing.spotlight import spotlight
 from lmplay.lessons import catalogue, kinds, lesson
-from lmplay.lessons.claims import CITED, read_claim
+from lmplay.lessons.claims import read_claim
+from lmplay.lessons.questions import number_in
 from lmplay.state import preferences
 from tests.lmplay.driving import playing
 
@@ -21,12 +25,24 @@ SHIPPED = catalogue.listed(Path("nowhere"))
 STEP = 'title = "Mine"\n[[step]]\nsay = "One"\n[[step]]\nsay = "Two"\n'
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_both_languages_say_everything_and_cite_the_same_figures(name):
-    found = lesson.read(SHIPPED[name])
-    for words in [found.title, found.about, *(w for s in found.steps for w in (s.say, s.do) if w)]:
-        assert re.search("[一-鿿]", words["zh"])
-        assert set(CITED.findall(words["en"])) == set(CITED.findall(words["zh"]))
+def to_lesson(name):
+    """The keys that open it from the start, from outside the text."""
+    return "6", *["down"] * list(catalogue.course("en")).index(name), "r"
+
+
+def own_lesson(home, text):
+    (home / "lessons").mkdir(parents=True)
+    (home / "lessons" / "mine.toml").write_text('title = "Mine"\n' + text)
+    return "escape", "6", "up", "enter"
+
+
+@pytest.mark.parametrize("name", catalogue.course("en"))
+def test_chinese_has_its_own_lesson_with_titles_and_checks(name):
+    english, chinese = (lesson.read(SHIPPED[one]) for one in (name, catalogue.twin(name, "zh")))
+    assert all(step.title for step in english.steps + chinese.steps)
+    assert all(re.search("[一-鿿]", step.title) for step in chinese.steps)
+    assert any(step.claims for step in chinese.steps)
+    assert any(not step.guests for step in chinese.steps + english.steps)
 
 
 def test_every_kind_of_measure_is_in_the_manual():
@@ -49,6 +65,14 @@ def test_every_kind_of_measure_is_in_the_manual():
         ('screen = { page = "class" }', "cannot open the page class"),
         ('figure = "vote"\ntrain = { sources = [{ text = "abc" }] }', "not both"),
         ('measure.z = { of = "zipf", model = "demo/sam" }', "needs a `text`"),
+        ('ask = { question = "?", choices = ["a"] }', "two `choices` or more"),
+        ('ask = { question = "?", choices = ["a", "b"], right = 3 }', "counts them from 1"),
+        ('ask = { question = "?", number = "n" }', "no measure named n"),
+        ('measure.n = { of = "edited", live = true }\ndone = ["n = 0"]', "still to do"),
+        (
+            'measure.n = { of = "edited", live = true }\ndone = ["n = 1"]\nsolution.text = "a"',
+            "n = 1",
+        ),
         ('checks = ["1 +"]', "cannot read the check"),
         ("checks = [\"__import__('os').mkdir('ran') < 1\"]", "cannot read the check"),
         ('train = { sources = [{ path = "/etc/passwd" }] }', "never on a file"),
@@ -98,12 +122,145 @@ def test_attention_in_blocks_equals_attention_at_once(seed, keys, block, spread)
     assert last.output == pytest.approx(weights @ values / weights.sum())
 
 
+@pytest.mark.parametrize(
+    ("typed", "number"),
+    [("67%", 67), ("1,024", 1024), ("0,125", 0.125), ("2,5", 2.5), ("２３。５", 23.5), ("−3", -3)]
+    + [(typed, None) for typed in ("", "nan", "inf", "two", "1e99")],
+)
+def test_a_number_is_read_as_people_type_it(typed, number):
+    assert number_in(typed) == number
+
+
+def test_a_mark_lights_whole_words_and_dims_the_rest():
+    rows = [[("am   ", ""), ("██", "lstm"), (" 67%  ham 3%", "")], [("Title", "bold lstm")]]
+    first, second = spotlight(rows, ["am …%"])
+    assert "".join(text for text, style in first if "heat" in style) == "am   ██ 67%"
+    assert (first[-1], second) == (("  ham 3%", " dim"), rows[1])
+    assert spotlight(rows, ["nowhere"]) == rows
+
+
+@given(st.lists(st.lists(st.text("ab 好…%.(", max_size=6))), st.text("ab 好…%.(", max_size=6))
+def test_a_mark_changes_no_text(rows, mark):
+    lit = spotlight([[(text, "") for text in row] for row in rows], [mark])
+    assert ["".join(text for text, _style in merged(row)) for row in lit] == list(
+        map("".join, rows)
+    )
+
+
+def test_the_export_is_one_page_in_which_text_stays_text(home):
+    Path("mine.toml").write_text("""title = "<b>Mine"
+        [[step]]
+        title = "<script>"
+        say = "It is {am} & more"
+        ask = { question = "Which?", choices = ["<i>", "that"] }
+        screen = { text = "<img> I ", models = ["demo/sam"] }
+        measure.am = { of = "probability", word = "am" }
+        [[step]]
+        say = "Far away"
+        screen = { models = ["hf:nobody/nothing"] }""")
+    assert run(["lesson", "mine.toml", "--export", "mine.html"]) == 0
+    page = Path("mine.html").read_text()
+    assert "It is 67% &amp; more" in page
+    assert "Which? &lt;i&gt; / that" in page
+    assert "needs a download: nothing" in page
+    assert not re.search(r"<(script|img|b|i)>|src=|href=|url\(", page)
+    picture = ElementTree.fromstring(re.search("<svg.*</svg>", page)[0])
+    assert {"<img>", "am", "67%"} <= set(picture.itertext())
+    assert not (home / "progress.json").exists()
+    assert run(["lesson", "mine.toml", "--export", "mine.toml"]) == 1
+
+
 # On screen
+
+
+async def test_enter_goes_on_from_wherever_a_newcomer_is():
+    async with playing() as app:
+        await app.press("ctrl+t", "escape", *"door", "enter")
+        assert (app.session.text, app.session.step) == ("She opened the door", 0)
+        await app.press("enter", "enter")
+        assert app.session.step == 2
+        await app.press("<", "<", "down", "enter")  # after an arrow, it takes the chosen word
+        assert (app.session.step, app.session.text != "She opened the ") == (0, True)
+
+
+async def test_a_prediction_comes_before_the_answer_and_progress_is_kept():
+    async with playing() as app:
+        await app.press("escape", *to_lesson("counting"))
+        assert "in per cent?" in app.screen()
+        assert "67%" not in app.screen()
+        await app.press(*"half", "enter")
+        assert "That is not a number" in app.screen()
+        await app.press("ctrl+u", *"66%", "enter")
+        assert "✓ You said: 66%" in app.screen()
+        await app.press("enter", "<")
+        assert "✓ You said: 66%" in app.screen()
+        await app.press("enter", "enter")
+    async with playing() as app:
+        await app.press("escape", "6")
+        assert "3/7" in app.line_with("Counting")
+        await app.press("down", "down", "enter")
+        assert "One zero" in app.screen()
+        await app.press("enter", "enter", "enter", "a", "enter")
+        assert "You said: It guesses much better   It is: Almost nothing" in app.screen()
+        await app.press("enter", "enter")
+        assert "✓" in app.line_with("Counting")
+
+
+async def test_a_task_is_ticked_once_it_is_done_and_the_marks_lift(home):
+    keys = own_lesson(
+        home,
+        """[[step]]
+        say = "Look"
+        do = "Type Sam"
+        mark = "do …%"
+        screen = { text = "I ", models = ["demo/sam"] }
+        measure.sam = { of = "typed", word = "Sam", live = true }
+        done = ["sam = 1"]""",
+    )
+
+    def lit():
+        return "".join(t for line in app.app.main.page.lines for t, s in line if "heat:accent" in s)
+
+    async with playing() as app:
+        await app.press(*keys)
+        assert "▸ Type Sam" in app.screen()
+        assert re.fullmatch(r"do .* 33%", lit())
+        await app.press("escape", *"sam ", "ctrl+w", "backspace")
+        await app.press(*" Sam")
+        assert "✓ Type Sam" in app.screen()
+        assert not lit()
+
+
+async def test_a_step_that_needs_a_download_says_so_and_can_be_passed(home, capsys):
+    keys = own_lesson(
+        home,
+        """[[step]]
+        say = "It chats"
+        screen = { page = "chat", models = ["hf:nobody/nothing"] }
+        [[step]]
+        say = "After it" """,
+    )
+    async with playing() as app:
+        await app.press(*keys)
+        assert "This step needs a download: nothing" in app.screen()
+        await app.press("enter")
+        assert "After it" in app.screen()
+    assert run(["lesson", "--check", "mine"]) == 0
+    assert capsys.readouterr().out.startswith("skip   mine.toml, step 1")
+
+
+async def test_switching_the_language_switches_the_course(real_workers):
+    async with playing() as app:
+        await app.press("ctrl+t", "L")
+        assert (app.session.lesson, app.session.model) == ("zh/tour", "zh/ngram")
+        await app.press("6")
+        assert "数出来的模型" in app.screen()
+        assert "Counting" not in app.screen()
 
 
 async def test_a_learner_can_leave_the_path_and_come_back():
     async with playing("my own text") as app:
-        await app.press("escape", "6", "down", "enter")
+        await app.press("escape", *to_lesson("counting"), "enter")
         assert "2 ÷ 3 = 67%" in app.screen()
         await app.press("space", "escape", "space", *"ham", "escape", "3")
         assert (app.session.page, app.session.text, app.session.step) == ("read", "I am  ham", 1)
@@ -118,12 +275,12 @@ async def test_a_learner_can_leave_the_path_and_come_back():
 
 async def test_the_worksheets_give_the_textbook_numbers_and_can_be_changed():
     async with playing() as app:
-        await app.press("escape", "6", *["down"] * 4, "enter")
+        await app.press("escape", *to_lesson("attention"))
         assert re.search(r"1\.05 +0\.6062 +0\.4327", app.line_with("0.6062"))
         assert re.search(r"0\.4630 +0\.4727 +0\.0049", app.screen())
-        await app.press("enter", "0", "enter", "right", "enter", "0", "enter", "right", *"+++")
+        await app.press("e", "0", "enter", "right", "enter", "0", "enter", "right", *"+++")
         assert len(re.findall(r"0\.0000 +0\.3333", app.screen())) == 3
-        await app.press("6", *["down"] * 4, "enter")
+        await app.press("6", *["down"] * 7, "enter")
         assert re.search(r"0\.90 +0\.4370 +0\.5597", app.screen())
         await app.press(*["down"] * 4, "enter", *"0.1", "enter")
         assert all(gate in app.screen() for gate in ("0.0009", "0.0831", "0.9160"))
@@ -153,7 +310,7 @@ async def test_the_tour_is_offered_in_one_line_that_swallows_no_key():
         await app.press(*"Once")
         assert (app.session.text, app.lines()[-2].split()[:2]) == ("Once", ["New", "here?"])
         await app.press("ctrl+t")
-        assert "1/5 Four real models" in app.screen()
+        assert re.search(r"The tour +●○○○○ 1/5.*\n Four models, one question", app.screen())
         await app.press("u")
         assert app.session.text == "Once"
 

@@ -17,6 +17,10 @@ TAKEN = {
     f'of = "same_sources", {SAM}, other = "demo/copier1"': 0,
     'of = "same_sources", model = "demo/copier2", other = "demo/copier1"': 1,
     f'of = "jump", {SAM}': 0,
+    f'of = "pieces", {SAM}, text = "I am Sam"': 3,
+    f'of = "begins", {SAM}, text = "{{green|not}} ", word = "eggs"': 0.5,
+    f'of = "typed", {SAM}, text = "I am Sam", word = "SAM"': 1,
+    'of = "correct", model = "demo/reviews-en"': (17 + 21) / 58,
     'of = "attention", model = "demo/copier1", text = ""': 1,  # <s> can see only itself
     'of = "worksheet", word = "attention", numbers = [0, 0, 0]': 1 / 3,
     'of = "worksheet", word = "attention", other = "scores", numbers = [1, 0, 0]': 0.4619,

@@ -241,8 +241,8 @@ async def test_a_capital_f_follows_outside_the_text_and_is_a_letter_in_it(server
 async def test_leaving_the_teachers_lesson_brings_back_ones_own_text_and_models(server):
     teacher, ann = await server.teacher(), await server.join()
     await ann.does(f"Once upon a{DOWN}a", "Add a column")
-    await teacher.does(f"{DOWN}6{DOWN}\r{FOLLOW}", "three lines")
-    await ann.sees("following(.|\n)*three lines")
+    await teacher.does(f"{DOWN}6{DOWN}r{FOLLOW}", "three")
+    await ann.sees("following(.|\n)*A list of words")
     await ann.does(FOLLOW + "61", "Once upon a(.|\n)*" + FOUR_COLUMNS)
 
 
@@ -343,7 +343,7 @@ async def test_ones_own_work_survives_whatever_took_its_place_and_then_a_cut(ser
     await ann.sees("Training queue")
     await ann.does("1", "│ my own words")
 
-    await ann.does(f"6{DOWN}\r", "three lines")  # a lesson, which has its own models too
+    await ann.does(f"6{DOWN}\r", "A list of words")  # a lesson, which has its own models too
     ann = await cut()
     await ann.does(f"{DOWN}61", "│ my own words(.|\n)*" + FOUR_COLUMNS)
 
@@ -353,10 +353,10 @@ async def test_ones_own_work_survives_whatever_took_its_place_and_then_a_cut(ser
 
 async def test_restarting_a_lessons_run_does_not_mix_it_with_the_last(server):
     ann = await server.join()
-    await ann.does(f"{DOWN}6{DOWN * 6}\r", "tokens/s")
+    await ann.does(f"{DOWN}6{DOWN * 9}\r", "tokens/s")
     await ann.does("000", "starting|waiting|reading")
     await ann.sees("tokens/s")
-    await ann.does(" ", "2/5")
+    await ann.does(" ", "2/6")
 
 
 async def test_jobs_queue_outlive_a_connection_and_models_outlive_the_server(tmp_path):

@@ -83,8 +83,8 @@ def export(name: str, file: Path, page: Path, spoken: str) -> int:
 
 def check_all(files: dict[str, Path], as_json: bool) -> int:
     results = []
-    for name, file in files.items():
-        for result in checking.check(file, "zh/" * (name in catalogue.course("zh")) + file.name):
+    for file in files.values():
+        for result in checking.check(file):
             results.append(result)
             if not as_json:
                 where = _("{file}, step {step}", file=result.file, step=result.step)

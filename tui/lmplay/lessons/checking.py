@@ -14,7 +14,7 @@ from lmcore.guests import hub
 from lmcore.inference.reader import Reader
 from lmcore.language import _
 from lmcore.training.events import Control, Stepped
-from lmplay.lessons import lesson
+from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED, Claim, Value, look_up
 from lmplay.lessons.kinds import TakeMeasure
 from lmplay.lessons.lesson import LONGEST_TRAINING, Step
@@ -31,7 +31,8 @@ class Result(NamedTuple):
     found: str  # the figures, or what went wrong
 
 
-def check(file: Path, name: str) -> Iterator[Result]:
+def check(file: Path) -> Iterator[Result]:
+    name = "zh/" * (file.parent == catalogue.SHIPPED / "zh") + file.name
     trained: dict[str, Reader] = {}  # a later step may measure what an earlier one trained
     for number, step in enumerate(lesson.read(file).steps, start=1):
         if missing := [guest for guest in step.guests if not hub.on_disk(guest)]:

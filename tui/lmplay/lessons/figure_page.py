@@ -1,5 +1,6 @@
 """The page of a step that has a figure: measured bars and curves, a worksheet, or a vote."""
 
+from functools import partial
 from typing import Any
 
 from lmcore.errors import LmError
@@ -75,7 +76,9 @@ class FigurePage(Page[LessonHost]):
                 return draw_measures(guide.step.measures, guide.measured(), width, height - 1)
             case "attention" | "router":
                 results = self.ask(WITH_TORCH, worksheets.WorkOut(figure, self.numbers()))
-                draw = figures.draw_attention if figure == "attention" else figures.draw_router
+                spoken = "zh" if session.model.startswith("zh/") else "en"
+                attention = partial(figures.draw_attention, spoken=spoken)
+                draw = attention if figure == "attention" else figures.draw_router
                 return draw(self.numbers(), self.chosen, results) if results else None
             case "sinusoids":
                 size = max(1, width - 10), 2 * max(1, (height - 4) // 2)

@@ -7,7 +7,7 @@ from lmplay.drawing.lines import Line, bar, beside, fit, left, right, rule, wind
 from lmplay.drawing.theme import heat, series
 from lmplay.lessons.worksheets import Blocks, Embeddings, Results
 
-WORDS = "苹果", "手机", "好用"
+WORDS = {"en": ("Apple", "phone", "works"), "zh": ("苹果", "手机", "好用")}
 SHADES = " ░▒▓█"
 
 
@@ -27,9 +27,11 @@ def _figures(*values: float, digits: int = 4, style: str = "") -> Line:
     return [span for value in values for span in right(f"{value:z.{digits}f}", 9, style)]
 
 
-def draw_attention(numbers: Sequence[float], chosen: int, found: Results) -> list[Line]:
+def draw_attention(
+    numbers: Sequence[float], chosen: int, found: Results, spoken: str
+) -> list[Line]:
     def given(title: str, n: int, row: int) -> Line:
-        name = left(title * (n == 0), 8, "bold") + left(WORDS[n], 5, series(n))
+        name = left(title * (n == 0), 8, "bold") + left(WORDS[spoken][n], 5, series(n))
         return name + _editable(numbers, chosen, row)
 
     query = left(_("query q"), 13, "bold") + _editable(numbers, chosen, 0)

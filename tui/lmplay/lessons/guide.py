@@ -24,6 +24,7 @@ from lmplay.lessons.lesson import LONGEST_TRAINING, TRAINED, Lesson, Step
 from lmplay.lessons.measure import Words, in_language
 from lmplay.lessons.progress import Progress
 from lmplay.lessons.questions import Question
+from lmplay.pages.columns import LONGEST_WAIT
 from lmplay.pages.host import Host
 from lmplay.pages.page import Page
 from lmplay.state.session import Session, new_session
@@ -173,7 +174,7 @@ class Guide:
         """Go from the step's question to its screen."""
         self.said[self.host.session.ballot] = answer
         if answer and self.step and self.step.ask:
-            self.host.predicted(self.step.ask.question, answer, self.right_answer())
+            self.host.predicted(self.step.ask.question, answer, await self.awaited_answer())
         await self.turn(0)
 
     async def download(self) -> None:
@@ -215,7 +216,7 @@ class Guide:
         found: dict[str, Value | LmError] = dict(self.inherited)
         if not (step := self.step) or not self.host.painted or self.missing:
             return found
-        for name, measure in step.measures.items():
+        for name, measure in step.shown.items():
             trains_it = step.recipe and step.recipe.name == measure.model
             if trains_it and not self.has_trained(measure.model):
                 continue
@@ -258,10 +259,11 @@ class Guide:
 
     def marks(self) -> list[str]:
         """Only while the screen is as the step set it."""
-        session = replace(self.host.session, lesson="", step=0)
-        if not self.step or session != replace(self.step.session, chat=session.chat):
+        if not (step := self.step):
             return []
-        return self.step.marks
+        by_itself = ["chat", *["models", "column"] * bool(step.recipe)]  # these change with no key
+        ignored = {name: getattr(step.session, name) for name in ("lesson", "step", *by_itself)}
+        return step.marks if replace(self.host.session, **ignored) == step.session else []
 
     # What the learner has done
 
@@ -277,6 +279,12 @@ class Guide:
         if not (self.step and (ask := self.step.ask)):
             return ""
         return self.figure(ask.right) if ask.question.kind == "number" else ask.right
+
+    async def awaited_answer(self) -> str:
+        """The right one, where a number may have been asked for before it was measured."""
+        if not self.right_answer():
+            await self.answers.settled(LONGEST_WAIT)
+        return self.right_answer()
 
     def is_done(self) -> bool:
         """Whether the step's “try this” has been done, now or earlier."""

@@ -87,6 +87,15 @@ class Step(NamedTuple):
     claims: list[Claim]
 
     @property
+    def shown(self) -> dict[str, Measure]:
+        """The measures that the screen needs. The others serve only the checks."""
+        cited = CITED.findall(f"{self.title} {self.say} {self.do}")
+        cited += [term.name for claim in self.done for term in claim.terms]
+        names = {name.partition(".")[0] for name in cited} | {self.ask and self.ask.right}
+        drawn = self.figure == "scaling"
+        return {name: m for name, m in self.measures.items() if drawn or m.label or name in names}
+
+    @property
     def guests(self) -> list[str]:
         """The models that must be downloaded for it."""
         names = *self.session.models, *(measure.model for measure in self.measures.values())

@@ -13,7 +13,6 @@ lazy from lmcore.inference.labels import classify
 lazy from lmcore.inference.reader import Reader
 lazy from lmcore.inference.sampling import generate
 lazy from lmcore.inference.similar import similar
-lazy from lmcore.inspection.senses import senses as senses_of
 
 ANSWER_TOKENS = 60
 NEAREST = 1000
@@ -48,11 +47,6 @@ def gap(reader: Reader, m: Measure) -> float:
 def near(reader: Reader, m: Measure) -> float:
     words = [one.word for one in similar(reader, m.text or "", NEAREST)]
     return words.index(m.word) + 1 if m.word in words else float("inf")
-
-
-@kind("{:.2f}".format, "word", "other")
-def senses(reader: Reader, m: Measure) -> float:
-    return senses_of(reader, m.word, m.text or "", m.other).cosine
 
 
 def _answer(reader: Reader, m: Measure) -> tuple[str, bool]:

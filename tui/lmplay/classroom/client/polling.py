@@ -77,7 +77,7 @@ async def reveal(host: ClassHost, asking: Asking) -> None:
                 heading = heading_of(name, session.models)
                 entries.append(Entry(heading.title, heading.family, guesses, 0.0))
     answers.forget()
-    right = host.guide.right_answer() if asking.source == session.ballot else ""
+    right = await host.guide.awaited_answer() if asking.source == session.ballot else ""
     host.server.send(messages.RevealAnswers(right, entries))
 
 

@@ -20,6 +20,7 @@ type Row = tuple[str, float, bool]  # an answer, its share, and whether it is th
 def draw_open(
     asking: Asking, form: Answering, students: int, can_answer: bool, width: int
 ) -> list[Line]:
+    students = max(students, asking.answered)  # some who have answered may have left
     count = _("{count} of {students} have answered", count=asking.answered, students=students)
     drawn = bar(asking.answered / max(1, students), min(20, width // 4), "accent on:panel")
     lines = [[], *form.draw(width, can_answer), [], [drawn, (" " + count, "dim")], []]

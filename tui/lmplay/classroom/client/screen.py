@@ -277,6 +277,7 @@ class ClassMain(Main, inherit_bindings=False):
             self.say(_("The candidates are hidden until the word is revealed"))
         else:
             await super().open_page(name)
+            self.interrupted = self.session.page, False  # the end of a question leaves them here
 
     async def action_tour(self) -> None:
         if not self.round_is_open:

@@ -280,7 +280,7 @@ class Train(Page):
             with suppress(LmError):
                 run.tracks[event.name].card = card_of(event.name)
             self.host.models_changed()
-            if self.host.show_model(event.name):
+            if self.host.show_model(event.name) and not self.session.lesson:
                 self.host.say(_("{name} is now a column in Compare", name=event.name), "good")
         elif event is None and run.error and not (self.display and self.watching):
             self.host.say(run.error, "bad")
