@@ -50,6 +50,8 @@ async def _open(main: Main, name: str, number: int) -> None:
     await main.guide.start(name, number)
     if main.guide.is_asking:
         await main.guide.reveal("")
+    main.page.marks_focus = False
+    main.page.redraw()
 
 
 async def settled(main: Main) -> None:

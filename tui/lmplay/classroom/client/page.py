@@ -33,7 +33,7 @@ class ClassPage(Page[ClassHost]):
         key("down,j", "move(1)", "", ""),
         key("enter", "enter", "student", "⏎", "Show their finding or password, or remove them"),
         key("p", "prompt", "send text", help="Send the text to everyone"),
-        key("Q", "screen.ask", "ask"),
+        key("Q", "ask", "ask"),
         key("g", "round", "guess", help="Everyone guesses the word after the caret"),
         key("r", "reveal", "reveal", "", "Reveal the guesses or the answers"),
         key("n", "end_game", "end", "", "End the game, the question or the challenge"),
@@ -142,6 +142,10 @@ class ClassPage(Page[ClassHost]):
 
     def action_do(self, what: str) -> None:
         self.host.server.send(messages.Do(what))  # type: ignore[arg-type]
+
+    async def action_ask(self) -> None:
+        if not self.host.round_is_open:
+            await polling.offer(self.host)
 
     def action_round(self) -> None:
         if not self.quiz.is_open and not self.host.board.asking:

@@ -168,7 +168,7 @@ class ClassMain(Main, inherit_bindings=False):
             await self.follower.go_back()
             if not self.is_teacher:
                 await self.close_dialog()
-            if self.session.page != "class" or not (before.asking or before.turn):
+            if self.session.page != "class":
                 self.interrupted = self.session.page, follows
             await self.show(replace(self.session, page="class"))
             self.focus_page()
