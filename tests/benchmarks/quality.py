@@ -19,6 +19,7 @@ from lmcore.inspection.activations import expert_usage
 from lmcore.text.parts import cut_into_parts
 from lmcore.text.reading import read_file
 from lmcore.training.batches import even_sample
+from tests.benchmarks import language_models
 
 ADJECTIVES = ["old", "little", "big", "strange", "red", "heavy", "young", "poor"]
 NOUNS = ["dog", "house", "book", "tree", "girl", "boat", "horse", "table", "bird", "letter"]
@@ -56,7 +57,7 @@ def top_five(made, sentences):
 
 
 def main(corpora, blimp):
-    for name in (n for n in store.shipped_names() if not n.startswith(store.DEMO)):
+    for name in language_models():
         made, valid = store.load(name), corpora / name[:2] / "valid"
         everyday = cut_into_parts(read_file(valid / "tatoeba.txt.xz").content, "documents")
         line = f"{name}: top five {top_five(made, Random(0).sample(everyday, 500)):.1%}"

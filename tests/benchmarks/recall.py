@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 from random import Random
 
-from lmcore import api, store
+from lmcore import api
 from lmcore.inspection.activations import score_heads
+from tests.benchmarks import language_models
 
 FACTS = Path(__file__).parents[1] / "shipped"
 FRAMES = [
@@ -57,7 +58,7 @@ def names(model):
 
 
 def main(chosen):
-    for name in chosen or [n for n in store.shipped_names() if not n.startswith(store.DEMO)]:
+    for name in chosen or language_models():
         model = api.load(name)
         line = "{}: facts {:.1%} first, {:.1%} in the top three".format(name, *facts(model))
         if model.bundle.tokenizer.language == "en":

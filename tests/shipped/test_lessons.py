@@ -42,7 +42,7 @@ async def test_a_course_is_walked_by_enter_with_nothing_cut_off(code, monkeypatc
                 assert (app.session.lesson, app.session.step) == (name, number)
                 if not step.guests:
                     assert_whole(app, step)
-            await app.press("enter", "down")
+            await app.press("enter")
 
 
 def assert_whole(app, step):

@@ -50,9 +50,9 @@ class Answering:
     def draw(self, width: int, can_answer: bool = True) -> list[Line]:
         lines = draw_question(self.question, width)
         for number, choice in enumerate(self.question.choices, start=1):
-            style = "bold reverse" * (number == self.chosen)
+            mark, style = ("▸", "bold reverse") if number == self.chosen else (" ", "")
             lines.append(
-                [(f" {LETTERS[number - 1]} ", "accent"), (f" {in_language(choice)} ", style)]
+                [(f"{mark}{LETTERS[number - 1]} ", "accent"), (f" {in_language(choice)} ", style)]
             )
         if can_answer and not self.question.choices:
             hint = _("Type a number") if self.question.kind == "number" else _("Type a word")

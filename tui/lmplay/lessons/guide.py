@@ -83,6 +83,7 @@ class Guide:
         self.inherited: dict[str, Value] = {}  # the same, after leaving them
         self.run: Run | None = None  # the step's own
         self.train_page: Train | None = None  # where that is shown
+        self.left: tuple[str, int] | None = None  # a lesson, and 1 if it was finished, for the list
         self.last_saved = ""
         self.before: tuple[Session, Document | None] | None = None  # the person's own
 
@@ -147,6 +148,7 @@ class Guide:
             await self.go(name, self.lesson, max(0, number))
         else:
             self.progress.reach(name, 0, finished=True)
+            self.left = name, 1
             await self.stop_training()
             await self.host.open_page("lessons")
             self.host.say(_("That was the last step"), "good")
@@ -155,6 +157,7 @@ class Guide:
         host, number = self.host, min(number, len(found.steps) - 1)
         step, host.document = found.steps[number], None
         self.progress.reach(name, number)
+        self.left = name, 0
         host.remember(host.session)
         self.answers.forget()
         self.inherited = {}

@@ -42,6 +42,9 @@ class Lessons(Page[LessonHost]):
                     self.found[name] = lesson.read(file)
                 except (LmError, OSError) as error:
                     self.found[name] = explain(error)
+        if guide.left and guide.left[0] in self.found:  # after a finished one, the next is offered
+            self.row = list(self.found).index(guide.left[0]) + guide.left[1]
+        guide.left = None
         self.row = min(self.row, len(self.found) - 1)
         self.redraw()
 

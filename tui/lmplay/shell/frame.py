@@ -50,7 +50,10 @@ def page_hints(page: Page[Any], can_type: bool, has_moved: bool) -> tuple[Hints,
     if page.session.lesson:
         on = "Space" if has_moved else "⏎"
         steps = [(on, _("go on")), ("<", _("go back")), ("0", _("reset")), ("6", _("leave"))]
-        return [hint for hint in hints if hint[0] not in ("Space", on)], [*steps, *last[:1]]
+        return [hint for hint in hints if not hint[0].startswith(("Space", on))], [
+            *steps,
+            *last[:1],
+        ]
     return hints, last
 
 

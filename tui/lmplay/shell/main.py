@@ -267,7 +267,7 @@ class Main(Screen[None], inherit_bindings=False):
 
     async def take_in_lesson(self, event: events.Key | events.Paste) -> bool:
         pressed, page = getattr(event, "key", ""), self.session.page
-        had_moved, self.has_moved = self.has_moved, pressed in MOVING_KEYS
+        had_moved, self.has_moved = self.has_moved, pressed in MOVING_KEYS and page != "train"
         self.footer.redraw()
         if page == "question" and await cast("QuestionPage", self.page).take(event):
             return True

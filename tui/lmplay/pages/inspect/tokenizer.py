@@ -139,6 +139,7 @@ class Tokens(View):
         lines += self.with_ids(scene, cut, at, width, 1 if height < 24 else 3)
         spelled = scene.trace.tokenizer.pieces[token].hex(" ").upper()
         told = _("“{token}” is token {id}. In a file, it is the bytes {bytes}.")
+        told = told if spelled else _("“{token}” is token {id}.")
         lines += [
             [
                 (
@@ -181,7 +182,7 @@ class Tokens(View):
                     "{a} + {b} is token {id}", a=a, b=b, id=tokenizer.own_id(step.tokens[step.new])
                 )
             line = _pieces(tokenizer.labels(step.tokens), step.new, f"bold reverse {scene.family}")
-            lines.append([*fit(line, wide), (told, "dim")])
+            lines.append([*fit(line, wide - 1), (" " + told, "dim")])
         lines += [[(_("↓ makes the next merge"), "accent")]] * (done < len(steps) - 1)
         return [rule(title, width), *lines[-max(1, height - 1) :]]
 
