@@ -25,7 +25,7 @@ OVERHEAD = 60_000  # a token's work outside the matrices, counted as so many par
 MOST_PASSES = 16  # over the text, in a timed run; more would only memorise it
 LEAST_STEPS = 200
 ROWS = 32  # of a table, in a step
-TUNING = 0.02  # of the usual learning rate, for a pre-trained classifier
+TUNING = 0.2  # of the usual learning rate, for a pre-trained classifier
 RATES: dict[OptimiserKind, float] = {"muon": 0.02, "adamw": 0.004, "sgd": 0.3}
 
 

@@ -21,6 +21,8 @@ from lmcore.text.builtin import BUILTINS
 from lmcore.training.recipe import make_recipe
 from lmcore.training.trainer import train
 
+AS_SHIPPED = {"layers": 4, "width": 192, "heads": 4, "feed_forward": 768}
+
 
 def tsv(rows):
     return "".join(f"{text}\t{label}\n" for text, label in [("text", "label"), *rows])
@@ -76,6 +78,7 @@ def pretraining():
         kinds = {
             "pre-trained": {"base": f"{code}/encoder"},
             "new": {"family": "encoder"},
+            "new, as large": {"family": "encoder", "shape": AS_SHIPPED, "steps": 50},
             "bow": {},
         }
         for kind, values in kinds.items():
