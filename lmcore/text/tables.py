@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from statistics import mean, mode
@@ -47,7 +48,7 @@ class Table:
     headings: list[str]  # empty if it has none
     rows: list[Row]
 
-    @property
+    @cached_property  # it is asked for at every row
     def width(self) -> int:
         parted = [len(row.cells) for row in self.rows if len(row.cells) > 1]
         return len(self.headings) or mode(parted or [1])
