@@ -63,7 +63,10 @@ def text_of(data: bytes, kind: str) -> str:
         ),
     )
     with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running an event loop
-        found = thread.submit(asyncio.run, xberg.extract(source, config)).result()
+        try:
+            found = thread.submit(asyncio.run, xberg.extract(source, config)).result()
+        except xberg.XbergError as error:
+            raise ValueError(error) from None
     text = _NOTES.sub("", "\n".join(result.content for result in found.results))
     if kind == "pdf":  # its lines are the page's, and a paragraph can go on over the leaf
         text = unwrap(re.sub(r"(?<=[a-z,])\n\n(?=[a-z])", "\n", text))

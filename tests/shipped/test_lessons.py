@@ -23,7 +23,12 @@ def no_guests(monkeypatch):
     monkeypatch.setattr(hub, "offered", {})
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+def with_its_twin(name):
+    """In one process, a run that both courses have is done once."""
+    return pytest.param(name, marks=pytest.mark.xdist_group(name.rpartition("/")[2]))
+
+
+@pytest.mark.parametrize("name", list(map(with_its_twin, SHIPPED)))
 def test_what_a_lesson_claims_is_true_of_the_shipped_models(name, capsys):
     status = run(["lesson", "--check", "--json", name])
     results = json.loads(capsys.readouterr().out)["checks"]

@@ -315,7 +315,9 @@ async def test_ones_own_work_survives_whatever_took_its_place_and_then_a_cut(ser
 
     async def cut():
         ann.connection.abort()
-        return await server.join("Ann", code)
+        client = await server.open("Ann", code)
+        await client.sees("Compare|Tokens +●")
+        return client
 
     await ann.does("my own words", "my own words(.|\n)*password")
     code = ann.code

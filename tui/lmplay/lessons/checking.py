@@ -8,12 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cachetools import LRUCache, cached
+
 from lmcore import store
 from lmcore.errors import explain
 from lmcore.guests import hub
 from lmcore.inference.reader import Reader
 from lmcore.language import _
 from lmcore.training.events import Control, Stepped
+from lmcore.training.recipe import Recipe
 from lmplay.lessons import catalogue, lesson
 from lmplay.lessons.claims import CITED, Claim, Value, look_up
 from lmplay.lessons.kinds import TakeMeasure
@@ -39,7 +42,8 @@ def check(file: Path) -> Iterator[Result]:
             yield Result(name, number, "", None, needs(missing))
             continue
         try:
-            trained |= _trained(step)
+            if step.recipe:
+                trained[step.recipe.name] = _trained(step.recipe)
             yield from (Result(name, number, *found) for found in _replay(step, trained))
         except Exception as error:  # such as a layer that the model does not have
             yield Result(name, number, "", False, explain(error))
@@ -59,16 +63,15 @@ def _living_in(home: str) -> Iterator[None]:
         os.environ["LMPLAY_HOME"] = before
 
 
-def _trained(step: Step) -> dict[str, Reader]:
+@cached(LRUCache(16), key=repr)  # the two courses share some runs
+def _trained(recipe: Recipe) -> Reader:
     """In a home of its own, so that checking leaves nothing behind."""
-    if not step.recipe:
-        return {}
     with tempfile.TemporaryDirectory() as home, _living_in(home):
         control = Control()
-        for event in train(step.recipe, control):
+        for event in train(recipe, control):
             if isinstance(event, Stepped) and event.point.seconds > 4 * LONGEST_TRAINING:
                 control.stop = True
-        return {step.recipe.name: Reader(store.load(step.recipe.name))}
+        return Reader(store.load(recipe.name))
 
 
 def _replay(step: Step, trained: dict[str, Reader]) -> Iterator[tuple[str, bool, str]]:

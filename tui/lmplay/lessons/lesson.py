@@ -187,7 +187,8 @@ def _check_name(cited: str, measures: dict[str, Measure]) -> None:
 
 
 def _recipe(values: dict[str, Any]) -> Recipe:
-    recipe = make_recipe({"name": "model", "threads": 1} | values)  # more would wait for the screen
+    # More threads would wait for the screen, and bfloat16 would give other figures elsewhere.
+    recipe = make_recipe({"name": "model", "threads": 1, "precision": "float32"} | values)
     check_settings(recipe)
     if any(s.path and not builtin_at(s.path) for s in recipe.sources + recipe.valid):
         raise LmError("a lesson trains on a built-in text or on its own `text`, never on a file")
