@@ -62,20 +62,22 @@ def gap_column(reader: Reader, text: str, top: int, number: int = 0) -> Predicti
 
 def gap_rank(reader: Reader, text: str, word: str) -> WordRank:
     """Of a word in the first gap. One of several tokens has no chance there."""
-    token, chances = token_for(reader.bundle.tokenizer, text, word), _guesses(reader, text, 0)[0]
+    token, chances = token_for(reader, text, word), _guesses(reader, text, 0)[0]
     if token is None:
         return WordRank(0.0, 0)
     return WordRank(float(chances[token]), int((chances > chances[token]).sum()) + 1)
 
 
-def token_for(tokenizer: Tokenizer, text: str, word: str) -> int | None:
+def token_for(reader: Reader, text: str, word: str) -> int | None:
     """The one that would put this word in the first gap. `+ing` joins the word before."""
-    spaced = " " + word.strip(" ")
-    spellings = (spaced, word) if around_gaps(text)[0].endswith(" ") else (word, spaced)
-    for piece in (re.sub(r"^ \+(?=.)", "", spelling).encode() for spelling in spellings):
-        if piece in tokenizer.pieces:  # a letter is also a byte, whose token comes earlier
-            return len(tokenizer) - 1 - tokenizer.pieces[::-1].index(piece)
-    return None
+    pieces, bare = reader.bundle.tokenizer.pieces[::-1], word.strip(" ")
+    spellings = (re.sub(r"^ \+(?=.)", "", " " + bare).encode(), (bare or word).encode())
+    # From the end, since a letter is also a byte, whose token comes earlier.
+    tokens = [len(pieces) - 1 - pieces.index(piece) for piece in spellings if piece in pieces]
+    if len(tokens) < 2 or (around_gaps(text)[0].endswith(" ") and bare[:1].isalnum()):
+        return next(iter(tokens), None)
+    # With and without its space it is listed alike, so the likelier is meant.
+    return max(tokens, key=_guesses(reader, text, 0)[0].__getitem__)
 
 
 def _guesses(reader: Reader, text: str, number: int) -> tuple[Floats, int, int]:

@@ -28,8 +28,10 @@ def senses(encoder: Reader, word: str, one: str, other: str) -> Senses:
             raise LmError("“{sentence}” has no “{word}”", sentence=sentence[-40:], word=word)
         before, after = sentence[:at][-AROUND:], sentence[at + len(word) :][:AROUND]
         vectors.append(_vector(encoder, before, sentence[at : at + len(word)], after))
-        guesses = fill(encoder, before + MASK + after, 5)[-1].candidates
-        stand_ins.append([c.word for c in guesses if c.word.lower() != word.lower()][:4])
+        stop = "。" if encoder.bundle.tokenizer.language == "zh" else "."  # or the gap would be one
+        guesses = fill(encoder, before + MASK + (after.rstrip() or stop), 40)[-1].candidates
+        others = (c.word for c in guesses if c.word.isalpha() and c.word.lower() != word.lower())
+        stand_ins.append(list(others)[:4])
     return Senses(float(unit(vectors[0]) @ unit(vectors[1])), stand_ins)
 
 

@@ -147,7 +147,7 @@ def _whole_text(reader: Reader, text: str, guess: str | None) -> Trace:
 def _output_named(reader: Reader, text: str, guess: str) -> int | None:
     card = reader.bundle.card
     if card.task == "fill":
-        return token_for(reader.bundle.tokenizer, text, guess)
+        return token_for(reader, text, guess)
     return card.labels.index(guess.strip()) if guess.strip() in card.labels else None
 
 

@@ -67,3 +67,14 @@ def test_one_that_labels_each_token_is_refused(tmp_path):
     saved("bert", "TokenClassification", tmp_path)
     with pytest.raises(LmError, match="labels parts of a text"):
         api.load(f"hf:{tmp_path}")
+
+
+@pytest.mark.parametrize(
+    "text", ["[MASK] sat.", "好[MASK]好", "The cat[MASK]", "a.[MASK]", "(b[MASK]"]
+)
+def test_a_word_with_two_spellings_is_explained_as_it_is_listed(text, tmp_path):
+    saved("bert", "MaskedLM", tmp_path)
+    model = api.load(f"hf:{tmp_path}")
+    listed = [c.probability for c in api.fill(model, text, 40)[0].candidates if c.word == "s"]
+    assert len(listed) == 2  # “s” and “##s”
+    assert api.why(model, text, "s").probability == pytest.approx(max(listed), rel=1e-4)
